@@ -1,0 +1,1 @@
+//! The stored catalog and its immutable versions.

@@ -1,0 +1,1 @@
+//! Turns bound queries into plans.

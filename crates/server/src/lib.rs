@@ -1,0 +1,1 @@
+//! The PostgreSQL wire protocol and its connections.

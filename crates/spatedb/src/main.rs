@@ -1,0 +1,3 @@
+//! The SpateDB command line.
+
+fn main() {}

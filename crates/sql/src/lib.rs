@@ -1,0 +1,1 @@
+//! SQL sessions: statements, transactions and settings.

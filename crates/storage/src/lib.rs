@@ -1,0 +1,1 @@
+//! The log, the buffer pool, the page store and checkpoints.

@@ -1,0 +1,1 @@
+//! pg_catalog and the functions that read the catalog.

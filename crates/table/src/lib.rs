@@ -1,0 +1,1 @@
+//! Typed rows and indexes over the engine.

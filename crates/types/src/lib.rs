@@ -1,0 +1,1 @@
+//! SQL values, their text and binary forms, operators and functions.
