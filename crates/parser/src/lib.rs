@@ -1,1 +1,3 @@
 //! The SQL lexer, grammar and syntax tree.
+
+pub mod ast;
