@@ -1,0 +1,83 @@
+//! An immutable string that is cheap to clone, and needs no allocation when it is short.
+
+use std::fmt;
+use std::ops::Deref;
+use std::sync::Arc;
+
+const INLINE_BYTES: usize = 22;
+
+#[derive(Clone)]
+pub struct Text(Repr);
+
+#[derive(Clone)]
+enum Repr {
+    /// The first `len` bytes are a copy of a whole `str`.
+    Inline {
+        len: u8,
+        bytes: [u8; INLINE_BYTES],
+    },
+    Shared(Arc<str>),
+}
+
+impl Text {
+    #[inline]
+    pub fn new(text: &str) -> Self {
+        if text.len() > INLINE_BYTES {
+            return Self(Repr::Shared(text.into()));
+        }
+        let mut bytes = [0; INLINE_BYTES];
+        bytes[..text.len()].copy_from_slice(text.as_bytes());
+        Self(Repr::Inline { len: text.len() as u8, bytes })
+    }
+
+    #[inline]
+    #[allow(unsafe_code, reason = "checking the encoding again would cost more than most uses of a short string")]
+    pub fn as_str(&self) -> &str {
+        match &self.0 {
+            // SAFETY: only `new` builds this variant, from a `str` of exactly `len` bytes, and nothing changes it.
+            Repr::Inline { len, bytes } => unsafe { std::str::from_utf8_unchecked(&bytes[..usize::from(*len)]) },
+            Repr::Shared(text) => text,
+        }
+    }
+
+    pub(crate) fn heap_bytes(&self) -> usize {
+        match &self.0 {
+            Repr::Inline { .. } => 0,
+            Repr::Shared(text) => text.len() + 16,
+        }
+    }
+}
+
+impl Deref for Text {
+    type Target = str;
+
+    #[inline]
+    fn deref(&self) -> &str {
+        self.as_str()
+    }
+}
+
+impl From<&str> for Text {
+    #[inline]
+    fn from(text: &str) -> Self {
+        Self::new(text)
+    }
+}
+
+impl From<String> for Text {
+    fn from(text: String) -> Self {
+        Self::new(&text)
+    }
+}
+
+impl fmt::Debug for Text {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.as_str().fmt(f)
+    }
+}
+
+impl fmt::Display for Text {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.as_str().fmt(f)
+    }
+}
