@@ -67,13 +67,7 @@ impl Position {
     }
 }
 
-impl PartialEq for Position {
-    fn eq(&self, _: &Self) -> bool {
-        true
-    }
-}
-
-#[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Expr {
     pub kind: ExprKind,
     pub ty: Type,
@@ -81,6 +75,18 @@ pub struct Expr {
     pub collation: Oid,
     #[serde(skip)]
     pub at: Position,
+}
+
+/// Whether one can stand for the other, which `1.0` and `1.00` cannot.
+impl PartialEq for Expr {
+    fn eq(&self, other: &Self) -> bool {
+        self.ty == other.ty
+            && self.collation == other.collation
+            && match (&self.kind, &other.kind) {
+                (ExprKind::Const(left), ExprKind::Const(right)) => left.is_identical(right),
+                (left, right) => left == right,
+            }
+    }
 }
 
 #[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]

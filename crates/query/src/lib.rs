@@ -13,6 +13,7 @@
 //! - Trees hold OIDs and never handles, so they can be stored. In a stored tree a view is a [`SourceKind::Relation`];
 //!   in a statement bound for execution it has been replaced by its query.
 
+pub mod collation;
 mod expr;
 mod modify;
 mod select;
@@ -21,6 +22,5 @@ mod walk;
 pub use expr::*;
 pub use modify::*;
 pub use select::*;
+pub use spatedb_types::Oid;
 pub use walk::{Visitor, VisitorMut};
-
-pub type Oid = u32;
