@@ -1,1 +1,48 @@
-//! Typed rows and indexes over the engine.
+//! Typed rows and indexes over the engine's bytes.
+//!
+//! A [`Table`] joins a heap, the [`Layout`] of its rows and its indexes. It is immutable and shared. What changes
+//! while a statement runs is in a [`Reader`], a [`Writer`] or a [`BulkWriter`], which own their buffers and borrow
+//! nothing. This crate knows neither the catalog nor expressions: it asks a [`Context`] for what only they can say.
+//!
+//! `docs/formats/rows.md` describes the stored bytes.
+
+mod build;
+mod bulk;
+mod codec;
+mod column_set;
+mod index;
+mod large;
+mod layout;
+mod read;
+mod sort;
+mod table;
+mod write;
+
+pub use build::build_index;
+pub use bulk::{BulkConflict, BulkWriter, RowBatch};
+pub use codec::Codec;
+pub use column_set::ColumnSet;
+pub use index::{Context, KeyPart, KeySource, TableIndex, Unique};
+pub use layout::{Column, Layout, RowBuilder};
+pub use read::Reader;
+pub use sort::{Record, Sorted, Sorter};
+pub use table::Table;
+pub use write::{Change, Conflict, Inserted, Updated, Writer};
+
+/// What one load or index build may use.
+#[derive(Clone, Copy, Debug)]
+pub struct Resources {
+    /// For sorting keys, over all threads and indexes.
+    pub memory_bytes: usize,
+    pub threads: usize,
+}
+
+impl Resources {
+    /// The given memory, and every core.
+    pub fn new(memory_bytes: usize) -> Self {
+        // Asking the system reads several cgroup files.
+        static CORES: std::sync::LazyLock<usize> =
+            std::sync::LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
+        Self { memory_bytes, threads: *CORES }
+    }
+}

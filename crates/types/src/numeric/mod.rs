@@ -4,6 +4,8 @@
 pub struct Numeric([u64; 3]);
 
 impl Numeric {
+    pub const NAN: Numeric = Numeric([0; 3]);
+
     /// `mantissa / 10^scale`, printed with `scale` decimals.
     pub fn from_scaled(_mantissa: i128, _scale: u32) -> Self {
         todo!()

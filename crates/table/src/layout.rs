@@ -1,0 +1,248 @@
+//! The stored form of a row: a count of columns, a bitmap of NULLs if there are any, and the other columns' fields.
+//!
+//! A row keeps the count that it was written with, so a column added since reads as its [`Column::missing`] value. A
+//! dropped column keeps its place and its type, so that readers can step over the fields that older rows hold.
+
+use spatedb_engine::Heap;
+use spatedb_error::{Error, Result};
+use spatedb_types::{Type, Value};
+
+use crate::codec::{self, Codec, Content};
+use crate::{ColumnSet, large};
+
+const HAS_NULLS: u8 = 0x80;
+/// In place of a count that does not fit the first byte: it is in the next two.
+const LONG_COUNT: u8 = 0x7f;
+
+#[derive(Clone, Debug)]
+pub struct Column {
+    pub ty: Type,
+    /// The value in rows that were written before the column was added.
+    pub missing: Value,
+    /// New rows hold NULL for it, whatever they are given.
+    pub dropped: bool,
+}
+
+impl Column {
+    pub fn new(ty: Type) -> Self {
+        Self { ty, missing: Value::Null, dropped: false }
+    }
+}
+
+/// The columns of a table, dropped ones included, in the order they were added. At most 65,535.
+#[derive(Clone, Debug)]
+pub struct Layout {
+    columns: Vec<Column>,
+    codecs: Vec<Codec>,
+}
+
+/// What a row holds for one column.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Field<'a> {
+    Null,
+    /// The row is older than the column.
+    Missing,
+    Stored(&'a [u8]),
+}
+
+impl Layout {
+    pub fn new(columns: impl IntoIterator<Item = Column>) -> Self {
+        let columns: Vec<_> = columns.into_iter().collect();
+        assert!(columns.len() <= usize::from(u16::MAX));
+        Self { codecs: columns.iter().map(|column| Codec::of(column.ty)).collect(), columns }
+    }
+
+    #[inline]
+    pub fn width(&self) -> usize {
+        self.codecs.len()
+    }
+
+    pub fn columns(&self) -> &[Column] {
+        &self.columns
+    }
+
+    /// Appends a row with every value in line. There is one value for each column, of its type and modifier.
+    pub fn encode(&self, values: &[Value], out: &mut Vec<u8>) -> Result<()> {
+        let mut row = self.builder(out);
+        values[..self.width()].iter().try_for_each(|value| row.value(value))
+    }
+
+    /// Starts a row at the end of `out`.
+    #[inline]
+    pub fn builder<'a>(&'a self, out: &'a mut Vec<u8>) -> RowBuilder<'a> {
+        let start = out.len();
+        match u8::try_from(self.width()) {
+            Ok(count) if count < LONG_COUNT => out.push(count),
+            _ => {
+                out.push(LONG_COUNT);
+                out.extend_from_slice(&(self.width() as u16).to_le_bytes());
+            }
+        }
+        RowBuilder { layout: self, bitmap: out.len(), out, start, column: 0 }
+    }
+
+    /// Sets the `wanted` columns of `into` and leaves the others alone. `heap` holds the values that are out of line.
+    #[inline]
+    pub(crate) fn decode(&self, heap: &Heap, row: &[u8], wanted: &ColumnSet, into: &mut [Value]) -> Result<()> {
+        let mut fields = Fields::of(row)?;
+        let columns = self.codecs.iter().zip(into).take(wanted.end());
+        for (column, (&codec, value)) in columns.enumerate() {
+            let field = fields.next(codec)?;
+            if wanted.contains(column) {
+                *value = self.value(heap, column, field)?;
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn value(&self, heap: &Heap, column: usize, field: Field<'_>) -> Result<Value> {
+        let codec = self.codecs[column];
+        let bytes = match field {
+            Field::Null => return Ok(Value::Null),
+            Field::Missing => return Ok(self.columns[column].missing.clone()),
+            Field::Stored(field) if !codec.is_string() => field,
+            Field::Stored(field) => match Content::of(field) {
+                Content::Inline(bytes) => bytes,
+                Content::OutOfLine(blob) => return large::read(heap, blob, codec),
+            },
+        };
+        codec.decode(bytes).ok_or_else(damaged)
+    }
+
+    /// Appends `old` with its `assigned` columns taken from `values`. The others' fields are copied as they are.
+    pub(crate) fn patch(&self, old: &[u8], assigned: &ColumnSet, values: &[Value], out: &mut Vec<u8>) -> Result<()> {
+        let (mut fields, mut row) = (Fields::of(old)?, self.builder(out));
+        for (number, (column, &codec)) in self.columns.iter().zip(&self.codecs).enumerate() {
+            match fields.next(codec)? {
+                _ if assigned.contains(number) => row.value(&values[number])?,
+                Field::Stored(field) if !column.dropped => row.field(field),
+                Field::Missing => row.value(&column.missing)?,
+                _ => row.null(),
+            }
+        }
+        Ok(())
+    }
+
+    /// Calls `visit` with the position, the offset and the field of each string in a row.
+    pub(crate) fn strings<'a>(&self, row: &'a [u8], mut visit: impl FnMut(usize, usize, &'a [u8])) -> Result<()> {
+        let mut fields = Fields::of(row)?;
+        for (column, &codec) in self.codecs.iter().enumerate() {
+            let offset = row.len() - fields.rest.len();
+            if let (Field::Stored(field), true) = (fields.next(codec)?, codec.is_string()) {
+                visit(column, offset, field);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Walks a row's columns.
+struct Fields<'a> {
+    count: usize,
+    nulls: &'a [u8],
+    rest: &'a [u8],
+    column: usize,
+}
+
+impl<'a> Fields<'a> {
+    #[inline]
+    fn of(row: &'a [u8]) -> Result<Self> {
+        let (first, count, rest) = match row {
+            [first, rest @ ..] if first & LONG_COUNT != LONG_COUNT => (first, usize::from(first & LONG_COUNT), rest),
+            [first, low, high, rest @ ..] => (first, usize::from(u16::from_le_bytes([*low, *high])), rest),
+            _ => return Err(damaged()),
+        };
+        let bitmap_bytes = if first & HAS_NULLS == 0 { 0 } else { count.div_ceil(8) };
+        let (nulls, rest) = rest.split_at_checked(bitmap_bytes).ok_or_else(damaged)?;
+        Ok(Self { count, nulls, rest, column: 0 })
+    }
+
+    #[inline(always)]
+    fn next(&mut self, codec: Codec) -> Result<Field<'a>> {
+        let column = self.column;
+        self.column += 1;
+        if column >= self.count {
+            return Ok(Field::Missing);
+        }
+        if self.nulls.get(column / 8).is_some_and(|byte| byte >> (column % 8) & 1 == 1) {
+            return Ok(Field::Null);
+        }
+        let len = codec.field_len(self.rest).ok_or_else(damaged)?;
+        self.rest.split_off(..len).map(Field::Stored).ok_or_else(damaged)
+    }
+}
+
+#[cold]
+pub(crate) fn damaged() -> Error {
+    Error::corrupt("stored row does not match the columns of its table")
+}
+
+/// Writes a row a column at a time. Every column must be given, by the method that suits its [`Codec`].
+pub struct RowBuilder<'a> {
+    layout: &'a Layout,
+    out: &'a mut Vec<u8>,
+    start: usize,
+    /// Where the bitmap is, or will be once there is a NULL.
+    bitmap: usize,
+    column: usize,
+}
+
+impl RowBuilder<'_> {
+    pub fn null(&mut self) {
+        if self.out[self.start] & HAS_NULLS == 0 {
+            self.out[self.start] |= HAS_NULLS;
+            let (end, bitmap_bytes) = (self.out.len(), self.layout.width().div_ceil(8));
+            self.out.resize(end + bitmap_bytes, 0);
+            self.out.copy_within(self.bitmap..end, self.bitmap + bitmap_bytes);
+            self.out[self.bitmap..][..bitmap_bytes].fill(0);
+        }
+        self.out[self.bitmap + self.column / 8] |= 1 << (self.column % 8);
+        self.column += 1;
+    }
+
+    /// For any codec.
+    #[inline]
+    pub fn value(&mut self, value: &Value) -> Result<()> {
+        if value.is_null() || self.layout.columns[self.column].dropped {
+            self.null();
+        } else {
+            self.layout.codecs[self.column].encode(value, self.out)?;
+            self.column += 1;
+        }
+        Ok(())
+    }
+
+    /// For the codecs of fixed width: the number's little-endian bytes.
+    #[inline]
+    pub fn fixed<const N: usize>(&mut self, bytes: [u8; N]) {
+        debug_assert_eq!(self.layout.codecs[self.column].field_len(&[]), Some(N));
+        self.field(&bytes);
+    }
+
+    /// For [`Codec::Scaled`]: the number times ten to the scale.
+    #[inline]
+    pub fn scaled(&mut self, scaled: i64) {
+        codec::put_scaled(scaled, self.out);
+        self.column += 1;
+    }
+
+    /// For [`Codec::Text`], in UTF-8, and for [`Codec::Bytea`]. At most 1 GB.
+    #[inline]
+    pub fn string(&mut self, bytes: &[u8]) {
+        codec::put_string(bytes, self.out);
+        self.column += 1;
+    }
+
+    /// For [`Codec::Padded`], in UTF-8, with or without the padding.
+    #[inline]
+    pub fn padded(&mut self, bytes: &[u8]) {
+        self.string(codec::trim_blanks(bytes));
+    }
+
+    #[inline]
+    fn field(&mut self, field: &[u8]) {
+        self.out.extend_from_slice(field);
+        self.column += 1;
+    }
+}
