@@ -1,0 +1,75 @@
+//! What running a statement needs from the connection that runs it.
+
+use spatedb_catalog::{Catalog, Function, Relation};
+use spatedb_engine::Session;
+use spatedb_error::{Error, Result};
+use spatedb_query::{Oid, Query};
+use spatedb_types::{Context, Type, Value};
+
+use crate::DeferredChecks;
+
+pub trait Host: Context {
+    fn session(&mut self) -> &mut Session;
+
+    /// The version that the running statement was planned with, or a later one.
+    fn catalog(&self) -> &Catalog;
+
+    /// Takes a weak lock on a table that the statement does not name, such as the other end of a foreign key, and
+    /// then refreshes [`Host::catalog`].
+    fn lock_table(&mut self, table: Oid, mode: spatedb_engine::LockMode) -> Result<()>;
+
+    /// What one sort, hash table or buffer may hold before it spills.
+    fn work_mem_bytes(&self) -> usize;
+
+    fn maintenance_work_mem_bytes(&self) -> usize;
+
+    /// The rows of a system relation, each with all its columns. The rest is advice, since the caller still filters:
+    /// it reads only the `needed` columns, and keeps only rows that satisfy the `equalities`.
+    fn scan_system(
+        &mut self,
+        relation: &Relation,
+        equalities: &[(u16, Value)],
+        needed: &[u16],
+    ) -> Result<Vec<Vec<Value>>>;
+
+    /// Binds a SQL function's statements for execution, given the actual types of its arguments and result, and locks
+    /// their tables. The last statement's columns are converted to the result's type, or to those of its fields.
+    fn bind_function(&mut self, function: &Function, arguments: &[Type], result: Type) -> Result<Vec<Query>>;
+
+    /// Part of the transaction's state.
+    fn deferred_checks(&mut self) -> &mut DeferredChecks;
+}
+
+/// What an expression may reach.
+pub enum Environment<'a> {
+    Session(&'a mut dyn Host),
+    /// For worker threads, and for checking domains while a value is read. It runs no queries.
+    Detached(&'a dyn Context),
+}
+
+impl Environment<'_> {
+    #[inline]
+    pub(crate) fn context(&self) -> &dyn Context {
+        match self {
+            Self::Session(host) => &**host,
+            Self::Detached(context) => *context,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn host(&mut self) -> Result<&mut dyn Host> {
+        match self {
+            Self::Session(host) => Ok(&mut **host),
+            Self::Detached(_) => Err(Error::unsupported("running a query here")),
+        }
+    }
+
+    /// Lends it to one call.
+    #[inline]
+    pub fn reborrow(&mut self) -> Environment<'_> {
+        match self {
+            Self::Session(host) => Environment::Session(&mut **host),
+            Self::Detached(context) => Environment::Detached(*context),
+        }
+    }
+}
