@@ -27,6 +27,7 @@ pub struct CatalogSession {
     base: u64,
     current: Arc<Catalog>,
     changes: Vec<Change>,
+    made_temporary_schema: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -62,7 +63,14 @@ impl CatalogSession {
     pub(crate) fn new(store: Store, session: &Session, database: Oid) -> Self {
         store.register(session, database);
         let current = Arc::new(store.catalog(database));
-        let mut this = Self { store, session_id: session.id(), base: 0, current, changes: Vec::new() };
+        let mut this = Self {
+            store,
+            session_id: session.id(),
+            base: 0,
+            current,
+            changes: Vec::new(),
+            made_temporary_schema: false,
+        };
         this.rebuild(session);
         this
     }
@@ -128,6 +136,11 @@ impl CatalogSession {
         !self.changes.is_empty()
     }
 
+    /// Whether the connection has ever made its temporary schema. If not, it has no temporary objects.
+    pub fn has_temporary_schema(&self) -> bool {
+        self.made_temporary_schema
+    }
+
     pub fn savepoint(&self) -> CatalogSavepoint {
         CatalogSavepoint(self.changes.len())
     }
@@ -177,6 +190,7 @@ impl CatalogSession {
     /// Adds an object. The caller has checked that its name is free in the present version.
     pub fn create(&mut self, session: &mut Session, object: impl Into<Object>) -> Result<()> {
         let object = object.into();
+        self.made_temporary_schema |= Schema::from_object(&object).is_some_and(|schema| schema.temporary);
         self.claim_name(session, &object)?;
         self.put(session, object)
     }
