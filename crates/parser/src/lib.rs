@@ -4,13 +4,20 @@
 //! Valid PostgreSQL that the tree cannot express is refused with `0A000`, naming the feature.
 
 pub mod ast;
+mod decode;
+mod grammar;
+mod lexer;
+mod names;
 mod template;
+mod token;
 
-use spatedb_error::{Error, Result};
-use std::borrow::Cow;
+use spatedb_error::{Error, Result, SqlState};
 
 use ast::{Expr, FunctionRef, Parsed, Statement, TypeName};
+use grammar::Parser;
+pub use names::{parse_qualified_name, quote_ident, quote_literal, split_names};
 pub use template::{LiteralClass, Template};
+pub use token::{Category, Keyword, keywords};
 
 /// The longest name, in bytes. Longer ones are truncated.
 pub const MAX_NAME_BYTES: usize = 63;
@@ -21,49 +28,35 @@ pub const MAX_DEPTH: usize = 1000;
 
 /// Parses statements separated by semicolons. Empty ones are left out.
 pub fn parse(sql: &str) -> Result<Vec<Parsed>> {
-    parse_with_notices(sql, &mut Vec::new())
+    Parser::new(sql)?.script()
 }
 
 /// Like [`parse`], and adds a notice for each name that it truncates.
-pub fn parse_with_notices(_sql: &str, _notices: &mut Vec<Error>) -> Result<Vec<Parsed>> {
-    todo!()
+pub fn parse_with_notices(sql: &str, notices: &mut Vec<Error>) -> Result<Vec<Parsed>> {
+    let mut parser = Parser::new(sql)?;
+    let script = parser.script();
+    notices.append(&mut parser.notices);
+    script
 }
 
-pub fn parse_expr(_sql: &str) -> Result<Expr> {
-    todo!()
+pub fn parse_expr(sql: &str) -> Result<Expr> {
+    Parser::new(sql)?.whole(Parser::expr)
 }
 
 /// Parses the input of `regtype`.
-pub fn parse_type_name(_text: &str) -> Result<TypeName> {
-    todo!()
+pub fn parse_type_name(text: &str) -> Result<TypeName> {
+    if text.bytes().all(lexer::is_space) {
+        return Err(Error::new(SqlState::SYNTAX_ERROR, format!("invalid type name \"{text}\"")));
+    }
+    Parser::new(text)?.whole(Parser::type_name).map_err(|error| error.context(format!("invalid type name \"{text}\"")))
 }
 
 /// Parses `name` or `name(type, ...)`, the input of `regproc` and `regprocedure`.
-pub fn parse_function_ref(_text: &str) -> Result<FunctionRef> {
-    todo!()
+pub fn parse_function_ref(text: &str) -> Result<FunctionRef> {
+    Parser::new(text)?.whole(Parser::function_ref)
 }
 
 /// Parses the text of an [`ast::FunctionBody`].
-pub fn parse_function_body(_text: &str) -> Result<Vec<Statement>> {
-    todo!()
-}
-
-/// Parses a dotted name given as a string, as `regclass` and `nextval` do: keywords need no quotes.
-pub fn parse_qualified_name(_text: &str) -> Result<ast::QualifiedName> {
-    todo!()
-}
-
-/// Splits a list of names such as `search_path`, folding those not in quotes. `None` if it is malformed.
-pub fn split_names(_text: &str, _separator: char) -> Option<Vec<String>> {
-    todo!()
-}
-
-/// Puts a name in double quotes if it needs them.
-pub fn quote_ident(_name: &str) -> Cow<'_, str> {
-    todo!()
-}
-
-/// Writes a string as a constant.
-pub fn quote_literal(_text: &str) -> String {
-    todo!()
+pub fn parse_function_body(text: &str) -> Result<Vec<Statement>> {
+    Parser::new(text)?.whole(Parser::function_body).map(|body| body.statements)
 }
