@@ -40,6 +40,8 @@ pub enum Body {
     Aggregate(fn() -> Box<dyn Accumulator>),
     /// A function such as `rank`, which the executor computes from its view of the partition, and knows by name.
     Window,
+    /// A scalar function that changes the session, such as `nextval`. The session implements it.
+    Session,
 }
 
 pub type Rows = Box<dyn Iterator<Item = Result<Value>> + Send>;

@@ -174,6 +174,10 @@ impl Builder {
         self.declare(declaration, Body::Window)
     }
 
+    pub fn session_function(&mut self, declaration: &str) -> &mut Declaration {
+        self.declare(declaration, Body::Session).volatile()
+    }
+
     /// Declares a cast that leaves the value as it is.
     pub fn relabel(&mut self, from: &str, to: &str, context: CastContext) {
         let (from, to) = (signature::parse_type(from), signature::parse_type(to));
