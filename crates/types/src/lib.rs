@@ -6,6 +6,7 @@
 
 mod context;
 pub mod datetime;
+mod encoding;
 pub mod fast;
 mod io;
 pub mod key;
@@ -24,6 +25,7 @@ pub use context::{
     UserTypeShape,
 };
 pub use datetime::{Interval, TimeZone};
+pub use encoding::Encoding;
 pub use io::{apply_modifier, read_binary, read_text, to_text, utf8, write_binary, write_text};
 pub use kind::{Category, Kind};
 pub use numeric::Numeric;
