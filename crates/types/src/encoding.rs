@@ -92,7 +92,7 @@ impl Encoding {
         match self.conversion {
             Conversion::None => Some(text.as_bytes().into()),
             Conversion::Latin1 => {
-                encoding_rs::mem::is_str_latin1(text).then(|| encoding_rs::mem::encode_latin1_lossy(text.as_bytes()))
+                encoding_rs::mem::is_str_latin1(text).then(|| encoding_rs::mem::encode_latin1_lossy(text))
             }
             Conversion::Library(encoding) => {
                 let (bytes, _, lossy) = encoding.encode(text);
