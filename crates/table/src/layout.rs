@@ -111,7 +111,7 @@ impl Layout {
     }
 
     /// Appends `old` with its `assigned` columns taken from `values`. The others' fields are copied as they are.
-    pub(crate) fn patch(&self, old: &[u8], assigned: &ColumnSet, values: &[Value], out: &mut Vec<u8>) -> Result<()> {
+    pub fn patch(&self, old: &[u8], assigned: &ColumnSet, values: &[Value], out: &mut Vec<u8>) -> Result<()> {
         let (mut fields, mut row) = (Fields::of(old)?, self.builder(out));
         for (number, (column, &codec)) in self.columns.iter().zip(&self.codecs).enumerate() {
             match fields.next(codec)? {

@@ -4,7 +4,7 @@ use spatedb_engine::Heap;
 use spatedb_error::Result;
 use spatedb_types::Value;
 
-use crate::{ColumnSet, Layout, TableIndex};
+use crate::{ColumnSet, Layout, TableIndex, Unique};
 
 /// Build one for each version of a table's definition, and share it.
 #[derive(Clone)]
@@ -15,6 +15,10 @@ pub struct Table {
 }
 
 impl Table {
+    pub fn has_unique_index(&self) -> bool {
+        self.indexes.iter().any(|index| index.unique != Unique::No)
+    }
+
     /// Sets the `wanted` columns of `into`, by position, from a stored row. The other values are left alone.
     #[inline]
     pub fn decode(&self, row: &[u8], wanted: &ColumnSet, into: &mut [Value]) -> Result<()> {

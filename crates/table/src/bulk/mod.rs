@@ -64,18 +64,14 @@ impl BulkWriter {
 
     /// Adds a row, with one value for each column, of its type and modifier.
     pub fn push(&mut self, table: &Table, cx: &mut dyn Context, snapshot: &Snapshot, values: &[Value]) -> Result<()> {
-        let batch = match &mut self.open {
-            Some(batch) => batch,
-            None => {
-                let batch = self.batch(table)?;
-                self.open.insert(batch)
-            }
-        };
-        batch.push(table, Some(cx), values)?;
-        if batch.size_bytes >= BATCH_BYTES {
-            self.close(table, cx.session(), snapshot)?;
-        }
-        Ok(())
+        self.open(table)?.push(table, Some(cx), values)?;
+        self.close_if_full(table, cx.session(), snapshot)
+    }
+
+    /// Adds a row from a [`RowBuilder`](crate::RowBuilder).
+    pub fn push_built(&mut self, table: &Table, cx: &mut dyn Context, snapshot: &Snapshot, row: &[u8]) -> Result<()> {
+        self.open(table)?.push_built(table, Some(cx), row)?;
+        self.close_if_full(table, cx.session(), snapshot)
     }
 
     /// An empty batch.
@@ -109,6 +105,20 @@ impl BulkWriter {
             Some(loading) => loading.finish(table, session, snapshot),
             None => insert_singly(table, session, snapshot, self.held),
         }
+    }
+
+    #[inline]
+    fn open(&mut self, table: &Table) -> Result<&mut RowBatch> {
+        if self.open.is_none() {
+            self.open = Some(self.batch(table)?);
+        }
+        Ok(self.open.as_mut().expect("a batch has just been opened"))
+    }
+
+    #[inline]
+    fn close_if_full(&mut self, table: &Table, session: &mut Session, snapshot: &Snapshot) -> Result<()> {
+        let is_full = self.open.as_ref().is_some_and(|batch| batch.size_bytes >= BATCH_BYTES);
+        if is_full { self.close(table, session, snapshot) } else { Ok(()) }
     }
 
     fn close(&mut self, table: &Table, session: &mut Session, snapshot: &Snapshot) -> Result<()> {
