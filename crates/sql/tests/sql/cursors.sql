@@ -1,0 +1,77 @@
+CREATE TABLE t (n int);
+INSERT INTO t SELECT generate_series(1, 5);
+DECLARE c CURSOR FOR SELECT n FROM t;
+
+BEGIN;
+DECLARE c SCROLL CURSOR FOR SELECT n FROM t ORDER BY n;
+DELETE FROM t;
+FETCH 0 c;
+FETCH 2 c;
+FETCH 0 c;
+MOVE 0 c;
+FETCH BACKWARD ALL c;
+FETCH RELATIVE 3 c;
+FETCH LAST c;
+FETCH c;
+FETCH c;
+FETCH PRIOR c;
+FETCH ABSOLUTE -4 c;
+FETCH ABSOLUTE 9 c;
+MOVE BACKWARD 2 c;
+MOVE ALL c;
+FETCH FIRST c;
+FETCH RELATIVE -7 c;
+FETCH ALL c;
+SELECT name, statement, is_holdable, is_scrollable FROM pg_cursors;
+DROP TABLE t;
+ROLLBACK;
+FETCH c;
+
+BEGIN;
+DECLARE c NO SCROLL CURSOR FOR SELECT n FROM t ORDER BY n;
+SAVEPOINT a;
+DECLARE d BINARY CURSOR FOR SELECT 1;
+FETCH d;
+FETCH 2 c;
+ROLLBACK TO a;
+FETCH c;
+CLOSE d;
+ROLLBACK TO a;
+FETCH PRIOR c;
+ROLLBACK;
+
+-- A held cursor outlives a commit, but not the rollback of its own transaction.
+BEGIN;
+DECLARE held CURSOR WITH HOLD FOR SELECT n FROM t ORDER BY n;
+FETCH 2 held;
+COMMIT;
+BEGIN;
+DECLARE lost CURSOR WITH HOLD FOR SELECT 1;
+ROLLBACK;
+DROP TABLE t;
+FETCH lost;
+FETCH 2 held;
+DECLARE held CURSOR WITH HOLD FOR SELECT 1;
+CLOSE ALL;
+FETCH held;
+
+-- More rows than fit in memory.
+SET work_mem = '64kB';
+DECLARE big SCROLL CURSOR WITH HOLD FOR SELECT n, 'row ' || n FROM generate_series(1, 30000) n;
+FETCH ABSOLUTE 29999 big;
+FETCH ABSOLUTE 3 big;
+MOVE 15000 big;
+FETCH BACKWARD 2 big;
+BEGIN;
+DECLARE stream CURSOR FOR SELECT n FROM generate_series(1, 30000) n;
+MOVE 29998 stream;
+FETCH ALL stream;
+\parse - : DECLARE bound CURSOR FOR SELECT $1::int + 1
+\bind - - 41
+\execute -
+\parse - : FETCH bound
+\bind - - : 1
+\describe P -
+\execute -
+\sync
+COMMIT;
