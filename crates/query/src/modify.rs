@@ -20,6 +20,7 @@ pub struct Modify {
 }
 
 #[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
+#[expect(clippy::large_enum_variant, reason = "a statement has one, inside a boxed `Modify`")]
 pub enum Action {
     Insert(Insert),
     Update(Update),

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crate::*;
 
 macro_rules! traversal {
-    ($Visitor:ident, $walk:ident, $children:ident, $exprs:ident $(, $mut:tt)?) => {
+    ($Visitor:ident, $walk:ident, $clauses:ident, $children:ident, $exprs:ident $(, $mut:tt)?) => {
         /// Each method by default goes on to the node's parts. An override calls the node's own walk method to do so.
         pub trait $Visitor: Sized {
             fn expr(&mut self, expr: &$($mut)? Expr) {
@@ -117,17 +117,21 @@ macro_rules! traversal {
                         visitor.query(&$($mut)? operation.left);
                         visitor.query(&$($mut)? operation.right);
                     }
-                    Body::Values(values) => {
-                        for cell in &$($mut)? values.cells {
-                            if let Cell::Expr(expr) = cell {
-                                visitor.expr(expr);
-                            }
-                        }
-                    }
+                    Body::Values(values) => values.$walk(visitor),
                     Body::Modify(modify) => modify.$walk(visitor),
                 }
                 $exprs(&$($mut)? self.offset, visitor);
                 $exprs(&$($mut)? self.limit, visitor);
+            }
+        }
+
+        impl Values {
+            pub fn $walk(&$($mut)? self, visitor: &mut impl $Visitor) {
+                for cell in &$($mut)? self.cells {
+                    if let Cell::Expr(expr) = cell {
+                        visitor.expr(expr);
+                    }
+                }
             }
         }
 
@@ -136,6 +140,11 @@ macro_rules! traversal {
                 for item in &$($mut)? self.from {
                     item.$walk(visitor);
                 }
+                self.$clauses(visitor);
+            }
+
+            /// Walks all but `FROM`.
+            pub fn $clauses(&$($mut)? self, visitor: &mut impl $Visitor) {
                 $exprs(&$($mut)? self.filter, visitor);
                 if let Some(grouping) = &$($mut)? self.grouping {
                     visitor.definition(&$($mut)? grouping.key_source);
@@ -288,8 +297,8 @@ macro_rules! traversal {
     };
 }
 
-traversal!(Visitor, walk, for_each_child, visit_all);
-traversal!(VisitorMut, walk_mut, for_each_child_mut, visit_all_mut, mut);
+traversal!(Visitor, walk, walk_clauses, for_each_child, visit_all);
+traversal!(VisitorMut, walk_mut, walk_clauses_mut, for_each_child_mut, visit_all_mut, mut);
 
 /// Calls a function on every expression, each before its parts.
 struct Each<F>(F);

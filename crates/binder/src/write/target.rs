@@ -1,0 +1,239 @@
+//! The relation that a statement writes to. A write to a view is bound as one to the table under it: the view's
+//! columns are expressions over the table's, like those of a join.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use spatedb_catalog::{Column, Relation, RelationKind};
+use spatedb_engine::LockMode;
+use spatedb_error::{Error, Result};
+use spatedb_parser::ast;
+use spatedb_query::{
+    Alias, Body, Distinct, Expr, ExprKind, FromItem, Query, Select, Source, SourceId, SourceKind, ViewCheck,
+};
+
+use crate::binder::{Binder, too_complex};
+use crate::query::returns_sets;
+use crate::scope::{Aliased, Entry, relation_source};
+use crate::stored::infinite_recursion;
+
+const MAX_NESTED_VIEWS: usize = 100;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Command {
+    Insert,
+    Update,
+    Delete,
+    Merge,
+}
+
+impl Command {
+    fn verb(self) -> &'static str {
+        match self {
+            Self::Insert => "insert into",
+            Self::Update => "update",
+            Self::Delete => "delete from",
+            Self::Merge => "merge into",
+        }
+    }
+}
+
+pub(crate) struct Target {
+    /// The table or view that the statement names.
+    pub(super) named: Arc<Relation>,
+    pub(super) table: Arc<Relation>,
+    /// Reads `table`.
+    pub(super) source: Source,
+    /// The columns of `named`.
+    pub(super) entry: Rc<Entry>,
+    /// The conditions for a row of the table to be in the view.
+    pub(super) view_filters: Vec<Expr>,
+    pub(super) view_checks: Vec<ViewCheck>,
+    /// The defaults that views give to columns of the table, outermost view first.
+    pub(super) view_defaults: Vec<(u16, Expr)>,
+}
+
+impl Target {
+    /// The column of the table that a column of the named relation is.
+    pub(super) fn table_column(&self, name: &ast::Ident, command: Command) -> Result<(u16, &Column)> {
+        let relation = &self.named.name;
+        let Some(column) = self.entry.live_columns().find(|column| column.name == name.name) else {
+            if command == Command::Update
+                && spatedb_query::SystemColumn::ALL.iter().any(|system| system.name() == name.name)
+            {
+                return Err(
+                    error!(FEATURE_NOT_SUPPORTED, "cannot assign to system column \"{}\"", name.name).at(name.at)
+                );
+            }
+            return Err(error!(UNDEFINED_COLUMN, "column \"{}\" of relation \"{relation}\" does not exist", name.name)
+                .at(name.at));
+        };
+        let detail = match column.value.kind {
+            ExprKind::Column(read) => return Ok((read.index, &self.table.columns[usize::from(read.index)])),
+            ExprKind::System(..) => "View columns that refer to system columns are not updatable.",
+            ExprKind::WholeRow(_) => "View columns that return whole-row references are not updatable.",
+            _ => "View columns that are not columns of their base relation are not updatable.",
+        };
+        Err(error!(FEATURE_NOT_SUPPORTED, "cannot {} column \"{}\" of view \"{relation}\"", command.verb(), name.name)
+            .detail(detail))
+    }
+
+    pub(super) fn view_default(&self, column: u16) -> Option<&Expr> {
+        self.view_defaults.iter().find(|(index, _)| *index == column).map(|(_, default)| default)
+    }
+}
+
+impl Binder<'_> {
+    pub(super) fn target(&mut self, target: &ast::WriteTarget, command: Command) -> Result<Target> {
+        let relation = self.open(&target.name, LockMode::RowExclusive)?;
+        let alias = target.alias.as_ref().map(|alias| alias.name.as_str());
+        let mut target = self.relation_target(&relation, command, alias, &mut Vec::new(), Checked::No)?;
+        if relation.view().is_some() {
+            let (name, aliased) = alias.map_or((relation.name.as_str(), Aliased::No), |alias| (alias, Aliased::Yes));
+            let entry = Entry {
+                name: Some(name.to_owned()),
+                relation: Some((relation.clone(), aliased)),
+                ..(*target.entry).clone()
+            };
+            self.level_mut().entries.clear();
+            target.entry = self.add_entry(entry);
+        }
+        Ok(target)
+    }
+
+    pub fn table_target(&mut self, table: &Arc<Relation>, id: SourceId, alias: Option<&str>) -> Target {
+        let alias = alias.map(|name| Alias { name: name.to_owned(), columns: Vec::new() });
+        let source = Source { alias, ..relation_source(id, table) };
+        Target {
+            named: table.clone(),
+            table: table.clone(),
+            entry: self.add_entry(Entry::of_relation(&self.catalog, &source, table)),
+            source,
+            view_filters: Vec::new(),
+            view_checks: Vec::new(),
+            view_defaults: Vec::new(),
+        }
+    }
+
+    /// `above` are the views through which the relation was reached.
+    fn relation_target(
+        &mut self,
+        relation: &Arc<Relation>,
+        command: Command,
+        alias: Option<&str>,
+        above: &mut Vec<spatedb_query::Oid>,
+        checked: Checked,
+    ) -> Result<Target> {
+        let view = match &relation.kind {
+            RelationKind::Table(_) => {
+                let id = self.new_source();
+                return Ok(self.table_target(relation, id, alias));
+            }
+            RelationKind::View(_) if above.contains(&relation.oid) => return Err(infinite_recursion(relation)),
+            RelationKind::View(_) if above.len() > MAX_NESTED_VIEWS => return Err(too_complex()),
+            RelationKind::View(view) => self.import(&view.query)?,
+            RelationKind::System { .. } => return Err(Error::unsupported("writing to a system catalog")),
+            kind => return Err(error!(WRONG_OBJECT_TYPE, "cannot change {} \"{}\"", kind.noun(), relation.name)),
+        };
+        let (select, base, base_id) =
+            updatable(&view, command).map_err(|reason| not_updatable(relation, command, reason))?;
+        let base = self.open_by_oid(base, LockMode::RowExclusive)?;
+        let option = relation.option("check_option");
+        let below = if option == Some("cascaded") { Checked::Yes } else { checked };
+        above.push(relation.oid);
+        let mut target = self.relation_target(&base, command, alias, above, below)?;
+        if let Some(filter) = &select.filter {
+            let condition = self.over_table(filter, base_id, &target)?;
+            if option.is_some() || checked == Checked::Yes {
+                target.view_checks.push(ViewCheck { view: relation.name.clone(), condition: self.copy(&condition)? });
+            }
+            target.view_filters.push(condition);
+        }
+        let mut entry =
+            Entry { source: None, ..Entry::of_relation(&self.catalog, &relation_source(base_id, relation), relation) };
+        for ((column, output), definition) in entry.columns.iter_mut().zip(&select.outputs).zip(&relation.columns) {
+            column.value = self.over_table(output, base_id, &target)?;
+            if let (ExprKind::Column(read), Some(default)) = (&column.value.kind, definition.default_expr()) {
+                target.view_defaults.insert(0, (read.index, default.clone()));
+            }
+        }
+        Ok(Target { named: relation.clone(), entry: Rc::new(entry), ..target })
+    }
+
+    /// Rewrites an expression over a view's base relation, `base`, as one over the table at the bottom.
+    fn over_table(&mut self, expr: &Expr, base: SourceId, below: &Target) -> Result<Expr> {
+        let (mut expr, mut outcome) = (expr.clone(), Ok(()));
+        if below.entry.source.is_some() {
+            expr.renumber(|id| if id == base { below.source.id } else { id });
+            return Ok(expr);
+        }
+        expr.rewrite(|expr| match expr.kind {
+            ExprKind::Column(read) if read.source == base => {
+                match self.copy(&below.entry.columns[usize::from(read.index)].value) {
+                    Ok(value) => *expr = value,
+                    Err(error) => outcome = Err(error),
+                }
+            }
+            ExprKind::WholeRow(source) if source == base => {
+                outcome = Err(Error::unsupported("writing through a view that reads whole rows of another view"));
+            }
+            _ => {}
+        });
+        outcome.map(|()| expr)
+    }
+
+    /// An entry like the target's, for another version of the row: `excluded`, `old` or `new`.
+    pub(super) fn other_version(&mut self, target: &Target, source: SourceId, name: &str) -> Result<Rc<Entry>> {
+        let mut entry = (*target.entry).clone();
+        entry.name = Some(name.to_owned());
+        entry.source = entry.source.map(|_| source);
+        // The proposed row is not stored yet, so it has no system columns.
+        entry.relation = Some((target.named.clone(), Aliased::Yes)).filter(|_| name != "excluded");
+        for column in &mut entry.columns {
+            column.value = self.copy(&column.value)?;
+            column.value.renumber(|id| if id == target.source.id { source } else { id });
+        }
+        Ok(self.add_entry(entry))
+    }
+}
+
+/// Whether a view above has `WITH CASCADED CHECK OPTION`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Checked {
+    No,
+    Yes,
+}
+
+/// A view's `SELECT` and the relation that it reads, or else the kind of views that cannot be written through.
+fn updatable(view: &Query, command: Command) -> Result<(&Select, spatedb_query::Oid, SourceId), &'static str> {
+    let select = match &view.body {
+        Body::Select(select) => select,
+        Body::SetOperation(_) => return Err("containing UNION, INTERSECT, or EXCEPT"),
+        Body::Values(_) | Body::Modify(_) => return Err(SEVERAL_SOURCES),
+    };
+    match &select.grouping {
+        _ if select.distinct != Distinct::No => return Err("containing DISTINCT"),
+        Some(grouping) if !grouping.keys.is_empty() => return Err("containing GROUP BY"),
+        Some(grouping) if grouping.having.is_some() => return Err("containing HAVING"),
+        _ if !view.ctes.is_empty() => return Err("containing WITH"),
+        _ if view.limit.is_some() || view.offset.is_some() => return Err("containing LIMIT or OFFSET"),
+        Some(_) => return Err("that return aggregate functions"),
+        None if select.windowing.is_some() => return Err("that return window functions"),
+        None if returns_sets(select) => return Err("that return set-returning functions"),
+        None => {}
+    }
+    let [FromItem::Source(source)] = &select.from[..] else { return Err(SEVERAL_SOURCES) };
+    let SourceKind::Relation(base) = source.kind else { return Err(SEVERAL_SOURCES) };
+    let visible = &select.outputs[..view.columns.len()];
+    if command != Command::Delete && !visible.iter().any(|output| matches!(output.kind, ExprKind::Column(_))) {
+        return Err("that have no updatable columns");
+    }
+    Ok((select, base, source.id))
+}
+
+const SEVERAL_SOURCES: &str = "that do not select from a single table or view";
+
+fn not_updatable(view: &Relation, command: Command, reason: &str) -> Error {
+    error!(OBJECT_NOT_IN_PREREQUISITE_STATE, "cannot {} view \"{}\"", command.verb(), view.name)
+        .detail(format!("Views {reason} are not automatically updatable."))
+}
