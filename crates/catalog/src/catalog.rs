@@ -126,7 +126,9 @@ impl Catalog {
 
     pub fn indexes(&self, table: Oid) -> impl Iterator<Item = (&Arc<Relation>, &Index)> {
         let relations = self.dependents(table).filter_map(Relation::from_object);
-        relations.filter_map(|relation| Some((relation, relation.index()?))).filter(move |(_, index)| index.table == table)
+        relations
+            .filter_map(|relation| Some((relation, relation.index()?)))
+            .filter(move |(_, index)| index.table == table)
     }
 
     /// The sequences of a table's serial and identity columns, and any others that are `OWNED BY` it.
@@ -137,7 +139,9 @@ impl Catalog {
 
     /// Those of a table or a domain. Checks are to be tested in the order of their names.
     pub fn constraints(&self, parent: Oid) -> impl Iterator<Item = &Arc<Constraint>> {
-        self.dependents(parent).filter_map(Constraint::from_object).filter(move |constraint| constraint.parent == parent)
+        self.dependents(parent)
+            .filter_map(Constraint::from_object)
+            .filter(move |constraint| constraint.parent == parent)
     }
 
     pub fn primary_key(&self, table: Oid) -> Option<&Arc<Constraint>> {
@@ -153,7 +157,7 @@ impl Catalog {
     }
 
     pub fn statistics(&self, table: Oid) -> Option<&Arc<Statistics>> {
-        self.dependents(table).find_map(Statistics::from_object)
+        self.get(Statistics::oid_for(table))
     }
 
     pub fn domain(&self, ty: Oid) -> Option<&Domain> {
@@ -175,7 +179,9 @@ impl Catalog {
             TypeKind::Domain(_) => UserTypeShape::Domain,
             TypeKind::Composite { relation } => {
                 let columns = self.relation(*relation)?.live_columns();
-                UserTypeShape::Composite(columns.map(|(_, column)| Field { name: column.name.clone(), ty: column.ty }).collect())
+                UserTypeShape::Composite(
+                    columns.map(|(_, column)| Field { name: column.name.clone(), ty: column.ty }).collect(),
+                )
             }
             TypeKind::Array { .. } => return None,
         })

@@ -175,8 +175,8 @@ impl CatalogSession {
         self.store.new_oids(1)
     }
 
-    /// An OID for a type, with the next set aside for its array.
-    pub fn new_type_oid(&self) -> Result<Oid> {
+    /// An OID with the next set aside: for a type's array type, or a table's statistics.
+    pub fn new_oid_pair(&self) -> Result<Oid> {
         self.store.new_oids(2)
     }
 
@@ -215,6 +215,27 @@ impl CatalogSession {
             session.drop_storage(storage)?;
         }
         self.record(Change { key: self.key(&object), object: None });
+        Ok(())
+    }
+
+    /// Adds or replaces a table's statistics.
+    pub fn set_statistics(&mut self, session: &mut Session, statistics: Statistics) -> Result<()> {
+        let object = statistics.into();
+        session.lock(object_tag(self.key(&object)), LockMode::Exclusive, LockScope::Transaction, Wait::Block)?;
+        self.put(session, object)
+    }
+
+    /// Offers statistics to all connections at once, whatever becomes of this transaction, and without storing them.
+    /// The caller holds a lock on the table.
+    pub fn suggest_statistics(&mut self, session: &mut Session, statistics: Statistics) -> Result<()> {
+        let is_ours = |change: &Change| [statistics.table, statistics.oid].contains(&change.key.1);
+        if self.changes.iter().any(is_ours) {
+            // Nobody else sees the table as we do.
+            return self.set_statistics(session, statistics);
+        }
+        self.store
+            .publish_unstored(Change { key: (self.current.database, statistics.oid), object: Some(statistics.into()) });
+        self.refresh(session);
         Ok(())
     }
 

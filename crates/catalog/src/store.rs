@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
 use imbl::OrdMap;
 use parking_lot::Mutex;
-use spatedb_engine::{Claim, Durability, Engine, Heap, Lsn, Overwrite, RowId, Seen, Session, SessionHandle};
+use spatedb_engine::{Claim, Durability, Engine, Heap, Lsn, Overwrite, RowId, Seen, Session};
 use spatedb_error::{Error, Result, SqlState};
 
 use crate::objects::Objects;
@@ -65,7 +65,7 @@ struct Shared {
     heap: Heap,
     /// An entry is read and written only by the holder of its object's lock.
     rows: Mutex<HashMap<Key, RowId>>,
-    connections: Mutex<HashMap<u32, (Oid, SessionHandle)>>,
+    connections: Mutex<HashMap<u32, Oid>>,
     next_oid: AtomicU32,
     next_version: AtomicU64,
 }
@@ -130,14 +130,14 @@ impl Store {
         Catalog { version: CatalogVersion(cluster.version), database, shared: cluster.shared, local }
     }
 
-    /// The sessions connected to a database.
-    pub fn connections(&self, database: Oid) -> Vec<SessionHandle> {
+    /// The ids of the sessions connected to a database.
+    pub fn connections(&self, database: Oid) -> Vec<u32> {
         let connections = self.0.connections.lock();
-        connections.values().filter(|(used, _)| *used == database).map(|(_, handle)| handle.clone()).collect()
+        connections.iter().filter(|(_, used)| **used == database).map(|(id, _)| *id).collect()
     }
 
     pub(crate) fn register(&self, session: &Session, database: Oid) {
-        self.0.connections.lock().insert(session.id(), (database, session.handle()));
+        self.0.connections.lock().insert(session.id(), database);
     }
 
     pub(crate) fn unregister(&self, session_id: u32) {
@@ -179,9 +179,20 @@ impl Store {
                 cluster.apply(change.clone());
             }
             cluster.position = cluster.position.max(position);
-            cluster.version = self.new_version();
-            self.0.published.0.store(cluster.version, Ordering::Release);
+            self.publish(&mut cluster);
         })
+    }
+
+    /// Makes a change that a restart forgets.
+    pub(crate) fn publish_unstored(&self, change: Change) {
+        let mut cluster = self.0.cluster.lock();
+        cluster.apply(change);
+        self.publish(&mut cluster);
+    }
+
+    fn publish(&self, cluster: &mut Cluster) {
+        cluster.version = self.new_version();
+        self.0.published.0.store(cluster.version, Ordering::Release);
     }
 
     /// Returns the row that now holds the object.
@@ -229,7 +240,8 @@ fn highest_oid(object: &Object) -> Oid {
     let of_parts = match object {
         Object::Relation(relation) => {
             let defaults = relation.columns.iter().filter_map(|column| Some(column.default.as_ref()?.oid));
-            defaults.chain(relation.view().map(|view| view.rule)).max()
+            let statistics = relation.table().map(|_| Statistics::oid_for(relation.oid));
+            defaults.chain(statistics).chain(relation.view().map(|view| view.rule)).max()
         }
         Object::Type(ty) => match &ty.kind {
             TypeKind::Enum(labels) => labels.iter().map(|label| label.oid).max(),

@@ -39,6 +39,9 @@ pub trait Host: Resolver + spatedb_executor::Host {
     /// The setting `check_function_bodies`.
     fn check_function_bodies(&self) -> bool;
 
+    /// Ends another connection, even one that is idle.
+    fn terminate_connection(&mut self, session_id: u32);
+
     /// Whether a cursor or a suspended portal of this connection is reading the relation.
     fn is_reading(&self, relation: Oid) -> bool;
 }

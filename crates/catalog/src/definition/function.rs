@@ -83,6 +83,11 @@ impl Function {
         self.parameters.iter().filter(|parameter| parameter.mode.is_input())
     }
 
+    /// Whether its inputs are of exactly these types.
+    pub fn takes(&self, types: impl Iterator<Item = Type>) -> bool {
+        self.inputs().map(|input| input.ty.oid()).eq(types.map(Type::oid))
+    }
+
     pub fn outputs(&self) -> impl Iterator<Item = &Parameter> {
         self.parameters.iter().filter(|parameter| parameter.mode.is_output())
     }

@@ -30,6 +30,11 @@ pub struct ColumnStatistics {
 }
 
 impl Statistics {
+    /// The OID after a table's is set aside for its statistics, so that it cannot come to have two sets.
+    pub fn oid_for(table: Oid) -> Oid {
+        table.wrapping_add(1)
+    }
+
     pub fn column(&self, index: u16) -> Option<&ColumnStatistics> {
         self.columns.get(usize::from(index))?.as_ref()
     }
