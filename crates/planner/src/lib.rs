@@ -1,13 +1,103 @@
 //! Turns bound queries into plans.
+//!
+//! Each `SELECT` goes through the same steps:
+//!
+//! 1. `from` flattens its `FROM` clause, simple subqueries, `EXISTS` and `IN` into one list of things to join.
+//! 2. `prepare` simplifies its expressions, and makes subplans of the subqueries that remain.
+//! 3. `join` picks the order and the methods of the joins, asking `access` how best to read each table.
+//! 4. `select` puts grouping, windows, sorting and locking on top.
+//!
+//! A plan is immutable, and right for any parameters, for as long as the catalog is unchanged.
+
+mod access;
+mod estimate;
+mod facts;
+mod from;
+mod join;
+mod member;
+mod plan;
+mod prepare;
+mod pushdown;
+mod query;
+mod select;
+mod simplify;
+mod whole_row;
+mod write;
+
+use std::collections::{BTreeMap, BTreeSet};
 
 use spatedb_catalog::Catalog;
 use spatedb_error::Result;
-use spatedb_query::Query;
+use spatedb_query::{Expr, Query, SourceId};
 use spatedb_types::{Context, Value};
 
-pub struct Plan;
+pub use plan::*;
+pub use write::column_default;
 
 /// `parameters` are typical values, used only for estimates: the plan is right for any. They may be left out.
-pub fn plan(_query: Query, _catalog: &Catalog, _context: &dyn Context, _parameters: &[Value]) -> Result<Plan> {
-    todo!()
+pub fn plan(mut query: Query, catalog: &Catalog, context: &dyn Context, parameters: &[Value]) -> Result<Plan> {
+    let writes = query.writes();
+    let mut planner = Planner::new(catalog, context, parameters);
+    planner.whole_rows = whole_row::expand_in_query(&mut query);
+    let rows = planner.query(query, f64::INFINITY)?;
+    Ok(Plan { rows, subplans: planner.subplans, writes, prefers_literals: planner.prefers_literals })
+}
+
+struct Planner<'a> {
+    catalog: &'a Catalog,
+    context: &'a dyn Context,
+    parameters: &'a [Value],
+    /// The planner's own ids count down from the top, away from the binder's.
+    last_id: u32,
+    subplans: BTreeMap<SourceId, Subplan>,
+    /// The outputs of the subqueries that were merged into their parents.
+    merged: BTreeMap<SourceId, Vec<Expr>>,
+    /// For each subplan and merged subquery, the sources that a use of it amounts to using.
+    stands_for: BTreeMap<SourceId, BTreeSet<SourceId>>,
+    /// The CTEs that are planned where they are read.
+    inline_ctes: BTreeMap<SourceId, Query>,
+    /// The sources whose [`PRESENT`] column is used.
+    whole_rows: BTreeSet<SourceId>,
+    sources: BTreeMap<SourceId, estimate::SourceFacts>,
+    /// How many of the enclosing queries are being planned a second time, in another way.
+    alternatives: u32,
+    /// Whether the query in hand is a subplan that runs again for each row of its parent.
+    repeated: bool,
+    prefers_literals: bool,
+}
+
+impl<'a> Planner<'a> {
+    fn new(catalog: &'a Catalog, context: &'a dyn Context, parameters: &'a [Value]) -> Self {
+        Self {
+            catalog,
+            context,
+            parameters,
+            last_id: u32::MAX,
+            subplans: BTreeMap::new(),
+            merged: BTreeMap::new(),
+            stands_for: BTreeMap::new(),
+            inline_ctes: BTreeMap::new(),
+            whole_rows: BTreeSet::new(),
+            sources: BTreeMap::new(),
+            alternatives: 0,
+            repeated: false,
+            prefers_literals: false,
+        }
+    }
+
+    fn new_source(&mut self) -> SourceId {
+        self.last_id -= 1;
+        SourceId(self.last_id)
+    }
+
+    /// Tries another way of planning something, unless that would multiply too many such tries already under way.
+    fn alternative<T>(&mut self, plan: impl FnOnce(&mut Self) -> Result<T>) -> Result<Option<T>> {
+        if self.alternatives >= 2 {
+            return Ok(None);
+        }
+        self.alternatives += 1;
+        let planned = plan(self);
+        self.alternatives -= 1;
+        planned.map(Some)
+    }
 }

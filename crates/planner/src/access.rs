@@ -1,0 +1,309 @@
+//! Chooses how to read one relation.
+
+use std::sync::Arc;
+
+use spatedb_catalog::{Index, Relation};
+use spatedb_query::{Callee, Expr, ExprKind, SortExpr, SourceId, SystemColumn, Test};
+use spatedb_types::{Comparison, Kind, Value};
+
+use crate::estimate::{MIN_PAGES, rows_per_page};
+use crate::facts::{
+    both_ways, call_comparison, column, comparison, constant, membership, rejects_null, same, unwidened,
+};
+use crate::{Access, Estimate, IndexAccess, KeyBound, KeyMatch, KeyRange, Node, NodeKind, Planner, Scan};
+
+const DESCENT_COST: f64 = 12.0;
+/// For a row reached through an index, if the table is in that index's order and if it is in no order.
+const FETCH_COSTS: (f64, f64) = (2.0, 6.0);
+const CONDITION_COST: f64 = 0.2;
+
+#[derive(Clone)]
+pub(crate) struct TableRead {
+    pub source: SourceId,
+    pub relation: Arc<Relation>,
+    pub alias: Option<String>,
+}
+
+/// The conditions on a table, sorted into those that an access path answers and the rest.
+struct Matcher<'p, 'c> {
+    planner: &'p Planner<'p>,
+    source: SourceId,
+    conditions: &'c [&'c Expr],
+    answered: Vec<bool>,
+}
+
+impl Matcher<'_, '_> {
+    /// Whether the value is known before the scan starts.
+    fn is_known(&self, value: &Expr) -> bool {
+        !self.planner.uses(value).contains(&self.source) && !self.planner.is_volatile(value)
+    }
+
+    fn take<T>(&mut self, matches: impl Fn(&Self, &Expr) -> Option<T>) -> Option<T> {
+        let (position, found) =
+            self.conditions.iter().enumerate().find_map(|(position, term)| Some((position, matches(self, term)?)))?;
+        self.answered[position] = true;
+        Some(found)
+    }
+
+    /// What `key` is compared with, by one of the wanted tests.
+    fn compared<'e>(
+        &self,
+        key: &Expr,
+        comparison: Option<(Comparison, &'e Expr, &'e Expr)>,
+        wanted: &[Comparison],
+    ) -> Option<(Comparison, &'e Expr)> {
+        both_ways(comparison)
+            .find(|(test, operand, value)| wanted.contains(test) && is_key(operand, key) && self.is_known(value))
+            .map(|(test, _, value)| (test, value))
+    }
+
+    fn take_equality(&mut self, key: &Expr) -> Option<KeyMatch> {
+        let single = |this: &Self, term: &Expr| match &term.kind {
+            ExprKind::Is(operand, Test::Null) => is_key(operand, key).then_some(KeyMatch::Null),
+            ExprKind::Not(operand) if same(operand, key) => Some(KeyMatch::Value(Expr::boolean(false))),
+            _ if same(term, key) => Some(KeyMatch::Value(Expr::boolean(true))),
+            _ => Some(KeyMatch::Value(this.compared(key, comparison(term), &[Comparison::Eq])?.1.clone())),
+        };
+        let list = |this: &Self, term: &Expr| {
+            let (operand, array) = membership(term)?;
+            (is_key(operand, key) && this.is_known(array)).then(|| KeyMatch::AnyOf(array.clone()))
+        };
+        self.take(single).or_else(|| self.take(list))
+    }
+
+    fn take_bound(&mut self, key: &Expr, tests: [Comparison; 2]) -> Option<KeyBound> {
+        let exact = self.take(|this, term| {
+            let (test, value) = this.compared(key, comparison(term), &tests)?;
+            Some(KeyBound { value: value.clone(), inclusive: test == tests[1] })
+        });
+        // `(a, b) > (x, y)` implies `a >= x`, and must still be tested.
+        exact.or_else(|| {
+            self.conditions.iter().find_map(|term| {
+                let ExprKind::RowCompare(calls) = &term.kind else { return None };
+                let (_, value) = self.compared(key, call_comparison(calls.first()?), &tests)?;
+                Some(KeyBound { value: value.clone(), inclusive: true })
+            })
+        })
+    }
+
+    fn take_range(&mut self, key: &Expr) -> Option<KeyRange> {
+        let lower = self.take_bound(key, [Comparison::Gt, Comparison::Ge]);
+        let upper = self.take_bound(key, [Comparison::Lt, Comparison::Le]);
+        if lower.is_some() || upper.is_some() {
+            return Some(KeyRange { lower, upper });
+        }
+        self.conditions.iter().find_map(|term| prefix_range(term, key)).or_else(|| {
+            self.take(|_, term| match &term.kind {
+                ExprKind::Is(operand, Test::NotNull) if is_key(operand, key) => Some(KeyRange::default()),
+                _ => None,
+            })
+        })
+    }
+
+    /// Whether every row that satisfies the conditions satisfies this term of an index's predicate.
+    fn implies(&self, term: &Expr) -> bool {
+        self.conditions.iter().any(|condition| implies(condition, term))
+    }
+
+    fn select(&self, answered: bool) -> Vec<&Expr> {
+        let flagged = self.conditions.iter().zip(&self.answered);
+        flagged.filter(|(_, flag)| **flag == answered).map(|(condition, _)| *condition).collect()
+    }
+}
+
+impl Planner<'_> {
+    /// The cheapest way to read all the rows that satisfy the conditions.
+    pub(crate) fn cheapest_scan(&self, table: &TableRead, conditions: &[&Expr]) -> Node {
+        let others = self.index_scans(table, conditions, &[]).chain(self.address_scan(table, conditions));
+        let cheaper = |best: Node, other: Node| if other.estimate.total < best.estimate.total { other } else { best };
+        others.fold(self.full_scan(table, conditions), cheaper)
+    }
+
+    /// The cheapest way to read them in the given order, if an index has it.
+    pub(crate) fn ordered_scan(&self, table: &TableRead, conditions: &[&Expr], order: &[SortExpr]) -> Option<Node> {
+        self.index_scans(table, conditions, order).min_by(|a, b| a.estimate.total.total_cmp(&b.estimate.total))
+    }
+
+    fn matcher<'c>(&self, table: &TableRead, conditions: &'c [&'c Expr]) -> Matcher<'_, 'c> {
+        Matcher { planner: self, source: table.source, conditions, answered: vec![false; conditions.len()] }
+    }
+
+    fn full_scan(&self, table: &TableRead, conditions: &[&Expr]) -> Node {
+        let matcher = self.matcher(table, conditions);
+        let rows = self.source_rows(table.source);
+        if table.relation.table().is_some() {
+            let read = rows.max(MIN_PAGES * rows_per_page(&table.relation));
+            return self.scan_node(table, Access::Sequential, &matcher, read, read);
+        }
+        let equality = |term: &&Expr| {
+            both_ways(comparison(term)).find_map(|(test, operand, value)| {
+                let of = column(operand).filter(|of| of.source == table.source && test == Comparison::Eq)?;
+                matcher.is_known(value).then(|| (of.index, value.clone()))
+            })
+        };
+        let equalities: Vec<_> = conditions.iter().filter_map(equality).collect();
+        // A hint may save most of the work, or none.
+        let cost = if equalities.is_empty() { rows * 5.0 } else { rows };
+        self.scan_node(table, Access::Computed { equalities }, &matcher, rows, cost)
+    }
+
+    fn address_scan(&self, table: &TableRead, conditions: &[&Expr]) -> Option<Node> {
+        table.relation.table()?;
+        let mut matcher = self.matcher(table, conditions);
+        let ctid = Expr::new(ExprKind::System(table.source, SystemColumn::Ctid), spatedb_types::Type::TID);
+        let addresses = matcher.take_equality(&ctid)?;
+        let rows = addresses.count();
+        let mut node = self.scan_node(table, Access::Address(addresses), &matcher, rows, rows * FETCH_COSTS.1);
+        node.estimate.rows = node.estimate.rows.min(rows.max(1.0));
+        Some(node)
+    }
+
+    fn index_scans(&self, table: &TableRead, conditions: &[&Expr], order: &[SortExpr]) -> impl Iterator<Item = Node> {
+        let indexes = self.catalog.indexes(table.relation.oid).filter(|(_, index)| index.valid);
+        indexes.filter_map(move |(relation, index)| self.index_scan(table, relation, index, conditions, order))
+    }
+
+    fn index_scan(
+        &self,
+        table: &TableRead,
+        relation: &Arc<Relation>,
+        index: &Index,
+        conditions: &[&Expr],
+        order: &[SortExpr],
+    ) -> Option<Node> {
+        let mut matcher = self.matcher(table, conditions);
+        let predicate = index.predicate.as_ref().map_or_else(Vec::new, |all| self.over(table, all).into_conjuncts());
+        if !predicate.iter().all(|term| matcher.implies(term)) {
+            return None;
+        }
+        let keys: Vec<Expr> = index.keys.iter().map(|key| self.over(table, &key.expr)).collect();
+        let equal: Vec<KeyMatch> = keys.iter().map_while(|key| matcher.take_equality(key)).collect();
+        let range = keys.get(equal.len()).and_then(|key| matcher.take_range(key));
+        if equal.is_empty() && range.is_none() && order.is_empty() && predicate.is_empty() {
+            return None;
+        }
+        let answered = matcher.select(true);
+        let mut access = IndexAccess { index: relation.clone(), equal, range, backward: false, conditions: Vec::new() };
+        access.backward = scan_direction(index, &keys, &access, order)?;
+
+        let narrowing: Vec<&Expr> = answered.iter().copied().chain(&predicate).collect();
+        let mut rows = self.source_rows(table.source) * self.selectivity(&narrowing, Some(table.source));
+        if access.range.as_ref().is_some_and(|range| range.lower.is_some()) && answered.len() == access.equal.len() {
+            // The bound is only implied by a condition, which has not been counted.
+            rows *= 0.05;
+        }
+        let descents: f64 = access.equal.iter().map(KeyMatch::count).product();
+        let is_point = index.unique && access.equal.len() == keys.len();
+        if is_point {
+            rows = rows.min(descents);
+        }
+        let correlation = self.column_statistics(&keys[0]).map_or(0.5, |known| f64::from(known.correlation).powi(2));
+        let fetch = FETCH_COSTS.0 * correlation + FETCH_COSTS.1 * (1.0 - correlation);
+        // Between indexes that look alike, the one that answers more is safer.
+        let cost = descents * DESCENT_COST + rows.max(1.0) * fetch - answered.len() as f64 * 0.1 - f64::from(is_point);
+        access.conditions = answered.into_iter().cloned().collect();
+        Some(self.scan_node(table, Access::Index(access), &matcher, rows, cost))
+    }
+
+    /// An index's expression, as one over the scanned table.
+    fn over(&self, table: &TableRead, expr: &Expr) -> Expr {
+        let mut expr = expr.clone();
+        expr.renumber(|_| table.source);
+        self.simplify(&mut expr);
+        expr
+    }
+
+    fn scan_node(&self, table: &TableRead, access: Access, matcher: &Matcher, rows_read: f64, cost: f64) -> Node {
+        let mut filter: Vec<Expr> = matcher.select(false).into_iter().cloned().collect();
+        let rows = self.source_rows(table.source) * self.selectivity(matcher.conditions, Some(table.source));
+        let total = cost + rows_read * self.order_conditions(&mut filter);
+        let TableRead { source, relation, alias } = table.clone();
+        Node::new(NodeKind::Scan(Scan { source, relation, alias, access, filter }), Estimate::source(rows, total))
+    }
+
+    /// Puts those with subplans last, and returns the cost of testing a row.
+    pub(crate) fn order_conditions(&self, conditions: &mut [Expr]) -> f64 {
+        conditions.sort_by_key(|condition| self.has_subplan(condition));
+        conditions.iter().map(|condition| CONDITION_COST + self.subplan_cost(condition)).sum()
+    }
+
+    /// Of the subplans that run again for each row.
+    fn subplan_cost(&self, expr: &Expr) -> f64 {
+        let cost = |source: SourceId| {
+            let subplan = self.subplans.get(&source)?;
+            let repeats =
+                !matches!(subplan.kind, crate::SubplanKind::Hashed(_)) && !self.stands_for[&source].is_empty();
+            repeats.then_some(subplan.rows.node.estimate.total)
+        };
+        expr.free_sources().into_iter().filter_map(cost).sum()
+    }
+}
+
+fn is_key(operand: &Expr, key: &Expr) -> bool {
+    same(operand, key) || same(unwidened(operand), key)
+}
+
+/// Whether a scan must run backward to give the order, or `None` if neither way does.
+fn scan_direction(index: &Index, keys: &[Expr], access: &IndexAccess, order: &[SortExpr]) -> Option<bool> {
+    let is_fixed = |position: usize| matches!(access.equal.get(position), Some(KeyMatch::Value(_) | KeyMatch::Null));
+    let mut varying = (0..keys.len()).filter(|&position| !is_fixed(position));
+    let mut backward = None;
+    for wanted in order {
+        if (0..keys.len()).any(|position| is_fixed(position) && is_key(&wanted.expr, &keys[position])) {
+            continue;
+        }
+        let position = varying.next().filter(|&position| is_key(&wanted.expr, &keys[position]))?;
+        let reversed = wanted.descending != index.keys[position].descending;
+        let has_nulls = position >= access.equal.len() + usize::from(access.range.is_some());
+        let nulls_agree = !has_nulls || (wanted.nulls_first != index.keys[position].nulls_first) == reversed;
+        if !nulls_agree || *backward.get_or_insert(reversed) != reversed {
+            return None;
+        }
+    }
+    Some(backward.unwrap_or(false))
+}
+
+/// The strings that `key LIKE 'abc%'` can match.
+fn prefix_range(term: &Expr, key: &Expr) -> Option<KeyRange> {
+    let ExprKind::Call(call) = &term.kind else { return None };
+    let (Callee::Builtin(function), [operand, pattern]) = (call.callee, call.args.as_slice()) else { return None };
+    if function.operator != Some("~~") || !is_key(operand, key) || !matches!(key.ty.kind(), Kind::Text | Kind::Varchar)
+    {
+        return None;
+    }
+    let prefix = constant(pattern)?.as_str()?.split(['%', '_', '\\']).next()?;
+    let last = prefix.chars().next_back()?;
+    let successor = format!("{}{}", &prefix[..prefix.len() - last.len_utf8()], char::from_u32(u32::from(last) + 1)?);
+    let bound = |text: &str, inclusive| Some(KeyBound { value: Expr::constant(Value::text(text), key.ty), inclusive });
+    Some(KeyRange { lower: bound(prefix, true), upper: bound(&successor, false) })
+}
+
+fn implies(condition: &Expr, term: &Expr) -> bool {
+    same(condition, term)
+        || match &term.kind {
+            ExprKind::Or(terms) => terms.iter().any(|term| implies(condition, term)),
+            ExprKind::Is(operand, Test::NotNull) => rejects_null(condition, &|part| same(part, operand)),
+            _ => implies_comparison(condition, term).unwrap_or(false),
+        }
+}
+
+/// For two comparisons of one operand with constants.
+fn implies_comparison(condition: &Expr, term: &Expr) -> Option<bool> {
+    use Comparison::{Eq, Ge, Gt, Le, Lt};
+    let with_constant = |expr| {
+        both_ways(comparison(expr))
+            .find_map(|(test, operand, value)| Some((test, operand, constant(value).filter(|value| !value.is_null())?)))
+    };
+    let (known, operand, value) = with_constant(condition)?;
+    if let Some((listed, list)) = membership(term) {
+        return Some(known == Eq && same(listed, operand) && constant(list)?.as_array()?.elements().contains(value));
+    }
+    let (wanted, other, limit) = with_constant(term)?;
+    let holds = match (known, wanted) {
+        (Eq, _) | (Le, Lt | Le) | (Ge, Gt | Ge) => wanted.holds(value.cmp(limit)),
+        (Lt, Lt | Le) => value <= limit,
+        (Gt, Gt | Ge) => value >= limit,
+        _ => false,
+    };
+    Some(holds && same(operand, other))
+}

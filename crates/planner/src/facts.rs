@@ -1,0 +1,173 @@
+//! What can be told about an expression without evaluating it.
+
+use std::collections::BTreeSet;
+
+use spatedb_query::{Call, Callee, CastMethod, ColumnRef, Expr, ExprKind, Quantifier, Query, SortExpr, SourceId, Test};
+use spatedb_types::{Comparison, Kind, Type, Value, Volatility};
+
+use crate::Planner;
+
+pub(crate) fn constant(expr: &Expr) -> Option<&Value> {
+    match &expr.unlabelled().kind {
+        ExprKind::Const(value) => Some(value),
+        _ => None,
+    }
+}
+
+pub(crate) fn column(expr: &Expr) -> Option<ColumnRef> {
+    match expr.unlabelled().kind {
+        ExprKind::Column(column) => Some(column),
+        _ => None,
+    }
+}
+
+pub(crate) fn same(a: &Expr, b: &Expr) -> bool {
+    let (a, b) = (a.unlabelled(), b.unlabelled());
+    match (&a.kind, &b.kind) {
+        (ExprKind::Column(a), ExprKind::Column(b)) => a == b,
+        _ => a.ty.is(b.ty) && a.kind == b.kind,
+    }
+}
+
+/// The expression under any conversions that keep every value, and so their order.
+pub(crate) fn unwidened(expr: &Expr) -> &Expr {
+    let expr = expr.unlabelled();
+    let ExprKind::Cast(cast) = &expr.kind else { return expr };
+    let widens = matches!(
+        (cast.arg.ty.kind(), expr.ty.kind()),
+        (Kind::Int2, Kind::Int4)
+            | (Kind::Int2 | Kind::Int4, Kind::Int8)
+            | (Kind::Int2 | Kind::Int4 | Kind::Int8, Kind::Numeric)
+    );
+    if widens && matches!(cast.method, CastMethod::Function(_)) { unwidened(&cast.arg) } else { expr }
+}
+
+pub(crate) fn call_comparison(call: &Call) -> Option<(Comparison, &Expr, &Expr)> {
+    match (call.callee, call.args.as_slice()) {
+        (Callee::Builtin(function), [left, right]) => Some((function.comparison?, left, right)),
+        _ => None,
+    }
+}
+
+pub(crate) fn comparison(expr: &Expr) -> Option<(Comparison, &Expr, &Expr)> {
+    match &expr.kind {
+        ExprKind::Call(call) => call_comparison(call),
+        _ => None,
+    }
+}
+
+pub(crate) fn equality(expr: &Expr) -> Option<(&Expr, &Expr)> {
+    comparison(expr).and_then(|(test, left, right)| (test == Comparison::Eq).then_some((left, right)))
+}
+
+/// The operand and the array of `x = ANY (array)`.
+pub(crate) fn membership(expr: &Expr) -> Option<(&Expr, &Expr)> {
+    let ExprKind::Quantified(Quantifier::Any, call) = &expr.kind else { return None };
+    call_comparison(call).and_then(|(test, operand, array)| (test == Comparison::Eq).then_some((operand, array)))
+}
+
+/// A comparison both as written and with its operands swapped.
+pub(crate) fn both_ways<'a>(
+    comparison: Option<(Comparison, &'a Expr, &'a Expr)>,
+) -> impl Iterator<Item = (Comparison, &'a Expr, &'a Expr)> {
+    comparison.into_iter().flat_map(|(test, left, right)| [(test, left, right), (test.commuted(), right, left)])
+}
+
+pub(crate) fn returns_set(expr: &Expr) -> bool {
+    let mut found = matches!(&expr.kind, ExprKind::Call(call) if call.returns_set);
+    expr.for_each_child(|child| found = found || returns_set(child));
+    found
+}
+
+pub(crate) fn has_subquery(expr: &Expr) -> bool {
+    expr.any_expr(|part| matches!(part.kind, ExprKind::Subquery(_)))
+}
+
+pub(crate) fn size(expr: &Expr) -> usize {
+    let mut parts = 0;
+    expr.for_each_expr(|_| parts += 1);
+    parts
+}
+
+pub(crate) fn is(expr: Expr, test: Test) -> Expr {
+    Expr::new(ExprKind::Is(Box::new(expr), test), Type::BOOL)
+}
+
+pub(crate) fn ascending(expr: Expr) -> SortExpr {
+    SortExpr { expr, descending: false, nulls_first: false }
+}
+
+/// References to the columns of a source that has the given types.
+pub(crate) fn columns_of(source: SourceId, types: impl IntoIterator<Item = Type>) -> Vec<Expr> {
+    types.into_iter().enumerate().map(|(index, ty)| Expr::column(source, index, ty)).collect()
+}
+
+/// Whether the value is NULL whenever the parts that `null` picks out are.
+pub(crate) fn propagates_null(expr: &Expr, null: &impl Fn(&Expr) -> bool) -> bool {
+    null(expr)
+        || match &expr.kind {
+            ExprKind::Call(call) => {
+                matches!(call.callee, Callee::Builtin(function) if function.strict)
+                    && call.args.iter().any(|arg| propagates_null(arg, null))
+            }
+            ExprKind::Cast(cast) => propagates_null(&cast.arg, null),
+            ExprKind::Collate(arg) | ExprKind::Not(arg) => propagates_null(arg, null),
+            _ => false,
+        }
+}
+
+/// Whether the condition cannot be true while the parts that `null` picks out are NULL.
+pub(crate) fn rejects_null(condition: &Expr, null: &impl Fn(&Expr) -> bool) -> bool {
+    match &condition.kind {
+        ExprKind::And(terms) => terms.iter().any(|term| rejects_null(term, null)),
+        ExprKind::Or(terms) => terms.iter().all(|term| rejects_null(term, null)),
+        ExprKind::Is(arg, Test::NotNull | Test::True | Test::False) => propagates_null(arg, null),
+        _ => propagates_null(membership(condition).map_or(condition, |(operand, _)| operand), null),
+    }
+}
+
+impl Planner<'_> {
+    /// The sources that an expression reads, directly or through subplans and merged subqueries.
+    pub(crate) fn uses(&self, expr: &Expr) -> BTreeSet<SourceId> {
+        self.resolve_sources(expr.free_sources())
+    }
+
+    pub(crate) fn resolve_sources(&self, mut pending: BTreeSet<SourceId>) -> BTreeSet<SourceId> {
+        let (mut resolved, mut seen) = (BTreeSet::new(), BTreeSet::new());
+        while let Some(source) = pending.pop_first() {
+            match self.stands_for.get(&source) {
+                Some(others) if seen.insert(source) => pending.extend(others),
+                Some(_) => {}
+                None => drop(resolved.insert(source)),
+            }
+        }
+        resolved
+    }
+
+    pub(crate) fn has_subplan(&self, expr: &Expr) -> bool {
+        !self.subplans.is_empty()
+            && expr.any_expr(|part| matches!(part.kind, ExprKind::Column(of) if self.subplans.contains_key(&of.source)))
+    }
+
+    pub(crate) fn is_volatile(&self, expr: &Expr) -> bool {
+        expr.any_expr(|part| self.is_volatile_step(part))
+    }
+
+    pub(crate) fn is_volatile_query(&self, query: &Query) -> bool {
+        query.any_expr(|part| self.is_volatile_step(part))
+    }
+
+    fn is_volatile_step(&self, expr: &Expr) -> bool {
+        match &expr.kind {
+            ExprKind::Call(call) | ExprKind::Quantified(_, call) => match call.callee {
+                Callee::Builtin(function) => function.volatility == Volatility::Volatile,
+                Callee::User(oid) => self
+                    .catalog
+                    .function(oid)
+                    .is_none_or(|function| function.volatility == spatedb_catalog::Volatility::Volatile),
+            },
+            ExprKind::Column(column) => self.subplans.get(&column.source).is_some_and(|subplan| subplan.volatile),
+            _ => false,
+        }
+    }
+}

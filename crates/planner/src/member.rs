@@ -1,0 +1,152 @@
+//! Plans each item of a join list by itself, with the conditions that concern it alone.
+
+use std::collections::BTreeSet;
+
+use spatedb_error::{Error, Result};
+use spatedb_query::{Expr, ExprKind, Source, SourceId, SourceKind};
+
+use crate::access::TableRead;
+use crate::estimate::array_length;
+use crate::facts::equality;
+use crate::from::{Input, JoinList};
+use crate::join::Goal;
+use crate::{Access, Estimate, Join, JoinKind, JoinMethod, Node, NodeKind, Planner};
+
+pub(crate) const HASH_BUILD_COST: f64 = 3.0;
+pub(crate) const HASH_PROBE_COST: f64 = 1.0;
+
+impl Planner<'_> {
+    pub(crate) fn table_read(&mut self, input: &Input) -> Result<Option<TableRead>> {
+        let Input::Source(source) = input else { return Ok(None) };
+        let SourceKind::Relation(oid) = source.kind else { return Ok(None) };
+        let relation = self.relation(oid)?;
+        self.note_relation(source.id, &relation);
+        Ok(Some(TableRead {
+            source: source.id,
+            relation,
+            alias: source.alias.as_ref().map(|alias| alias.name.clone()),
+        }))
+    }
+
+    pub(crate) fn relation(&self, oid: spatedb_query::Oid) -> Result<std::sync::Arc<spatedb_catalog::Relation>> {
+        self.catalog
+            .relation(oid)
+            .cloned()
+            .ok_or_else(|| Error::internal(format!("relation {oid} is not in the catalog")))
+    }
+
+    /// Reads a table. In a subplan that would scan it all for each row of its parent, hashes it once instead.
+    pub(crate) fn table_node(&self, table: &TableRead, conditions: &[&Expr]) -> Node {
+        let scan = self.cheapest_scan(table, conditions);
+        let is_sequential = matches!(&*scan.kind, NodeKind::Scan(scan) if matches!(scan.access, Access::Sequential));
+        if !self.repeated || !is_sequential || conditions.iter().any(|condition| self.is_volatile(condition)) {
+            return scan;
+        }
+        let own = BTreeSet::from([table.source]);
+        let (steady, correlated): (Vec<&Expr>, Vec<&Expr>) =
+            conditions.iter().partition(|condition| self.uses(condition).is_subset(&own));
+        let (keys, conditions) = self.hash_keys(correlated, &own);
+        if keys.is_empty() {
+            return scan;
+        }
+        let (outer, inner) = (Node::unit(), self.cheapest_scan(table, &steady));
+        let join = Join { kind: JoinKind::Inner, method: JoinMethod::Hash(keys), outer, inner, conditions };
+        Node::new(NodeKind::Join(join), Estimate::source(scan.estimate.rows, 5.0 + scan.estimate.rows))
+    }
+
+    /// Plans anything but a relation.
+    pub(crate) fn input_node(&mut self, input: Input, conditions: Vec<Expr>) -> Result<Node> {
+        match input {
+            Input::Source(source) => self.source_node(*source, conditions),
+            Input::List(mut list) => {
+                list.conditions.extend(conditions);
+                Ok(self.join(list, Goal::ALL_ROWS)?.node)
+            }
+            Input::Full { sides, on } => {
+                let node = self.full_join(*sides, on)?;
+                Ok(self.filtered(node, conditions, None))
+            }
+        }
+    }
+
+    fn source_node(&mut self, source: Source, mut conditions: Vec<Expr>) -> Result<Node> {
+        let id = source.id;
+        let node = match source.kind {
+            SourceKind::Subquery(mut query) => {
+                conditions.retain(|condition| !self.push_down(condition, id, &mut query));
+                self.query(*query, f64::INFINITY)?.project(id)
+            }
+            SourceKind::Cte { cte, recursive } => {
+                let rows = self.source_rows(cte);
+                Node::new(NodeKind::CteScan { source: id, cte, recursive }, Estimate::source(rows, rows * 0.5))
+            }
+            SourceKind::Functions { functions, ordinality } => {
+                let rows = functions.iter().map(|function| self.set_size(&function.expr)).fold(1.0, f64::max);
+                Node::new(NodeKind::Functions { source: id, functions, ordinality }, Estimate::source(rows, rows))
+            }
+            SourceKind::Relation(_) => return Err(Error::internal("a relation is planned as a scan")),
+        };
+        self.note_rows(id, node.estimate.rows);
+        Ok(self.filtered(node, conditions, Some(id)))
+    }
+
+    /// How many rows an expression that may return a set is expected to give.
+    pub(crate) fn set_size(&self, expr: &Expr) -> f64 {
+        let ExprKind::Call(call) = &expr.kind else { return 1.0 };
+        let number = |arg: &Expr| Some(self.likely_value(arg)?.as_int()? as f64);
+        match call.args.as_slice() {
+            _ if !call.returns_set => 1.0,
+            [array] if array.ty.is_array() => array_length(array),
+            [first, last] => number(first).zip(number(last)).map_or(1000.0, |(first, last)| last - first + 1.0),
+            _ => 1000.0,
+        }
+        .max(1.0)
+    }
+
+    fn full_join(&mut self, [left, right]: [JoinList; 2], on: Vec<Expr>) -> Result<Node> {
+        let inner_sources = right.sources();
+        let outer = self.join(left, Goal::ALL_ROWS)?.node;
+        let inner = self.join(right, Goal::ALL_ROWS)?.node;
+        let (a, b) = (outer.estimate, inner.estimate);
+        let matches = a.rows * b.rows * self.selectivity(&on.iter().collect::<Vec<_>>(), None);
+        let startup = b.total + b.rows * HASH_BUILD_COST;
+        let total = startup + a.total + a.rows * HASH_PROBE_COST + matches;
+        let (keys, conditions) = self.hash_keys(&on, &inner_sources);
+        let join = Join { kind: JoinKind::Full, method: JoinMethod::Hash(keys), outer, inner, conditions };
+        Ok(Node::new(NodeKind::Join(join), Estimate { rows: matches.max(a.rows).max(b.rows), startup, total }))
+    }
+
+    /// Splits a join's conditions into pairs of an outer and an inner expression to hash, and the rest.
+    pub(crate) fn hash_keys<'e>(
+        &self,
+        conditions: impl IntoIterator<Item = &'e Expr>,
+        inner: &BTreeSet<SourceId>,
+    ) -> (Vec<(Expr, Expr)>, Vec<Expr>) {
+        let (mut keys, mut rest) = (Vec::new(), Vec::new());
+        for condition in conditions {
+            match self.hash_key(condition, inner) {
+                Some((outer, inner)) => keys.push((outer.clone(), inner.clone())),
+                None => rest.push(condition.clone()),
+            }
+        }
+        self.order_conditions(&mut rest);
+        (keys, rest)
+    }
+
+    pub(crate) fn hash_key<'e>(&self, condition: &'e Expr, inner: &BTreeSet<SourceId>) -> Option<(&'e Expr, &'e Expr)> {
+        let (left, right) = equality(condition).filter(|_| !self.is_volatile(condition))?;
+        [(left, right), (right, left)].into_iter().find(|(outer_side, inner_side)| {
+            let inner_uses = self.uses(inner_side);
+            !inner_uses.is_empty() && inner_uses.is_subset(inner) && self.uses(outer_side).is_disjoint(inner)
+        })
+    }
+
+    pub(crate) fn filtered(&self, node: Node, mut conditions: Vec<Expr>, focus: Option<SourceId>) -> Node {
+        if conditions.is_empty() {
+            return node;
+        }
+        let fraction = self.selectivity(&conditions.iter().collect::<Vec<_>>(), focus);
+        let cost = self.order_conditions(&mut conditions);
+        node.streaming(cost, fraction, |input| NodeKind::Filter { input, conditions })
+    }
+}

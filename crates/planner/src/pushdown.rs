@@ -1,0 +1,80 @@
+//! Moves conditions closer to the tables that they test.
+
+use spatedb_query::{Body, Distinct, Expr, ExprKind, Grouping, Query, Select, SourceId};
+
+use crate::facts::{has_subquery, returns_set, size};
+use crate::from::conjuncts;
+use crate::{PRESENT, Planner};
+
+/// Substitution can double a condition at each level of nesting.
+const MAX_PUSHED_SIZE: usize = 2000;
+
+impl Planner<'_> {
+    /// Copies a condition on the columns of `source` into its query, where that changes no answer. Returns whether
+    /// every row of the query now satisfies it.
+    pub(crate) fn push_down(&self, condition: &Expr, source: SourceId, query: &mut Query) -> bool {
+        if query.limit.is_some() || query.offset.is_some() || self.is_volatile(condition) || self.has_subplan(condition)
+        {
+            return false;
+        }
+        match &mut query.body {
+            Body::Select(select) => self.push_into_select(condition, source, select),
+            Body::SetOperation(operation) => {
+                // An `EXCEPT` could yield rows that fail it if only the right side were filtered.
+                self.push_down(condition, source, &mut operation.left)
+                    && self.push_down(condition, source, &mut operation.right)
+            }
+            Body::Values(_) | Body::Modify(_) => false,
+        }
+    }
+
+    fn push_into_select(&self, condition: &Expr, source: SourceId, select: &mut Select) -> bool {
+        if select.windowing.is_some()
+            || matches!(select.distinct, Distinct::On(_))
+            || select.outputs.iter().any(|output| returns_set(output) || self.is_volatile(output))
+        {
+            return false;
+        }
+        let pushed = substituted(condition, source, &select.outputs);
+        if has_subquery(&pushed) || size(&pushed) > MAX_PUSHED_SIZE {
+            return false;
+        }
+        let clause = select.grouping.as_mut().map_or(&mut select.filter, |grouping| &mut grouping.having);
+        let mut terms = conjuncts(clause.take());
+        terms.push(pushed);
+        *clause = Some(Expr::and(terms));
+        true
+    }
+
+    /// Takes from `HAVING` the terms that can be tested before grouping.
+    pub(crate) fn early_having(&self, grouping: &mut Grouping) -> Vec<Expr> {
+        if grouping.keys.is_empty() || grouping.sets.is_some() {
+            return Vec::new();
+        }
+        let (mut early, mut late) = (Vec::new(), Vec::new());
+        for term in conjuncts(grouping.having.take()) {
+            let moved = substituted(&term, grouping.key_source, &grouping.keys);
+            let must_wait = term.free_sources().contains(&grouping.aggregate_source)
+                || has_subquery(&moved)
+                || returns_set(&moved)
+                || self.is_volatile(&moved);
+            if must_wait { late.push(term) } else { early.push(moved) }
+        }
+        grouping.having = (!late.is_empty()).then(|| Expr::and(late));
+        early
+    }
+}
+
+fn substituted(expr: &Expr, source: SourceId, columns: &[Expr]) -> Expr {
+    let mut expr = expr.clone();
+    expr.rewrite(|part| match part.kind {
+        ExprKind::Column(column) if column.source == source => {
+            *part = match column.index {
+                PRESENT => Expr::boolean(true),
+                index => columns[usize::from(index)].clone(),
+            }
+        }
+        _ => {}
+    });
+    expr
+}

@@ -1,0 +1,247 @@
+//! Plans a `SELECT`: what comes after its joins, up to its sort and its locks.
+
+use spatedb_error::Result;
+use spatedb_query::{
+    Aggregate, Distinct, Expr, ExprKind, Grouping, RowLocking, Select, SortExpr, SortKey, SourceKind, Test, Windowing,
+};
+use spatedb_types::{Type, Value};
+
+use crate::facts::{ascending, column, columns_of, constant, is, returns_set};
+use crate::from::{Input, JoinList, Place, conjuncts};
+use crate::join::Goal;
+use crate::member::HASH_BUILD_COST;
+use crate::{DistinctMethod, Estimate, Join, JoinKind, JoinMethod, Node, NodeKind, Planner, Rows};
+
+impl Planner<'_> {
+    /// The outputs include the hidden ones.
+    pub(crate) fn select(&mut self, mut select: Select, order_by: &[SortKey], wanted_rows: f64) -> Result<Rows> {
+        let early = select.grouping.as_mut().map_or_else(Vec::new, |grouping| self.early_having(grouping));
+        let mut list = self.flatten(std::mem::take(&mut select.from), select.filter.take(), Place::default());
+        list.conditions.extend(early);
+        self.prepare_list(&mut list)?;
+        self.prepare_all(|preparer| select.walk_mut(preparer))?;
+        let Select { grouping, windowing, outputs, distinct, locks, .. } = select;
+        let locking = self.locking(&list, locks)?;
+
+        let mut order_by = order_by.to_vec();
+        if let Distinct::On(keys) = &distinct {
+            let unsorted: Vec<_> =
+                keys.iter().filter(|&&key| order_by.iter().all(|sorted| sorted.output != key)).collect();
+            order_by.extend(unsorted.into_iter().map(|&output| SortKey {
+                output,
+                descending: false,
+                nulls_first: false,
+            }));
+        }
+        let streams = windowing.is_none() && distinct != Distinct::All && !outputs.iter().any(returns_set);
+        let (mut node, is_ordered) = match grouping {
+            Some(grouping) => (self.group(list, grouping)?, false),
+            None if streams => {
+                let joined = self.join(list, Goal { order: &sort_exprs(&order_by, &outputs), rows: wanted_rows })?;
+                (joined.node, joined.is_ordered)
+            }
+            None => (self.join(list, Goal::ALL_ROWS)?.node, false),
+        };
+        if let Some(windowing) = windowing {
+            node = windows(node, windowing);
+        }
+        let mut rows = self.expand_sets(Rows { node, outputs });
+        if distinct == Distinct::All {
+            let all: Vec<usize> = (0..rows.outputs.len()).collect();
+            rows = self.compute(rows, &all);
+            rows.node = self.distinct(rows.node, rows.outputs.clone(), DistinctMethod::Hash);
+        }
+        if !is_ordered {
+            rows = self.sort(rows, &order_by);
+        }
+        if let Distinct::On(keys) = distinct {
+            let keys = keys.into_iter().map(|key| rows.outputs[key].clone()).collect();
+            rows.node = self.distinct(rows.node, keys, DistinctMethod::Adjacent);
+        }
+        if let Some(lock) = locking {
+            rows.node = rows.node.streaming(5.0, 1.0, lock);
+        }
+        Ok(rows)
+    }
+
+    fn locking(
+        &self,
+        list: &JoinList,
+        locks: Vec<RowLocking>,
+    ) -> Result<Option<impl FnOnce(Node) -> NodeKind + use<>>> {
+        let mut tables = Vec::new();
+        for lock in locks {
+            if let Some(oid) = relation_of(list, lock.source) {
+                tables.push((lock, self.relation(oid)?));
+            }
+        }
+        tables.retain(|(_, relation)| relation.table().is_some());
+        Ok((!tables.is_empty()).then(|| {
+            let recheck = list.row_conditions();
+            |input| NodeKind::Lock { input, locks: tables, recheck }
+        }))
+    }
+
+    pub(crate) fn sort(&mut self, rows: Rows, order_by: &[SortKey]) -> Rows {
+        let volatile: Vec<usize> =
+            order_by.iter().map(|key| key.output).filter(|&output| self.is_volatile(&rows.outputs[output])).collect();
+        let Rows { node, outputs } = self.compute(rows, &volatile);
+        let mut keys = sort_exprs(order_by, &outputs);
+        keys.retain(|key| constant(&key.expr).is_none());
+        Rows { node: node.sorted(keys), outputs }
+    }
+
+    pub(crate) fn distinct(&self, node: Node, keys: Vec<Expr>, method: DistinctMethod) -> Node {
+        let fraction = self.group_fraction(&keys, node.estimate.rows);
+        node.streaming(HASH_BUILD_COST, fraction, |input| NodeKind::Distinct { input, keys, method })
+    }
+
+    /// Evaluates the given outputs here, once a row, and leaves references to them in their places.
+    pub(crate) fn compute(&mut self, Rows { node, mut outputs }: Rows, positions: &[usize]) -> Rows {
+        let source = self.new_source();
+        let mut computed = Vec::new();
+        for &position in positions {
+            let output = &mut outputs[position];
+            if column(output).is_none() || self.has_subplan(output) {
+                let reference = Expr::column(source, computed.len(), output.ty);
+                computed.push(std::mem::replace(output, reference));
+            }
+        }
+        self.note_rows(source, node.estimate.rows);
+        Rows {
+            node: if computed.is_empty() { node } else { Rows { node, outputs: computed }.project(source) },
+            outputs,
+        }
+    }
+
+    /// Runs the set-returning calls, the innermost first, and leaves references to their values in their places.
+    fn expand_sets(&mut self, Rows { mut node, mut outputs }: Rows) -> Rows {
+        while outputs.iter().any(returns_set) {
+            let source = self.new_source();
+            let mut calls = Vec::new();
+            outputs.iter_mut().for_each(|output| extract_innermost_sets(output, source, &mut calls));
+            let size = calls.iter().map(|call| self.set_size(call)).fold(1.0, f64::max);
+            node = node.streaming(size, size, |input| NodeKind::Expand { source, input, calls });
+        }
+        Rows { node, outputs }
+    }
+
+    fn group(&mut self, list: JoinList, mut grouping: Grouping) -> Result<Node> {
+        let having = conjuncts(grouping.having.take());
+        let extremes = self.extremes(&list, &grouping)?;
+        let input = self.join(list, Goal::ALL_ROWS)?.node;
+        let node = match extremes {
+            Some(node) if node.estimate.total < input.estimate.total => node,
+            _ => {
+                let Rows { node, outputs } = self.expand_sets(Rows { node: input, outputs: grouping.keys });
+                let grouping = Grouping { keys: outputs, ..grouping };
+                let fraction = self.group_fraction(&grouping.keys[..grouping.written_keys], node.estimate.rows);
+                let cost = (grouping.keys.len() + grouping.aggregates.len()) as f64 * 0.4;
+                self.note_rows(grouping.key_source, (node.estimate.rows * fraction).max(1.0));
+                node.blocking(cost, fraction, |input| NodeKind::Aggregate { input, grouping })
+            }
+        };
+        Ok(self.filtered(node, having, None))
+    }
+
+    /// Finds each `min` and `max` of one table at an end of an index.
+    fn extremes(&mut self, list: &JoinList, grouping: &Grouping) -> Result<Option<Node>> {
+        let [item] = list.items.as_slice() else { return Ok(None) };
+        if !grouping.keys.is_empty() || grouping.sets.is_some() || grouping.aggregates.is_empty() {
+            return Ok(None);
+        }
+        let Some(table) = self.table_read(&item.input)? else { return Ok(None) };
+        let mut rows = Rows { node: Node::unit(), outputs: Vec::new() };
+        for aggregate in &grouping.aggregates {
+            let Some(key) = extreme_order(aggregate).filter(|key| !self.is_volatile(&key.expr)) else {
+                return Ok(None);
+            };
+            let not_null = is(key.expr.clone(), Test::NotNull);
+            let conditions: Vec<&Expr> = list.conditions.iter().chain([&not_null]).collect();
+            let Some(input) = self.ordered_scan(&table, &conditions, std::slice::from_ref(&key)) else {
+                return Ok(None);
+            };
+
+            let first = Estimate::source(1.0, input.estimate.first(1.0));
+            let limit = Some(Expr::constant(Value::Int(1), Type::INT8));
+            let node = Node::new(NodeKind::Limit { input, offset: None, limit, ties: Vec::new() }, first);
+            let source = self.new_source();
+            rows.outputs.extend(columns_of(source, [key.expr.ty]));
+            let inner = Rows { node, outputs: vec![key.expr] }.project(source);
+            rows.node = rows.node.streaming(first.total, 1.0, |outer| {
+                NodeKind::Join(Join {
+                    kind: JoinKind::Left,
+                    method: JoinMethod::Loop,
+                    outer,
+                    inner,
+                    conditions: Vec::new(),
+                })
+            });
+        }
+        Ok(Some(rows.project(grouping.aggregate_source)))
+    }
+}
+
+pub(crate) fn sort_exprs(order_by: &[SortKey], outputs: &[Expr]) -> Vec<SortExpr> {
+    let sort_expr = |key: &SortKey| SortExpr {
+        expr: outputs[key.output].clone(),
+        descending: key.descending,
+        nulls_first: key.nulls_first,
+    };
+    order_by.iter().map(sort_expr).collect()
+}
+
+fn relation_of(list: &JoinList, id: spatedb_query::SourceId) -> Option<spatedb_query::Oid> {
+    list.items.iter().find_map(|item| match &item.input {
+        Input::Source(source) => match source.kind {
+            SourceKind::Relation(oid) if source.id == id => Some(oid),
+            _ => None,
+        },
+        Input::List(list) => relation_of(list, id),
+        Input::Full { .. } => None,
+    })
+}
+
+/// The order whose first value is the aggregate's result.
+fn extreme_order(aggregate: &Aggregate) -> Option<SortExpr> {
+    let Aggregate::Call(call) = aggregate else { return None };
+    let descending = match call.function.name.as_str() {
+        "min" => false,
+        "max" => true,
+        _ => return None,
+    };
+    let expr = call.args.first().filter(|_| call.filter.is_none())?.clone();
+    Some(SortExpr { expr, descending, nulls_first: descending })
+}
+
+fn extract_innermost_sets(expr: &mut Expr, source: spatedb_query::SourceId, calls: &mut Vec<Expr>) {
+    let mut has_inner = false;
+    expr.for_each_child(|child| has_inner = has_inner || returns_set(child));
+    if has_inner {
+        expr.for_each_child_mut(|child| extract_innermost_sets(child, source, calls));
+    } else if matches!(&expr.kind, ExprKind::Call(call) if call.returns_set) {
+        let reference = Expr::column(source, calls.len(), expr.ty);
+        calls.push(std::mem::replace(expr, reference));
+    }
+}
+
+fn windows(mut node: Node, Windowing { source, windows, calls }: Windowing) -> Node {
+    let mut pending: Vec<_> = windows.into_iter().enumerate().collect();
+    // A longer sort often serves the shorter ones too.
+    pending.sort_by_key(|(_, window)| std::cmp::Reverse(window.partition_by.len() + window.order_by.len()));
+    let mut sorted_by: Vec<SortExpr> = Vec::new();
+    for (position, window) in pending {
+        let own = (0..).zip(&calls).filter(|(_, call)| call.window == position);
+        let calls: Vec<_> = own.map(|(column, call)| (column, call.clone())).collect();
+        if calls.is_empty() {
+            continue;
+        }
+        let keys: Vec<_> = window.partition_by.iter().cloned().map(ascending).chain(window.order_by.clone()).collect();
+        if !sorted_by.starts_with(&keys) {
+            node = node.sorted(keys.clone());
+            sorted_by = keys;
+        }
+        node = node.streaming(1.0 + calls.len() as f64, 1.0, |input| NodeKind::Window { source, input, window, calls });
+    }
+    node
+}
