@@ -7,14 +7,17 @@ use spatedb_error::{Error, Result};
 use spatedb_parser::ast;
 use spatedb_query::{Call, Callee, Expr, ExprKind, Position, Syntax};
 use spatedb_types::resolve::{self, CastPath, Resolved, Unresolved};
-use spatedb_types::{Body, CastContext, Field, FunctionId, Kind, Parameter, Signature, Type, registry};
+use spatedb_types::{Body, CastContext, Field, FunctionId, Kind, Parameter, Signature, Type, Value, registry};
 
 use super::aggregate::check_plain_call;
 use crate::binder::{Binder, Near};
 use crate::coerce::cannot_cast;
-use crate::lookup::{check_qualifiers, type_named};
+use crate::lookup::{check_qualifiers, is_system, type_named};
 
 const MAX_ARGUMENTS: usize = 100;
+
+/// The names of the functions that PostgreSQL offers to users, to tell one that we lack from a mistake.
+const POSTGRES_FUNCTIONS: &str = include_str!("postgres_functions.txt");
 
 pub(super) enum Candidate {
     Builtin(FunctionId),
@@ -66,6 +69,9 @@ impl Binder<'_> {
         {
             return Ok(expr);
         }
+        if choice.is_err() {
+            refuse_missing_builtin(call).map_err(|error| error.at(at))?;
+        }
         let resolved = choice.map_err(|failure| self.call_error(call, &arguments, failure).at(at))?;
         let chosen = self.fit(candidates.swap_remove(resolved.index), resolved, arguments)?;
         if let Candidate::Builtin(function) = chosen.candidate
@@ -76,8 +82,12 @@ impl Binder<'_> {
         plain?;
         let syntax = match (call.sql_syntax, call.variadic) {
             (true, _) => Syntax::Special,
-            (false, true) => Syntax::Variadic,
-            (false, false) => Syntax::Function,
+            (false, true)
+                if !chosen.candidate.signature().parameters.iter().any(|parameter| parameter.ty == Type::ANY) =>
+            {
+                Syntax::Variadic
+            }
+            (false, _) => Syntax::Function,
         };
         self.scalar_call(chosen, syntax, at)
     }
@@ -159,20 +169,17 @@ impl Binder<'_> {
 
     fn fit(&mut self, candidate: Candidate, resolved: Resolved, arguments: Arguments) -> Result<Chosen> {
         let signature = candidate.signature();
-        if arguments.variadic
-            && signature.variadic
-            && signature.parameters.last().is_some_and(|last| last.ty == Type::ANY)
-        {
-            return Err(match arguments.values.last() {
-                Some(last) if !last.ty.is_array() => {
-                    error!(DATATYPE_MISMATCH, "VARIADIC argument must be an array").near(last.at)
-                }
-                _ => Error::unsupported("passing an array as the VARIADIC argument of this function"),
-            });
-        }
         let mut slots: Vec<Vec<Expr>> = vec![Vec::new(); signature.parameters.len()];
         for ((value, ty), position) in arguments.values.into_iter().zip(resolved.types).zip(resolved.positions) {
             slots[position].push(self.coerce(value, ty)?);
+        }
+        if arguments.variadic
+            && signature.variadic
+            && signature.parameters.last().is_some_and(|last| last.ty == Type::ANY)
+            && let Some(last) = slots.last_mut()
+            && let Some(array) = last.pop()
+        {
+            *last = self.spread(array)?;
         }
         if let Some((ty, last)) = resolved.pack.zip(slots.last_mut()).filter(|(_, last)| !last.is_empty()) {
             let items = std::mem::take(last);
@@ -186,6 +193,22 @@ impl Binder<'_> {
             args.extend(slot);
         }
         Ok(Chosen { candidate, args, result: resolved.result.unmodified() })
+    }
+
+    /// The elements of an array that is passed for `VARIADIC "any"`, whose functions take them one by one.
+    fn spread(&self, array: Expr) -> Result<Vec<Expr>> {
+        let Some(element) = array.ty.element() else {
+            return Err(error!(DATATYPE_MISMATCH, "VARIADIC argument must be an array").near(array.at));
+        };
+        match array.kind {
+            ExprKind::Array { items, nested: false } => Ok(items),
+            ExprKind::Const(Value::Array(values)) => Ok(values
+                .elements()
+                .iter()
+                .map(|value| self.leaf(ExprKind::Const(value.clone()), element, array.at))
+                .collect()),
+            _ => Err(Error::unsupported("passing a computed or null array for VARIADIC \"any\"").near(array.at)),
+        }
     }
 
     fn default_argument(&self, candidate: &Candidate, position: usize) -> Result<Option<Expr>> {
@@ -275,6 +298,20 @@ impl Binder<'_> {
         }
         let ty = precision.map_or(Ok(ty), |precision| ty.with_arguments(&[precision]))?;
         self.cast_or(expr, ty, CastContext::Assignment, cannot_cast)
+    }
+}
+
+fn refuse_missing_builtin(call: &ast::Call) -> Result<()> {
+    let name = &call.name.name;
+    let known = registry().functions(name);
+    if !is_system(&call.name) || !POSTGRES_FUNCTIONS.split_ascii_whitespace().any(|theirs| theirs == name) {
+        Ok(())
+    } else if known.is_empty() {
+        Err(Error::unsupported(format_args!("function {name}")))
+    } else if call.within_group && known.iter().all(|function| matches!(function.body, Body::Window)) {
+        Err(Error::unsupported(format_args!("hypothetical-set aggregate {name}")))
+    } else {
+        Ok(())
     }
 }
 
