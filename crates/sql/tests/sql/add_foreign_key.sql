@@ -1,0 +1,32 @@
+CREATE TABLE parent (id int PRIMARY KEY, a int, b text, UNIQUE (b, a));
+CREATE TABLE child (id bigint, a int, b varchar(5));
+INSERT INTO parent VALUES (1, 1, 'x');
+INSERT INTO child VALUES (1, 1, 'x'), (2, NULL, 'y'), (NULL, NULL, NULL);
+ALTER TABLE child ADD FOREIGN KEY (id) REFERENCES parent;
+ALTER TABLE child ADD FOREIGN KEY (id) REFERENCES parent NOT VALID;
+ALTER TABLE child VALIDATE CONSTRAINT child_id_fkey;
+ALTER TABLE child ADD FOREIGN KEY (a, b) REFERENCES parent (a, b) MATCH FULL;
+ALTER TABLE child ADD FOREIGN KEY (a, b) REFERENCES parent (a, b) ON DELETE SET NULL (a);
+INSERT INTO parent VALUES (2);
+ALTER TABLE child VALIDATE CONSTRAINT child_id_fkey, ALTER CONSTRAINT child_a_b_fkey DEFERRABLE;
+SELECT conname, convalidated, pg_get_constraintdef(oid) FROM pg_constraint WHERE contype = 'f' AND conrelid = 'child'::regclass;
+
+ALTER TABLE child ADD FOREIGN KEY (b) REFERENCES parent;
+ALTER TABLE child ADD FOREIGN KEY (a) REFERENCES parent (a);
+ALTER TABLE child ADD FOREIGN KEY (a, id) REFERENCES parent;
+ALTER TABLE child ADD FOREIGN KEY (nosuch) REFERENCES parent;
+ALTER TABLE child ADD FOREIGN KEY (a) REFERENCES child;
+ALTER TABLE child ADD FOREIGN KEY (a) REFERENCES nosuch;
+CREATE TEMP TABLE bad (id int REFERENCES parent);
+CREATE TABLE tree (up int REFERENCES tree, id int PRIMARY KEY);
+
+ALTER TABLE parent ALTER id TYPE bigint USING id + 1;
+ALTER TABLE parent ALTER id TYPE bigint;
+INSERT INTO child VALUES (3);
+ALTER TABLE parent SET UNLOGGED;
+TRUNCATE parent;
+ALTER TABLE parent DROP CONSTRAINT parent_pkey;
+ALTER TABLE parent DROP CONSTRAINT parent_pkey CASCADE;
+DROP TABLE parent;
+TRUNCATE parent CASCADE;
+DROP TABLE parent, child, tree;

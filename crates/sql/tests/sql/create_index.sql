@@ -1,0 +1,44 @@
+CREATE TABLE t (a int, b text, c varchar(5), j json);
+INSERT INTO t VALUES (1, 'x', 'p'), (2, 'X', 'q'), (2, NULL, 'r'), (NULL, NULL, 's');
+CREATE INDEX ON t (a);
+CREATE INDEX ON t (a);
+CREATE INDEX ON t (a DESC, b NULLS FIRST) INCLUDE (c);
+CREATE INDEX ON t (lower(b), (a + 1), (a + 2));
+CREATE INDEX patterns ON t USING btree (c varchar_pattern_ops, b text_ops) WITH (fillfactor = 70);
+CREATE UNIQUE INDEX partial ON t (a) WHERE b IS NOT NULL;
+SELECT indexdef FROM pg_indexes WHERE tablename = 't';
+INSERT INTO t VALUES (1, 'y');
+INSERT INTO t VALUES (1, NULL);
+SELECT c FROM t WHERE lower(b) = 'x';
+
+CREATE UNIQUE INDEX ON t (lower(b));
+CREATE UNIQUE INDEX ON t (b) NULLS NOT DISTINCT;
+CREATE UNIQUE INDEX by_b ON t (b);
+CREATE INDEX by_b ON t (b);
+CREATE INDEX IF NOT EXISTS by_b ON t (b);
+CREATE INDEX ON t (nosuch);
+CREATE INDEX ON t (j);
+CREATE INDEX ON t (ctid);
+CREATE INDEX ON t ((a + random()));
+CREATE INDEX ON t (a text_pattern_ops);
+CREATE INDEX ON t (a nosuch_ops);
+CREATE INDEX ON t (a) INCLUDE ((a + 1));
+CREATE INDEX ON t USING nosuch (a);
+CREATE INDEX ON by_b (b);
+\refused
+CREATE INDEX ON t USING gin (a);
+
+ALTER TABLE t ADD UNIQUE USING INDEX partial;
+ALTER TABLE t ADD CONSTRAINT b_key UNIQUE USING INDEX by_b;
+DROP INDEX b_key;
+ALTER INDEX b_key RENAME TO renamed;
+SELECT conname FROM pg_constraint WHERE conrelid = 't'::regclass;
+REINDEX TABLE t;
+REINDEX INDEX renamed;
+INSERT INTO t VALUES (9, 'x');
+ALTER TABLE t DROP CONSTRAINT renamed;
+DROP INDEX partial, patterns;
+DROP INDEX partial;
+DROP INDEX IF EXISTS partial;
+DROP INDEX t;
+INSERT INTO t VALUES (1, 'x');
