@@ -1,0 +1,30 @@
+//! The built-in functions that read the catalog.
+
+mod names;
+mod session;
+mod size;
+
+use spatedb_error::Result;
+use spatedb_types::{Args, Rows, Value, extend_registry};
+
+use crate::scope::Scope;
+
+/// Adds them to the registry. It must precede opening a catalog, whose expressions may call them.
+pub fn declare_functions() {
+    extend_registry("system", |b| {
+        names::declare(b);
+        session::declare(b);
+        size::declare(b);
+    });
+}
+
+fn scope<'a>(args: &Args<'a>) -> Result<Scope<'a>> {
+    Scope::new(args.cx)
+}
+
+/// The result of a function that returns rows with these column names.
+fn records(names: &[&str], types: &[spatedb_types::Type], rows: Vec<Vec<Value>>) -> Rows {
+    let fields: std::sync::Arc<[_]> =
+        names.iter().zip(types).map(|(&name, &ty)| spatedb_types::Field { name: name.to_owned(), ty }).collect();
+    Box::new(rows.into_iter().map(move |values| Ok(Value::record(fields.clone(), values))))
+}
