@@ -6,6 +6,7 @@
 
 mod functions;
 mod node_tree;
+mod print;
 mod reg;
 mod routine;
 mod scope;
@@ -14,6 +15,7 @@ mod tables;
 use spatedb_catalog::Oid;
 
 pub use functions::declare_functions;
+pub use print::expression_text;
 pub use reg::{object_name, object_oid};
 pub use scope::user_type_name;
 pub use tables::{built_in, scan};

@@ -1,6 +1,8 @@
 //! The built-in functions that read the catalog.
 
+mod definitions;
 mod names;
+mod privileges;
 mod session;
 mod size;
 
@@ -12,7 +14,9 @@ use crate::scope::Scope;
 /// Adds them to the registry. It must precede opening a catalog, whose expressions may call them.
 pub fn declare_functions() {
     extend_registry("system", |b| {
+        definitions::declare(b);
         names::declare(b);
+        privileges::declare(b);
         session::declare(b);
         size::declare(b);
     });

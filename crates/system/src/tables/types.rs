@@ -7,6 +7,7 @@ use spatedb_types::{Cast, CastContext, Category, registry};
 
 use super::*;
 use crate::node_tree::NodeTree;
+use crate::print::Style;
 use crate::routine::{Conversion, conversion_oid, support_oid};
 
 pub(super) const ALL: &[SystemRelation] = &[PG_TYPE, PG_ENUM, PG_COLLATION, PG_CAST];
@@ -127,7 +128,7 @@ relation! {
     typndims int4 = i32::from(t.domain().is_some_and(|domain| domain.base.is_array()));
     typcollation oid = t.collation(s);
     typdefaultbin pg_node_tree = t.domain().and_then(|domain| domain.default.as_ref()).map(|_| NodeTree::DomainDefault(t.ty.oid()));
-    typdefault text;
+    typdefault text = NodeTree::DomainDefault(t.ty.oid()).print(s.scope, Style::Plain)?;
     typacl _aclitem;
 }
 
