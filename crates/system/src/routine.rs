@@ -136,7 +136,11 @@ impl<'a> Routine<'a> {
     }
 
     pub fn schema(self) -> Oid {
-        self.user().map_or(oid::PG_CATALOG, |function| function.schema)
+        match self {
+            Self::User(function) => function.schema,
+            _ if self.name().starts_with("_pg_") => oid::INFORMATION_SCHEMA,
+            _ => oid::PG_CATALOG,
+        }
     }
 
     /// `pg_proc.prokind`

@@ -61,6 +61,16 @@ pub(crate) fn index_column(scope: Scope, style: Style, index: &Index, position: 
     p.finish()
 }
 
+pub(crate) fn action_words(action: ReferentialAction) -> &'static str {
+    match action {
+        ReferentialAction::NoAction => "NO ACTION",
+        ReferentialAction::Restrict => "RESTRICT",
+        ReferentialAction::Cascade => "CASCADE",
+        ReferentialAction::SetNull => "SET NULL",
+        ReferentialAction::SetDefault => "SET DEFAULT",
+    }
+}
+
 pub(crate) fn constraint_definition(scope: Scope, style: Style, constraint: &Constraint) -> Result<String> {
     let parent = scope.catalog.relation(constraint.parent).map(|table| &**table);
     let columns = || parent.into_iter().flat_map(|table| column_names(table, &constraint.columns));
@@ -127,14 +137,9 @@ impl<'a> Printer<'a> {
         self.push(" REFERENCES ").push(&name).names(column_names(referenced, &key.referenced_columns));
         self.push_if(key.match_full, " MATCH FULL");
         for (event, action) in [(" ON UPDATE ", key.on_update), (" ON DELETE ", key.on_delete)] {
-            let action = match action {
-                ReferentialAction::NoAction => continue,
-                ReferentialAction::Restrict => "RESTRICT",
-                ReferentialAction::Cascade => "CASCADE",
-                ReferentialAction::SetNull => "SET NULL",
-                ReferentialAction::SetDefault => "SET DEFAULT",
-            };
-            self.push(event).push(action);
+            if action != ReferentialAction::NoAction {
+                self.push(event).push(action_words(action));
+            }
         }
     }
 }

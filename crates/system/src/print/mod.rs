@@ -16,7 +16,9 @@ use spatedb_parser::quote_ident;
 use spatedb_query::{Expr, Grouping, SourceId, Windowing};
 use spatedb_types::Context;
 
-pub(crate) use definition::{constraint_definition, index_column, index_definition, rule_definition, view_definition};
+pub(crate) use definition::{
+    action_words, constraint_definition, index_column, index_definition, rule_definition, view_definition,
+};
 pub(crate) use function::{Arguments, function_arguments, function_body, function_definition, function_result};
 
 use crate::scope::Scope;

@@ -29,7 +29,9 @@ mod cluster;
 mod constraint;
 mod depend;
 mod function;
+mod standard;
 mod types;
+mod views;
 
 use std::sync::Arc;
 
@@ -56,9 +58,19 @@ struct SystemRelation {
 }
 
 fn all() -> impl Iterator<Item = &'static SystemRelation> {
-    [absent::ALL, class::ALL, cluster::ALL, constraint::ALL, depend::ALL, function::ALL, types::ALL]
-        .into_iter()
-        .flatten()
+    [
+        absent::ALL,
+        class::ALL,
+        cluster::ALL,
+        constraint::ALL,
+        depend::ALL,
+        function::ALL,
+        types::ALL,
+        views::ALL,
+        standard::ALL,
+    ]
+    .into_iter()
+    .flatten()
 }
 
 /// The definitions that every catalog starts with.

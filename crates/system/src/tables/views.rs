@@ -1,0 +1,95 @@
+//! The views of `pg_catalog` that present objects by name.
+
+use spatedb_catalog::{ColumnStatistics, Statistics};
+use spatedb_types::to_text;
+
+use super::class::{has_triggers, relation_kind};
+use super::*;
+use crate::print::{Style, index_definition, view_definition};
+
+pub(super) const ALL: &[SystemRelation] = &[PG_TABLES, PG_VIEWS, PG_INDEXES, PG_SEQUENCES, PG_STATS];
+
+relation! {
+    PG_TABLES = 12033 "pg_tables", |s| for r in s.relations_by_name("tablename").into_iter().filter(|r| relation_kind(r) == "r");
+    schemaname name = s.catalog.schema_name(r.schema);
+    tablename name = &*r.name;
+    tableowner name = s.role_name(r.owner);
+    tablespace name;
+    hasindexes bool = s.catalog.indexes(r.oid).next().is_some();
+    hasrules bool = false;
+    hastriggers bool = has_triggers(s, r.oid);
+    rowsecurity bool = false;
+}
+
+/// NULL for a built-in view, which is not defined in SQL.
+pub(super) fn view_text(scope: &Scope, relation: &Relation) -> Result<Option<String>> {
+    relation.view().map(|view| view_definition(*scope, Style::Plain, relation, view)).transpose()
+}
+
+relation! {
+    PG_VIEWS = 12028 "pg_views", |s| for r in s.relations_by_name("viewname").into_iter().filter(|r| relation_kind(r) == "v");
+    schemaname name = s.catalog.schema_name(r.schema);
+    viewname name = &*r.name;
+    viewowner name = s.role_name(r.owner);
+    definition text = view_text(s, r)?;
+}
+
+relation! {
+    PG_INDEXES = 12043 "pg_indexes", |s| for (table, (r, index)) in s.relations_by_name("tablename").into_iter()
+        .flat_map(|table| s.catalog.indexes(table.oid).map(move |index| (table, index)));
+    schemaname name = s.catalog.schema_name(r.schema);
+    tablename name = &*table.name;
+    indexname name = &*r.name;
+    tablespace name;
+    indexdef text = index_definition(s.scope, Style::Plain, r, index)?;
+}
+
+relation! {
+    PG_SEQUENCES = 12048 "pg_sequences", |s| for (r, sequence) in s.relations_by_name("sequencename").into_iter()
+        .filter_map(|r| Some((r, r.sequence()?)));
+    schemaname name = s.catalog.schema_name(r.schema);
+    sequencename name = &*r.name;
+    sequenceowner name = s.role_name(r.owner);
+    data_type regtype = sequence.options.ty.oid();
+    start_value int8 = sequence.options.start;
+    min_value int8 = sequence.options.min;
+    max_value int8 = sequence.options.max;
+    increment_by int8 = sequence.options.increment;
+    cycle bool = sequence.options.cycle;
+    cache_size int8 = sequence.options.cache;
+    last_value int8 = Some(sequence.counter.position()).filter(|p| p.is_called).map(|p| p.last_value);
+}
+
+fn analyzed_columns<'a>(scan: &Scan<'a>) -> impl Iterator<Item = (&'a Relation, &'a Column, &'a ColumnStatistics)> {
+    let catalog = scan.catalog;
+    let tables =
+        catalog.all::<Statistics>().filter_map(|statistics| Some((catalog.relation(statistics.table)?, statistics)));
+    tables.flat_map(|(table, statistics)| {
+        table.live_columns().filter_map(|(position, column)| Some((&**table, column, statistics.column(position)?)))
+    })
+}
+
+fn texts<'a>(scope: &Scope, ty: Type, values: impl Iterator<Item = &'a Value>) -> Result<Value> {
+    Ok(array_or_null(values.map(|value| to_text(value, ty, scope.cx)).collect::<Result<Vec<_>>>()?))
+}
+
+relation! {
+    PG_STATS = 12053 "pg_stats", |s| for (table, column, statistics) in analyzed_columns(s);
+    schemaname name = s.catalog.schema_name(table.schema);
+    tablename name = &*table.name;
+    attname name = &*column.name;
+    inherited bool = false;
+    null_frac float4 = statistics.null_fraction;
+    avg_width int4 = Some(column.ty.length()).filter(|&length| length > 0);
+    n_distinct float4 = statistics.distinct;
+    most_common_vals _text = texts(s, column.ty, statistics.common.iter().map(|(value, _)| value))?;
+    most_common_freqs _float4 = array_or_null(statistics.common.iter().map(|&(_, fraction)| fraction));
+    histogram_bounds _text = texts(s, column.ty, statistics.histogram.iter())?;
+    correlation float4 = statistics.correlation;
+    most_common_elems _text;
+    most_common_elem_freqs _float4;
+    elem_count_histogram _float4;
+    range_length_histogram _text;
+    range_empty_frac float4;
+    range_bounds_histogram _text;
+}
