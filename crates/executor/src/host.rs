@@ -1,10 +1,10 @@
 //! What running a statement needs from the connection that runs it.
 
 use spatedb_catalog::{Catalog, Function, Relation};
-use spatedb_engine::Session;
+use spatedb_engine::{Isolation, LockMode, Session};
 use spatedb_error::{Error, Result};
 use spatedb_query::{Oid, Query};
-use spatedb_types::{Context, Type, Value};
+use spatedb_types::{Context, FunctionId, Type, Value};
 
 use crate::DeferredChecks;
 
@@ -16,7 +16,7 @@ pub trait Host: Context {
 
     /// Takes a weak lock on a table that the statement does not name, such as the other end of a foreign key, and
     /// then refreshes [`Host::catalog`].
-    fn lock_table(&mut self, table: Oid, mode: spatedb_engine::LockMode) -> Result<()>;
+    fn lock_table(&mut self, table: Oid, mode: LockMode) -> Result<()>;
 
     /// What one sort, hash table or buffer may hold before it spills.
     fn work_mem_bytes(&self) -> usize;
@@ -35,6 +35,12 @@ pub trait Host: Context {
     /// Binds a SQL function's statements for execution, given the actual types of its arguments and result, and locks
     /// their tables. The last statement's columns are converted to the result's type, or to those of its fields.
     fn bind_function(&mut self, function: &Function, arguments: &[Type], result: Type) -> Result<Vec<Query>>;
+
+    /// Calls a function whose body is [`spatedb_types::Body::Session`].
+    fn call_session_function(&mut self, function: FunctionId, arguments: &[Value]) -> Result<Value>;
+
+    /// The engine's level for the current transaction.
+    fn isolation(&self) -> Isolation;
 
     /// Part of the transaction's state.
     fn deferred_checks(&mut self) -> &mut DeferredChecks;

@@ -1,121 +1,31 @@
-//! Runs plans.
-#![allow(unused_variables, dead_code)]
+//! Runs plans, and enforces the rules that a table's rows must keep.
+//!
+//! An [`Execution`] compiles a plan into operators that pull rows from one another. No tuple passes between them:
+//! each column that the statement reads has a slot in one array, which the column's producer writes and any
+//! expression reads. A nested loop's inner side and a correlated subquery thus need no parameters, and a recheck
+//! after waiting for a row finds the rows that it was joined with still in place. `compiler` assigns the slots.
+//!
+//! Bulk loads and schema changes use the same expressions and rules through [`Evaluator`] and [`WriteRules`].
 
+mod check;
+mod compiler;
+mod evaluator;
+mod execution;
+mod explain;
+mod expr;
 mod host;
+mod operator;
+mod run;
+mod statement;
+mod store;
+mod stored;
+mod violation;
+mod write;
 
+pub use check::{DeferredChecks, DeferredSavepoint, Timing, run_deferred_checks, set_constraints};
+pub use evaluator::Evaluator;
+pub use execution::Execution;
+pub use explain::{ExplainFormat, ExplainOptions, explain};
 pub use host::{Environment, Host};
-
-use spatedb_catalog::Catalog;
-use spatedb_engine::Snapshot;
-use spatedb_error::Result;
-use spatedb_planner::Plan;
-use spatedb_query::{Expr, Oid};
-use spatedb_types::{Type, Value};
-
-/// One connection's instance of a plan. It can be run any number of times.
-pub struct Execution;
-
-impl Execution {
-    pub fn new(plan: &Plan, catalog: &Catalog) -> Result<Self> {
-        todo!()
-    }
-    /// The same, counting rows and time for [`explain`].
-    pub fn instrumented(plan: &Plan, catalog: &Catalog) -> Result<Self> {
-        todo!()
-    }
-    pub fn start(&mut self, parameters: &[Value], snapshot: Snapshot) {
-        todo!()
-    }
-    /// A statement that writes runs to its end in the first call.
-    pub fn next(&mut self, host: &mut dyn Host) -> Result<Option<&[Value]>> {
-        todo!()
-    }
-    /// The rows that a write changed.
-    pub fn rows_affected(&self) -> u64 {
-        todo!()
-    }
-    /// Gives up the snapshot and any large buffers. Call it after an error too.
-    pub fn finish(&mut self) {
-        todo!()
-    }
-}
-
-/// Expressions that stand alone, over the columns of `SourceId::TABLE`. One for each thread.
-pub struct Evaluator;
-
-impl Evaluator {
-    pub fn new(exprs: &[Expr], catalog: &Catalog) -> Result<Self> {
-        todo!()
-    }
-    /// Checks a value, given as a row of one column, against a domain's constraints.
-    pub fn for_domain(domain: Type, catalog: &Catalog) -> Result<Self> {
-        todo!()
-    }
-    /// Whether it calls SQL functions or volatile ones, and so needs [`Environment::Session`].
-    pub fn needs_session(&self) -> bool {
-        todo!()
-    }
-    /// The value of the expression at `index`.
-    pub fn evaluate(&mut self, index: usize, row: &[Value], environment: Environment) -> Result<Value> {
-        todo!()
-    }
-}
-
-/// The constraint checks that wait for the commit, and what `SET CONSTRAINTS` has said.
-#[derive(Default)]
-pub struct DeferredChecks {}
-
-#[derive(Clone)]
-pub struct DeferredSavepoint;
-
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub enum Timing {
-    Immediate,
-    Deferred,
-}
-
-impl DeferredChecks {
-    pub fn savepoint(&self) -> DeferredSavepoint {
-        todo!()
-    }
-    pub fn rollback_to(&mut self, savepoint: &DeferredSavepoint) {
-        todo!()
-    }
-    /// Call it when the transaction ends.
-    pub fn clear(&mut self) {}
-    /// Whether a check waits on this table, which therefore cannot be altered, truncated or dropped.
-    pub fn involves(&self, table: Oid) -> bool {
-        false
-    }
-}
-
-/// Runs the checks that were waiting for the commit.
-pub fn run_deferred_checks(host: &mut dyn Host) -> Result<()> {
-    Ok(())
-}
-
-/// `SET CONSTRAINTS`, for the given constraints or for all.
-pub fn set_constraints(host: &mut dyn Host, constraints: Option<&[Oid]>, timing: Timing) -> Result<()> {
-    todo!()
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub enum ExplainFormat {
-    Text,
-    Json,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct ExplainOptions {
-    pub format: ExplainFormat,
-    pub costs: bool,
-    pub timing: bool,
-    /// Times to report after the plan.
-    pub planning_time: Option<std::time::Duration>,
-    pub execution_time: Option<std::time::Duration>,
-}
-
-/// The rows of `EXPLAIN`. For `ANALYZE`, pass an instrumented execution that has been run.
-pub fn explain(plan: &Plan, run: Option<&Execution>, options: ExplainOptions, host: &dyn Host) -> Vec<String> {
-    todo!()
-}
+pub use stored::{build_index, stored_table};
+pub use write::{Upsert, WriteRules};

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use spatedb_catalog::Catalog;
 use spatedb_query::{Call, Callee, CastMethod, ColumnRef, Expr, ExprKind, Quantifier, Query, SortExpr, SourceId, Test};
 use spatedb_types::{Comparison, Kind, Type, Value, Volatility};
 
@@ -159,15 +160,23 @@ impl Planner<'_> {
 
     fn is_volatile_step(&self, expr: &Expr) -> bool {
         match &expr.kind {
-            ExprKind::Call(call) | ExprKind::Quantified(_, call) => match call.callee {
-                Callee::Builtin(function) => function.volatility == Volatility::Volatile,
-                Callee::User(oid) => self
-                    .catalog
-                    .function(oid)
-                    .is_none_or(|function| function.volatility == spatedb_catalog::Volatility::Volatile),
-            },
             ExprKind::Column(column) => self.subplans.get(&column.source).is_some_and(|subplan| subplan.volatile),
-            _ => false,
+            _ => is_volatile_call(expr, self.catalog),
+        }
+    }
+}
+
+/// Whether evaluating it again might give another value, or have an effect.
+pub fn is_volatile(expr: &Expr, catalog: &Catalog) -> bool {
+    expr.any_expr(|part| is_volatile_call(part, catalog))
+}
+
+fn is_volatile_call(expr: &Expr, catalog: &Catalog) -> bool {
+    let (ExprKind::Call(call) | ExprKind::Quantified(_, call)) = &expr.kind else { return false };
+    match call.callee {
+        Callee::Builtin(function) => function.volatility == Volatility::Volatile,
+        Callee::User(oid) => {
+            catalog.function(oid).is_none_or(|function| function.volatility == spatedb_catalog::Volatility::Volatile)
         }
     }
 }

@@ -80,9 +80,9 @@ impl Planner<'_> {
                 let rows = self.source_rows(cte);
                 Node::new(NodeKind::CteScan { source: id, cte, recursive }, Estimate::source(rows, rows * 0.5))
             }
-            SourceKind::Functions { functions, ordinality } => {
+            SourceKind::Functions { functions, .. } => {
                 let rows = functions.iter().map(|function| self.set_size(&function.expr)).fold(1.0, f64::max);
-                Node::new(NodeKind::Functions { source: id, functions, ordinality }, Estimate::source(rows, rows))
+                Node::new(NodeKind::Functions { source: id, functions }, Estimate::source(rows, rows))
             }
             SourceKind::Relation(_) => return Err(Error::internal("a relation is planned as a scan")),
         };

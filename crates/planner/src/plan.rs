@@ -61,10 +61,10 @@ pub enum NodeKind {
         source: SourceId,
         values: Arc<Values>,
     },
+    /// After the functions' columns comes the row's number.
     Functions {
         source: SourceId,
         functions: Vec<TableFunction>,
-        ordinality: bool,
     },
     /// Reads a CTE's rows, or with `recursive` those of its previous round.
     CteScan {

@@ -1,0 +1,137 @@
+//! One connection's instance of a plan.
+
+use std::collections::BTreeMap;
+
+use spatedb_catalog::Catalog;
+use spatedb_engine::Snapshot;
+use spatedb_error::Result;
+use spatedb_planner::{Node, Plan};
+use spatedb_types::Value;
+
+use crate::check::run_statement_checks;
+use crate::compiler::Compiler;
+use crate::operator::{RowSource, node_address};
+use crate::run::{Counters, Frame};
+use crate::store::RowBuffer;
+use crate::{Environment, Host};
+
+/// It can be run any number of times, and keeps its small buffers from one run to the next.
+pub struct Execution {
+    source: RowSource,
+    frame: Frame,
+    parameters: Vec<Value>,
+    snapshot: Option<Snapshot>,
+    state: State,
+    row: Vec<Value>,
+    /// The rows that a write returns.
+    returned: RowBuffer,
+    counters: BTreeMap<usize, usize>,
+    pub(crate) writes: bool,
+    pub(crate) reads_tables: bool,
+}
+
+enum State {
+    Started,
+    Streaming,
+    Returning { next: usize },
+    Ended,
+}
+
+impl Execution {
+    pub fn new(plan: &Plan, catalog: &Catalog) -> Result<Self> {
+        Self::compile(plan, Compiler::new(catalog, Some(&plan.subplans)))
+    }
+
+    /// The same, counting rows and time for [`explain`](crate::explain).
+    pub fn instrumented(plan: &Plan, catalog: &Catalog) -> Result<Self> {
+        let mut compiler = Compiler::new(catalog, Some(&plan.subplans));
+        compiler.counters = Some(BTreeMap::new());
+        Self::compile(plan, compiler)
+    }
+
+    fn compile(plan: &Plan, mut compiler: Compiler) -> Result<Self> {
+        Ok(Self {
+            source: compiler.rows(&plan.rows)?,
+            parameters: Vec::new(),
+            snapshot: None,
+            state: State::Ended,
+            row: Vec::new(),
+            returned: RowBuffer::new(plan.rows.outputs.len()),
+            counters: compiler.counters.take().unwrap_or_default(),
+            writes: plan.writes,
+            reads_tables: compiler.reads_tables,
+            frame: compiler.finish()?,
+        })
+    }
+
+    pub fn start(&mut self, parameters: &[Value], snapshot: Snapshot) {
+        self.parameters.clear();
+        self.parameters.extend_from_slice(parameters);
+        self.snapshot = Some(snapshot);
+        self.frame.shared.generation += 1;
+        self.frame.shared.rows_affected = 0;
+        self.state = State::Started;
+    }
+
+    /// A statement that writes runs to its end in the first call.
+    pub fn next(&mut self, host: &mut dyn Host) -> Result<Option<&[Value]>> {
+        let state = std::mem::replace(&mut self.state, State::Ended);
+        let next = match state {
+            State::Ended => return Ok(None),
+            State::Returning { next } => next,
+            State::Started if self.writes => {
+                let earlier_checks = host.deferred_checks().statement_mark();
+                self.write(host)?;
+                run_statement_checks(host, earlier_checks)?;
+                0
+            }
+            State::Started | State::Streaming => {
+                let run = &mut self.frame.run(&self.parameters, self.snapshot.as_ref(), Environment::Session(host));
+                if matches!(state, State::Started) {
+                    self.source.open(run)?;
+                }
+                if !self.source.next_into(run, &mut self.row)? {
+                    return Ok(None);
+                }
+                self.state = State::Streaming;
+                return Ok(Some(&self.row));
+            }
+        };
+        if next == self.returned.len() {
+            return Ok(None);
+        }
+        self.state = State::Returning { next: next + 1 };
+        self.returned.get(next).map(Some)
+    }
+
+    /// Makes all the changes, and leaves the constraint checks that they call for in the queue.
+    pub(crate) fn write(&mut self, host: &mut dyn Host) -> Result<()> {
+        let run = &mut self.frame.run(&self.parameters, self.snapshot.as_ref(), Environment::Session(host));
+        self.returned.clear();
+        self.source.open(run)?;
+        while self.source.next_into(run, &mut self.row)? {
+            self.returned.push(run, &mut self.row)?;
+        }
+        Ok(())
+    }
+
+    /// The rows that a write changed.
+    pub fn rows_affected(&self) -> u64 {
+        self.frame.shared.rows_affected
+    }
+
+    /// Gives up the snapshot and any large buffers. Call it after an error too.
+    pub fn finish(&mut self) {
+        self.state = State::Ended;
+        self.source.close();
+        self.frame.close();
+        self.returned.clear();
+        self.row.clear();
+        self.parameters.clear();
+        self.snapshot = None;
+    }
+
+    pub(crate) fn counters(&self, node: &Node) -> Counters {
+        self.counters.get(&node_address(node)).map(|&index| self.frame.shared.counters[index]).unwrap_or_default()
+    }
+}

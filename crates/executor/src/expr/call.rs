@@ -1,0 +1,133 @@
+//! Calls of functions and operators.
+
+use spatedb_error::{Error, Result, SqlState};
+use spatedb_query::{Call, Callee, Expr, ExprKind};
+use spatedb_types::{Args, Body, FunctionId, Rows, Type, Value, Volatility};
+
+use super::sql_function::SqlFunction;
+use super::{Code, eval_into};
+use crate::compiler::Compiler;
+use crate::run::Run;
+
+/// A function, with the types that it is called for.
+pub(super) enum Callable {
+    Builtin { function: FunctionId, types: Vec<Type>, result: Type },
+    Sql(Box<SqlFunction>),
+}
+
+impl Callable {
+    #[inline]
+    pub fn call(&mut self, values: &[Value], run: &mut Run) -> Result<Value> {
+        match self {
+            Self::Builtin { function, .. } if function.strict && values.iter().any(Value::is_null) => Ok(Value::Null),
+            Self::Builtin { function, types, result } => match function.body {
+                Body::Scalar(body) => body(&Args { values, types, result: *result, cx: run.environment.context() }),
+                Body::Session => run.host()?.call_session_function(*function, values),
+                _ => Err(misplaced_set()),
+            },
+            Self::Sql(function) => Ok(function.call(values, run)?.into_iter().next().unwrap_or_default()),
+        }
+    }
+
+    fn call_set(&mut self, values: &[Value], run: &mut Run) -> Result<Rows> {
+        match self {
+            Self::Builtin { function, .. } if function.strict && values.iter().any(Value::is_null) => {
+                Ok(Box::new(std::iter::empty()))
+            }
+            Self::Builtin { function, types, result } => match function.body {
+                Body::Set(body) => body(&Args { values, types, result: *result, cx: run.environment.context() }),
+                _ => Err(Error::internal(format!("{} does not return a set", function.key))),
+            },
+            Self::Sql(function) => Ok(Box::new(function.call(values, run)?.into_iter().map(Ok))),
+        }
+    }
+}
+
+fn misplaced_set() -> Error {
+    Error::new(SqlState::FEATURE_NOT_SUPPORTED, "set-valued function called in context that cannot accept a set")
+}
+
+/// An expression in `FROM` or a set-returning call in a select list, and the values that it has yet to give.
+pub(crate) struct SetCall {
+    /// Without one, the only argument is the only value.
+    function: Option<Callable>,
+    args: Vec<Code>,
+    rows: Option<Rows>,
+}
+
+impl SetCall {
+    pub fn open(&mut self, run: &mut Run) -> Result<()> {
+        let values = super::eval_all(&mut self.args, run)?;
+        self.rows = Some(match &mut self.function {
+            Some(function) => function.call_set(&values, run)?,
+            None => Box::new(values.into_iter().map(Ok)),
+        });
+        Ok(())
+    }
+
+    #[inline]
+    pub fn next(&mut self) -> Result<Option<Value>> {
+        let value = self.rows.as_mut().and_then(Iterator::next);
+        if value.is_none() {
+            self.close();
+        }
+        value.transpose()
+    }
+
+    pub fn close(&mut self) {
+        self.rows = None;
+    }
+}
+
+impl Compiler<'_> {
+    pub(super) fn call(&mut self, call: &Call, result: Type) -> Result<Code> {
+        if call.returns_set {
+            return Err(misplaced_set());
+        }
+        if let (Callee::Builtin(function), [left, right]) = (call.callee, call.args.as_slice())
+            && let Some(test) = function.comparison
+        {
+            return Ok(Code::Compare(test, Box::new([self.expr(left)?, self.expr(right)?])));
+        }
+        self.apply(call.callee, &call.args, result)
+    }
+
+    pub(super) fn apply(&mut self, callee: Callee, args: &[Expr], result: Type) -> Result<Code> {
+        let mut function = self.callable(callee, args.iter().map(|arg| arg.ty).collect(), result)?;
+        let (mut args, mut values) = (self.exprs(args)?, Vec::new());
+        Ok(Code::closure(move |run| {
+            eval_into(&mut args, run, &mut values)?;
+            let result = function.call(&values, run);
+            values.clear();
+            result
+        }))
+    }
+
+    pub(super) fn callable(&mut self, callee: Callee, types: Vec<Type>, result: Type) -> Result<Callable> {
+        match callee {
+            Callee::Builtin(function) => {
+                self.volatile_calls += usize::from(function.volatility == Volatility::Volatile);
+                Ok(Callable::Builtin { function, types, result })
+            }
+            Callee::User(oid) => {
+                let missing =
+                    || Error::new(SqlState::UNDEFINED_FUNCTION, format!("function with OID {oid} does not exist"));
+                let function = self.catalog.function(oid).ok_or_else(missing)?;
+                self.volatile_calls += usize::from(function.volatility == spatedb_catalog::Volatility::Volatile);
+                self.calls_sql_functions = true;
+                Ok(Callable::Sql(Box::new(SqlFunction::new(function.clone(), types, result))))
+            }
+        }
+    }
+
+    pub fn set_call(&mut self, expr: &Expr) -> Result<SetCall> {
+        let (function, args) = match &expr.kind {
+            ExprKind::Call(call) if call.returns_set => {
+                let types = call.args.iter().map(|arg| arg.ty).collect();
+                (Some(self.callable(call.callee, types, expr.ty)?), self.exprs(&call.args)?)
+            }
+            _ => (None, vec![self.expr(expr)?]),
+        };
+        Ok(SetCall { function, args, rows: None })
+    }
+}

@@ -1,0 +1,333 @@
+//! Grouping and aggregates, by hashing.
+//!
+//! When the table is full, rows of the groups that are not in it are set aside for later passes. An aggregate with
+//! `DISTINCT` or `ORDER BY` sorts its inputs for all the groups of a pass at once, by group and then by its own order.
+
+use spatedb_error::{Error, Result};
+use spatedb_planner::Node;
+use spatedb_query::{Aggregate, AggregateCall, Expr, Grouping};
+use spatedb_types::key::Order;
+use spatedb_types::{Accumulator, Args, Body, FunctionId, Type, Value};
+
+use super::keyed::KeyedInput;
+use super::sort::{RowSorter, order_of};
+use super::{Boxed, Operator};
+use crate::compiler::{Columns, Compiler};
+use crate::expr::{Code, eval_into};
+use crate::run::{Run, Slot};
+use crate::store::{KeyTable, release};
+
+/// Roughly the memory of an accumulator that does not grow.
+const STATE_BYTES: usize = 64;
+
+/// An aggregate function, with the types that it is called for.
+pub(super) struct Folder {
+    function: FunctionId,
+    start: fn() -> Box<dyn Accumulator>,
+    types: Vec<Type>,
+    result: Type,
+}
+
+impl Folder {
+    pub fn new<'e>(function: FunctionId, args: impl IntoIterator<Item = &'e Expr>, result: Type) -> Result<Self> {
+        let Body::Aggregate(start) = function.body else {
+            return Err(Error::internal(format!("{} is not an aggregate", function.key)));
+        };
+        Ok(Self { function, start, types: args.into_iter().map(|arg| arg.ty).collect(), result })
+    }
+
+    pub fn start(&self) -> Box<dyn Accumulator> {
+        (self.start)()
+    }
+
+    fn args<'a>(&'a self, values: &'a [Value], run: &'a Run) -> Args<'a> {
+        Args { values, types: &self.types, result: self.result, cx: run.environment.context() }
+    }
+
+    #[inline]
+    pub fn add(&self, state: &mut dyn Accumulator, values: &[Value], run: &Run) -> Result<()> {
+        if self.function.strict && values.iter().any(Value::is_null) {
+            Ok(())
+        } else {
+            state.add(&self.args(values, run))
+        }
+    }
+
+    pub fn finish(&self, state: &dyn Accumulator, run: &Run) -> Result<Value> {
+        state.finish(&self.args(&[], run))
+    }
+}
+
+struct Call {
+    folder: Folder,
+    /// For `WITHIN GROUP`, the arguments that are evaluated once a group. They come before the others.
+    direct: Vec<Code>,
+    args: Vec<Code>,
+    filter: Option<Code>,
+    sorting: Option<Box<Sorting>>,
+    slot: Slot,
+}
+
+struct Sorting {
+    keys: Vec<Code>,
+    orders: Vec<Order>,
+    distinct: bool,
+    sorter: Option<RowSorter>,
+    key: Vec<Value>,
+}
+
+struct HashAggregate {
+    input: KeyedInput,
+    key_columns: Columns,
+    calls: Vec<Call>,
+    /// For each `GROUPING(...)`, its slot and its value in each grouping set.
+    set_masks: Vec<(Slot, Vec<i64>)>,
+    /// The keys of the groups that exist even if there are no rows.
+    standing: Vec<Vec<Value>>,
+    groups: KeyTable,
+    /// For each group, one for each call.
+    states: Vec<Box<dyn Accumulator>>,
+    /// `None` before the first pass.
+    next_group: Option<usize>,
+    values: Vec<Value>,
+}
+
+impl HashAggregate {
+    fn start_group(states: &mut Vec<Box<dyn Accumulator>>, calls: &[Call]) {
+        states.extend(calls.iter().map(|call| call.folder.start()));
+    }
+
+    /// The current row's group, unless the row has been set aside.
+    #[inline]
+    fn group(&mut self, run: &mut Run) -> Result<Option<usize>> {
+        if self.input.key.is_empty() {
+            return Ok(Some(0));
+        }
+        let hash = self.groups.hash(&self.input.key);
+        if let Some(group) = self.groups.find(hash, &self.input.key) {
+            return Ok(Some(group));
+        }
+        if self.input.is_full(self.groups.bytes() + self.states.len() * STATE_BYTES) {
+            return self.input.set_aside(run, hash).map(|()| None);
+        }
+        Self::start_group(&mut self.states, &self.calls);
+        Ok(Some(self.groups.insert(hash, &self.input.key)))
+    }
+
+    fn read_pass(&mut self, run: &mut Run) -> Result<()> {
+        while self.input.next(run)? {
+            let Some(group) = self.group(run)? else { continue };
+            let states = &mut self.states[group * self.calls.len()..];
+            for (call, state) in self.calls.iter_mut().zip(states) {
+                if let Some(filter) = &mut call.filter
+                    && !filter.holds(run)?
+                {
+                    continue;
+                }
+                eval_into(&mut call.args, run, &mut self.values)?;
+                match &mut call.sorting {
+                    None => call.folder.add(&mut **state, &self.values, run)?,
+                    Some(sorting) => sorting.push(group, &self.values, run)?,
+                }
+            }
+        }
+        (0..self.calls.len()).try_for_each(|call| self.feed_sorted(call, run))
+    }
+
+    fn feed_sorted(&mut self, number: usize, run: &mut Run) -> Result<()> {
+        let count = self.calls.len();
+        let Call { folder, direct, sorting: Some(sorting), .. } = &mut self.calls[number] else { return Ok(()) };
+        let Some(sorter) = sorting.sorter.take() else { return Ok(()) };
+        let (mut sorted, mut previous, mut current_group) = (sorter.finish()?, Vec::new(), None);
+        while let Some(record) = sorted.next_record()? {
+            run.step()?;
+            if sorting.distinct && record.key == previous {
+                continue;
+            }
+            record.key.clone_into(&mut previous);
+            let group = record.key.first_chunk().map_or(0, |bytes| u32::from_be_bytes(*bytes) as usize);
+            if current_group.replace(group) != Some(group) {
+                self.key_columns.set(run, self.groups.key(group));
+                eval_into(direct, run, &mut self.values)?;
+            }
+            self.values.truncate(direct.len());
+            let mut payload = record.payload;
+            while !payload.is_empty() {
+                self.values.push(Value::load(&mut payload)?);
+            }
+            folder.add(&mut *self.states[group * count + number], &self.values, run)?;
+        }
+        Ok(())
+    }
+
+    fn clear(&mut self) {
+        self.groups.clear();
+        release(&mut self.states);
+        self.calls.iter_mut().filter_map(|call| call.sorting.as_mut()).for_each(|sorting| sorting.sorter = None);
+    }
+}
+
+impl Sorting {
+    fn push(&mut self, group: usize, args: &[Value], run: &mut Run) -> Result<()> {
+        eval_into(&mut self.keys, run, &mut self.key)?;
+        if self.distinct {
+            self.key.extend_from_slice(args);
+        }
+        let sorter = match &mut self.sorter {
+            Some(sorter) => sorter,
+            None => self.sorter.insert(RowSorter::new(run)?),
+        };
+        sorter.key.extend((group as u32).to_be_bytes());
+        sorter.push(&self.key, &self.orders, args)
+    }
+}
+
+impl Operator for HashAggregate {
+    fn open(&mut self, run: &mut Run) -> Result<()> {
+        self.clear();
+        self.next_group = None;
+        for key in &self.standing {
+            self.groups.add(key);
+            Self::start_group(&mut self.states, &self.calls);
+        }
+        self.input.open(run)
+    }
+
+    fn next(&mut self, run: &mut Run) -> Result<bool> {
+        let mut group = match self.next_group {
+            Some(group) => group,
+            None => self.read_pass(run).map(|()| 0)?,
+        };
+        while group == self.groups.len() {
+            if !self.input.next_pass()? {
+                return Ok(false);
+            }
+            self.clear();
+            self.read_pass(run)?;
+            group = 0;
+        }
+        run.step()?;
+        self.next_group = Some(group + 1);
+        let key = self.groups.key(group);
+        self.key_columns.set(run, key);
+        for (call, state) in self.calls.iter().zip(&self.states[group * self.calls.len()..]) {
+            run.slots[call.slot] = call.folder.finish(&**state, run)?;
+        }
+        for (slot, masks) in &self.set_masks {
+            let set = if masks.len() > 1 { key.last().and_then(Value::as_int).unwrap_or(0) } else { 0 };
+            run.slots[*slot] = Value::Int(masks[set as usize]);
+        }
+        Ok(true)
+    }
+
+    fn close(&mut self) {
+        self.clear();
+        self.values.clear();
+        self.input.close();
+    }
+}
+
+/// Yields each row once for each grouping set, with that set's keys and then its number.
+struct EachSet {
+    input: Boxed,
+    keys: Vec<Code>,
+    sets: Vec<Vec<usize>>,
+    slots: Vec<Slot>,
+    values: Vec<Value>,
+    next_set: usize,
+}
+
+impl Operator for EachSet {
+    fn open(&mut self, run: &mut Run) -> Result<()> {
+        self.next_set = self.sets.len();
+        self.input.open(run)
+    }
+
+    fn next(&mut self, run: &mut Run) -> Result<bool> {
+        if self.next_set == self.sets.len() {
+            if !self.input.next(run)? {
+                return Ok(false);
+            }
+            eval_into(&mut self.keys, run, &mut self.values)?;
+            self.next_set = 0;
+        }
+        run.set_null(&self.slots);
+        self.sets[self.next_set].iter().for_each(|&key| run.slots[self.slots[key]] = self.values[key].clone());
+        run.slots[self.slots[self.keys.len()]] = Value::Int(self.next_set as i64);
+        self.next_set += 1;
+        Ok(true)
+    }
+
+    fn close(&mut self) {
+        self.input.close();
+    }
+}
+
+impl Compiler<'_> {
+    pub(super) fn aggregate(&mut self, input: &Node, grouping: &Grouping) -> Result<Boxed> {
+        let width = grouping.keys.len();
+        let sets = grouping.sets.clone().unwrap_or_else(|| vec![(0..width).collect()]);
+        let (mut calls, mut set_masks) = (Vec::new(), Vec::new());
+        for (position, slot) in self.take(grouping.aggregate_source).plain {
+            match &grouping.aggregates[position] {
+                Aggregate::Call(call) => calls.push(self.aggregate_call(call, slot)?),
+                Aggregate::Grouping(keys) => {
+                    let mask =
+                        |set: &Vec<usize>| keys.iter().fold(0, |mask, key| mask << 1 | i64::from(!set.contains(key)));
+                    set_masks.push((slot, sets.iter().map(mask).collect()));
+                }
+            }
+        }
+        let key_columns = self.take(grouping.key_source);
+        let (input, standing) = if grouping.sets.is_some() {
+            let empty = (0..).zip(&sets).filter(|(_, set)| set.is_empty());
+            let standing =
+                empty.map(|(number, _)| [vec![Value::Null; width], vec![Value::Int(number)]].concat()).collect();
+            (self.each_set(input, &grouping.keys, sets)?, standing)
+        } else {
+            (self.keyed(input, &grouping.keys)?, vec![Vec::new(); usize::from(width == 0)])
+        };
+        let groups = KeyTable::new(width + usize::from(grouping.sets.is_some()));
+        let (states, values) = Default::default();
+        Ok(Box::new(HashAggregate {
+            input,
+            key_columns,
+            calls,
+            set_masks,
+            standing,
+            groups,
+            states,
+            next_group: None,
+            values,
+        }))
+    }
+
+    fn each_set(&mut self, input: &Node, keys: &[Expr], sets: Vec<Vec<usize>>) -> Result<KeyedInput> {
+        let mark = self.mark();
+        let slots: Vec<Slot> = (0..=keys.len()).map(|_| self.new_slot()).collect();
+        let set_keys = slots.iter().map(|&slot| Code::Slot(self.produce(slot))).collect();
+        let keys = self.exprs(keys)?;
+        let each = EachSet { input: self.node(input)?, keys, sets, slots, values: Vec::new(), next_set: 0 };
+        Ok(KeyedInput::new(Box::new(each), set_keys, self.outputs_since(mark)))
+    }
+
+    fn aggregate_call(&mut self, call: &AggregateCall, slot: Slot) -> Result<Call> {
+        let sort_keys = || call.order_by.iter().map(|key| &key.expr);
+        let (direct, args): (&[Expr], Vec<&Expr>) =
+            if call.within_group { (&call.args, sort_keys().collect()) } else { (&[], call.args.iter().collect()) };
+        let mut sorting = None;
+        if call.distinct || !call.order_by.is_empty() {
+            let orders = call.order_by.iter().map(order_of).chain(args.iter().map(|_| Order::ASCENDING)).collect();
+            let keys = self.exprs(sort_keys())?;
+            sorting = Some(Box::new(Sorting { keys, orders, distinct: call.distinct, sorter: None, key: Vec::new() }));
+        }
+        Ok(Call {
+            folder: Folder::new(call.function, direct.iter().chain(args.iter().copied()), call.ty)?,
+            direct: self.exprs(direct)?,
+            args: self.exprs(args)?,
+            filter: self.optional_expr(call.filter.as_ref())?,
+            sorting,
+            slot,
+        })
+    }
+}

@@ -1,0 +1,165 @@
+//! Row locks, and the recheck that follows waiting for a row.
+//!
+//! At READ COMMITTED, a statement that finds that another transaction has changed a row goes on with the new
+//! version, if that still satisfies its conditions when joined with the same rows of the other tables. Those rows are
+//! still in their slots, so the recheck decodes the new version into its own and evaluates the conditions again.
+
+use std::sync::Arc;
+
+use spatedb_catalog::Relation;
+use spatedb_engine::{Claim, RowLock, Seen, Version, Wait};
+use spatedb_error::{Error, Result, SqlState};
+use spatedb_planner::Node;
+use spatedb_query::{Expr, LockStrength, LockWait, Oid, RowLocking, SourceId, SystemColumn};
+use spatedb_table::{ColumnSet, Table};
+use spatedb_types::Value;
+
+use super::scan::set_system_columns;
+use super::{Boxed, Operator};
+use crate::compiler::{Columns, Compiler, Field};
+use crate::expr::{Code, all_hold};
+use crate::run::{Run, Slot, StoredRow, row_id};
+use crate::stored::table_with_indexes;
+
+/// The row of one source that is to be locked or changed.
+pub(crate) struct Claimed {
+    table: Oid,
+    address: Slot,
+    current_row: usize,
+    /// What the rest of the plan reads of it.
+    columns: Columns,
+    wanted: ColumnSet,
+    decoded: Vec<Value>,
+    /// The stored form of the version in hand.
+    pub bytes: Vec<u8>,
+}
+
+impl Claimed {
+    /// Finds the version that the input's row came from. There is none where an outer join found no match.
+    pub fn find(&mut self, table: &Table, run: &mut Run) -> Result<Option<Seen>> {
+        let Some(row) = row_id(&run.slots[self.address]) else { return Ok(None) };
+        let current = &mut run.shared.current_rows[self.current_row];
+        if let Some(seen) = current.seen.take_if(|seen| seen.row == row) {
+            std::mem::swap(&mut self.bytes, &mut current.bytes);
+            return Ok(Some(seen));
+        }
+        Ok(table.heap.fetch(run.snapshot()?, row, &mut self.bytes)?.map(|version| Seen { row, version }))
+    }
+
+    /// Moves to a newer version, whose stored form is taken from `latest`.
+    pub fn advance(
+        &mut self,
+        table: &Table,
+        run: &mut Run,
+        seen: &mut Seen,
+        version: Version,
+        latest: &mut Vec<u8>,
+    ) -> Result<()> {
+        seen.version = version;
+        std::mem::swap(&mut self.bytes, latest);
+        self.publish(table, run, *seen)
+    }
+
+    /// Shows the version in hand to the rest of the plan.
+    pub fn publish(&mut self, table: &Table, run: &mut Run, seen: Seen) -> Result<()> {
+        self.decoded.resize(table.layout.width(), Value::Null);
+        table.decode(&self.bytes, &self.wanted, &mut self.decoded)?;
+        self.columns.set(run, &self.decoded);
+        set_system_columns(&self.columns, run, self.table, seen.row, seen.version.writer().0, seen.version.upserted());
+        self.decoded.clear();
+        Ok(())
+    }
+}
+
+struct Lock {
+    input: Boxed,
+    tables: Vec<LockedTable>,
+    recheck: Vec<Code>,
+    latest: Vec<u8>,
+}
+
+struct LockedTable {
+    name: String,
+    table: Table,
+    row: Claimed,
+    mode: RowLock,
+    wait: LockWait,
+}
+
+impl Lock {
+    /// Returns whether the row is still to be yielded.
+    fn lock_row(&mut self, run: &mut Run) -> Result<bool> {
+        let (snapshot, mut is_changed) = (run.snapshot()?, false);
+        for LockedTable { name, table, row, mode, wait } in &mut self.tables {
+            let Some(mut seen) = row.find(table, run)? else { continue };
+            let patience = if *wait == LockWait::Block { Wait::Block } else { Wait::Never };
+            match table.heap.lock(run.host()?.session(), snapshot, seen, *mode, patience, &mut self.latest)? {
+                Claim::Done => {}
+                Claim::Changed(version) => {
+                    row.advance(table, run, &mut seen, version, &mut self.latest)?;
+                    is_changed = true;
+                }
+                Claim::Busy if *wait == LockWait::NoWait => {
+                    let message = format!("could not obtain lock on row in relation \"{name}\"");
+                    return Err(Error::new(SqlState::LOCK_NOT_AVAILABLE, message));
+                }
+                Claim::Busy | Claim::Deleted | Claim::ChangedBySelf { .. } => return Ok(false),
+            }
+        }
+        Ok(!is_changed || all_hold(&mut self.recheck, run)?)
+    }
+}
+
+impl Operator for Lock {
+    fn open(&mut self, run: &mut Run) -> Result<()> {
+        self.input.open(run)
+    }
+
+    fn next(&mut self, run: &mut Run) -> Result<bool> {
+        while self.input.next(run)? {
+            if self.lock_row(run)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    fn close(&mut self) {
+        self.input.close();
+    }
+}
+
+impl Compiler<'_> {
+    /// Call it after compiling all that reads the row, and before its scan.
+    pub fn claimed(&mut self, source: SourceId, table: Oid) -> Claimed {
+        let address = self.demand(source, Field::System(SystemColumn::Ctid));
+        let current_row = self.shared.current_rows.len();
+        self.shared.current_rows.push(StoredRow::default());
+        self.current_rows.insert(source, current_row);
+        let columns = self.demanded(source);
+        let wanted = columns.positions().collect();
+        Claimed { table, address, current_row, columns, wanted, decoded: Vec::new(), bytes: Vec::new() }
+    }
+
+    pub(super) fn lock(
+        &mut self,
+        input: &Node,
+        locks: &[(RowLocking, Arc<Relation>)],
+        recheck: &[Expr],
+    ) -> Result<Boxed> {
+        let recheck = self.exprs(recheck)?;
+        let mut tables = Vec::new();
+        for (lock, relation) in locks {
+            let mode = match lock.strength {
+                LockStrength::KeyShare => RowLock::KeyShare,
+                LockStrength::Share => RowLock::Share,
+                LockStrength::NoKeyUpdate => RowLock::NoKeyUpdate,
+                LockStrength::Update => RowLock::Update,
+            };
+            let (table, _) = table_with_indexes(relation, None, self.catalog)?;
+            let row = self.claimed(lock.source, relation.oid);
+            tables.push(LockedTable { name: relation.name.clone(), table, row, mode, wait: lock.wait });
+        }
+        Ok(Box::new(Lock { input: self.node(input)?, tables, recheck, latest: Vec::new() }))
+    }
+}

@@ -1,0 +1,241 @@
+//! Reads relations.
+
+use std::sync::Arc;
+
+use spatedb_catalog::Relation;
+use spatedb_engine::RowId;
+use spatedb_error::{Error, Result};
+use spatedb_planner::{Access, KeyMatch, Scan};
+use spatedb_query::{Expr, Oid, SystemColumn};
+use spatedb_table::{ColumnSet, Reader, Table};
+use spatedb_types::Value;
+
+use super::index_range::IndexRanges;
+use super::{Boxed, Operator};
+use crate::compiler::{Columns, Compiler};
+use crate::expr::{Code, all_hold};
+use crate::run::{Run, Slot, row_id, tid};
+use crate::stored::{IndexExpressions, table_with_indexes};
+
+struct TableScan {
+    table: Table,
+    oid: Oid,
+    expressions: IndexExpressions,
+    path: Path,
+    reader: Reader,
+    columns: Columns,
+    filter: Vec<Code>,
+    /// What the filter reads, and what is decoded only for the rows that pass it.
+    stages: [Stage; 2],
+    decoded: Vec<Value>,
+    /// Where to leave the stored row for a write or a lock.
+    current_row: Option<usize>,
+}
+
+enum Path {
+    Sequential,
+    Index(IndexRanges),
+    /// A `tid` or an array of them, and the rows still to be fetched.
+    Addresses(Code, Vec<RowId>),
+}
+
+struct Stage {
+    wanted: ColumnSet,
+    slots: Vec<(usize, Slot)>,
+}
+
+impl Stage {
+    fn new(slots: Vec<(usize, Slot)>) -> Self {
+        Self { wanted: slots.iter().map(|&(position, _)| position).collect(), slots }
+    }
+
+    #[inline]
+    fn decode(&self, table: &Table, bytes: &[u8], decoded: &mut [Value], run: &mut Run) -> Result<()> {
+        if !self.slots.is_empty() {
+            table.decode(bytes, &self.wanted, decoded)?;
+            self.slots
+                .iter()
+                .for_each(|&(position, slot)| std::mem::swap(&mut run.slots[slot], &mut decoded[position]));
+        }
+        Ok(())
+    }
+}
+
+/// `writer` is the row's `xmin`. It is its `xmax` too if it was `upserted`, which is how applications tell.
+pub(crate) fn set_system_columns(
+    columns: &Columns,
+    run: &mut Run,
+    table: Oid,
+    row: RowId,
+    writer: u64,
+    upserted: bool,
+) {
+    for &(column, slot) in &columns.system {
+        run.slots[slot] = match column {
+            SystemColumn::Ctid => tid(row),
+            SystemColumn::TableOid => table.into(),
+            SystemColumn::Xmin => (writer as u32).into(),
+            SystemColumn::Xmax if upserted => (writer as u32).into(),
+            SystemColumn::Xmax | SystemColumn::Cmin | SystemColumn::Cmax => Value::Int(0),
+        };
+    }
+}
+
+impl TableScan {
+    /// Aims the reader at the next stretch of rows, if there is one.
+    fn seek(&mut self, run: &mut Run) -> Result<bool> {
+        Ok(match &mut self.path {
+            Path::Sequential => false,
+            Path::Index(ranges) => ranges.seek(&mut self.reader, &self.table, run.snapshot()?),
+            Path::Addresses(_, rows) => rows.pop().map(|row| self.reader.seek_row(row)).is_some(),
+        })
+    }
+}
+
+impl Operator for TableScan {
+    fn open(&mut self, run: &mut Run) -> Result<()> {
+        self.reader.close();
+        match &mut self.path {
+            Path::Sequential => self.reader.scan(&self.table),
+            Path::Index(ranges) => ranges.open(run)?,
+            Path::Addresses(code, rows) => {
+                let value = code.eval(run)?;
+                let tids = value.as_array().map_or(std::slice::from_ref(&value), |array| array.elements());
+                *rows = tids.iter().filter_map(row_id).collect();
+                rows.sort_unstable_by(|a, b| b.cmp(a));
+                rows.dedup();
+            }
+        }
+        self.seek(run).map(drop)
+    }
+
+    fn next(&mut self, run: &mut Run) -> Result<bool> {
+        let snapshot = run.snapshot()?;
+        loop {
+            run.step()?;
+            let Some(seen) = self.reader.advance(&self.table, &mut self.expressions.context(run.host()?), snapshot)?
+            else {
+                if self.seek(run)? {
+                    continue;
+                }
+                return Ok(false);
+            };
+            let bytes = self.reader.bytes();
+            self.stages[0].decode(&self.table, bytes, &mut self.decoded, run)?;
+            self.columns.set_present(run);
+            if !self.columns.system.is_empty() {
+                set_system_columns(
+                    &self.columns,
+                    run,
+                    self.oid,
+                    seen.row,
+                    seen.version.writer().0,
+                    seen.version.upserted(),
+                );
+            }
+            if !all_hold(&mut self.filter, run)? {
+                continue;
+            }
+            self.stages[1].decode(&self.table, bytes, &mut self.decoded, run)?;
+            if let Some(index) = self.current_row {
+                let current = &mut run.shared.current_rows[index];
+                current.seen = Some(seen);
+                bytes.clone_into(&mut current.bytes);
+            }
+            return Ok(true);
+        }
+    }
+
+    fn close(&mut self) {
+        self.reader.close();
+        for stage in &self.stages {
+            stage.slots.iter().for_each(|&(position, _)| self.decoded[position] = Value::Null);
+        }
+    }
+}
+
+/// Reads a system relation or a sequence.
+struct ComputedScan {
+    relation: Arc<Relation>,
+    equalities: Vec<(u16, Code)>,
+    columns: Columns,
+    rows: std::iter::Enumerate<std::vec::IntoIter<Vec<Value>>>,
+}
+
+impl Operator for ComputedScan {
+    fn open(&mut self, run: &mut Run) -> Result<()> {
+        let rows = if let Some(sequence) = self.relation.sequence() {
+            let position = sequence.counter.position();
+            vec![vec![
+                position.last_value.into(),
+                Value::Int(sequence.counter.logged_ahead() as i64),
+                position.is_called.into(),
+            ]]
+        } else {
+            let equalities = self.equalities.iter_mut().map(|(column, code)| Ok((*column, code.eval(run)?)));
+            let equalities = equalities.collect::<Result<Vec<_>>>()?;
+            let needed: Vec<u16> = self.columns.positions().map(|position| position as u16).collect();
+            let is_hopeless = equalities.iter().any(|(_, value)| value.is_null());
+            if is_hopeless { Vec::new() } else { run.host()?.scan_system(&self.relation, &equalities, &needed)? }
+        };
+        self.rows = rows.into_iter().enumerate();
+        Ok(())
+    }
+
+    fn next(&mut self, run: &mut Run) -> Result<bool> {
+        run.step()?;
+        let Some((number, row)) = self.rows.next() else { return Ok(false) };
+        self.columns.set(run, &row);
+        let address = RowId { page: (number >> 8) as u32, slot: (number & 0xff) as u16 };
+        set_system_columns(&self.columns, run, self.relation.oid, address, 1, false);
+        Ok(true)
+    }
+
+    fn close(&mut self) {
+        self.rows = Default::default();
+    }
+}
+
+impl Compiler<'_> {
+    pub(super) fn scan(&mut self, scan: &Scan) -> Result<Boxed> {
+        self.reads_tables = true;
+        let mark = self.mark();
+        let filter = self.exprs(&scan.filter)?;
+        let tested = self.inputs_since(mark);
+        let columns = self.take(scan.source);
+        let (path, index) = match &scan.access {
+            Access::Computed { equalities } => {
+                return self.filtered(filter, |this| this.computed_scan(scan, columns, equalities));
+            }
+            Access::Sequential => (Path::Sequential, None),
+            Access::Index(access) => (Path::Index(self.index_ranges(access)?), Some(&*access.index)),
+            Access::Address(KeyMatch::Value(tids) | KeyMatch::AnyOf(tids)) => {
+                (Path::Addresses(self.expr(tids)?, Vec::new()), None)
+            }
+            Access::Address(KeyMatch::Null) => (Path::Addresses(Code::Const(Value::Null), Vec::new()), None),
+        };
+        if scan.relation.table().is_none() {
+            return Err(Error::internal("a relation with no rows of its own is scanned"));
+        }
+        let (table, expressions) = table_with_indexes(&scan.relation, index, self.catalog)?;
+        let (early, late) = columns.plain.iter().partition(|(_, slot)| tested.contains(slot));
+        Ok(Box::new(TableScan {
+            decoded: vec![Value::Null; table.layout.width()],
+            table,
+            oid: scan.relation.oid,
+            expressions,
+            path,
+            reader: Reader::default(),
+            columns,
+            filter,
+            stages: [Stage::new(early), Stage::new(late)],
+            current_row: self.current_rows.get(&scan.source).copied(),
+        }))
+    }
+
+    fn computed_scan(&mut self, scan: &Scan, columns: Columns, equalities: &[(u16, Expr)]) -> Result<Boxed> {
+        let equalities =
+            equalities.iter().map(|(column, value)| Ok((*column, self.expr(value)?))).collect::<Result<_>>()?;
+        Ok(Box::new(ComputedScan { relation: scan.relation.clone(), equalities, columns, rows: Default::default() }))
+    }
+}

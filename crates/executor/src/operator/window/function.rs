@@ -1,0 +1,137 @@
+//! The value of each kind of window function.
+
+use std::ops::Range;
+
+use spatedb_error::{Error, Result, SqlState};
+use spatedb_query::WindowCall;
+use spatedb_types::{Accumulator, Body, Value};
+
+use super::frame::Frame;
+use super::{Partition, Position};
+use crate::operator::aggregate::Folder;
+use crate::run::Run;
+
+pub(super) struct Function {
+    kind: Kind,
+    /// Positions in a buffered row.
+    filter: Option<usize>,
+    args: Range<usize>,
+}
+
+enum Kind {
+    RowNumber,
+    Rank,
+    DenseRank,
+    PercentRank,
+    CumeDist,
+    Ntile,
+    /// `lag` and `lead`, with the sign of their offsets.
+    Shift(i64),
+    FirstValue,
+    LastValue,
+    NthValue,
+    /// With the state for the previous frame, which serves again while frames only grow at their ends.
+    Aggregate(Folder, Option<(Range<usize>, Box<dyn Accumulator>)>),
+}
+
+impl Function {
+    /// `first` is the position of the call's filter, if it has one, and then its arguments.
+    pub fn new(call: &WindowCall, first: usize) -> Result<Self> {
+        let kind = match call.function.name.as_str() {
+            _ if !matches!(call.function.body, Body::Window) => {
+                Kind::Aggregate(Folder::new(call.function, &call.args, call.ty)?, None)
+            }
+            "row_number" => Kind::RowNumber,
+            "rank" => Kind::Rank,
+            "dense_rank" => Kind::DenseRank,
+            "percent_rank" => Kind::PercentRank,
+            "cume_dist" => Kind::CumeDist,
+            "ntile" => Kind::Ntile,
+            "lag" => Kind::Shift(-1),
+            "lead" => Kind::Shift(1),
+            "first_value" => Kind::FirstValue,
+            "last_value" => Kind::LastValue,
+            "nth_value" => Kind::NthValue,
+            name => return Err(Error::unsupported(format_args!("window function {name}"))),
+        };
+        let args = first + usize::from(call.filter.is_some());
+        Ok(Self { kind, filter: call.filter.as_ref().map(|_| first), args: args..args + call.args.len() })
+    }
+
+    pub fn reset(&mut self) {
+        if let Kind::Aggregate(_, previous) = &mut self.kind {
+            *previous = None;
+        }
+    }
+
+    fn arg(&self, partition: &mut Partition, row: Option<usize>, arg: usize) -> Result<Value> {
+        let Some(row) = row else { return Ok(Value::Null) };
+        Ok(partition.rows.get(row)?[self.args.clone()].get(arg).cloned().unwrap_or_default())
+    }
+
+    pub fn value(&mut self, partition: &mut Partition, at: Position, frame: &Frame, run: &mut Run) -> Result<Value> {
+        let (len, peers, here) = (partition.len(), partition.peers(at.group), Some(at.row));
+        let ordinal = |position: usize| Ok(Value::Int(position as i64 + 1));
+        match &mut self.kind {
+            Kind::RowNumber => ordinal(at.row),
+            Kind::Rank => ordinal(peers.start),
+            Kind::DenseRank => ordinal(at.group),
+            Kind::PercentRank => Ok(Value::Float(peers.start as f64 / (len - 1).max(1) as f64)),
+            Kind::CumeDist => Ok(Value::Float(peers.end as f64 / len as f64)),
+            Kind::Ntile => {
+                match positive(self.arg(partition, Some(0), 0)?, "ntile", SqlState::INVALID_ARGUMENT_FOR_NTILE)? {
+                    Some(buckets) => ordinal(bucket(at.row, len, buckets)),
+                    None => Ok(Value::Null),
+                }
+            }
+            &mut Kind::Shift(sign) => {
+                let offset = if self.args.len() > 1 { self.arg(partition, here, 1)?.as_int() } else { Some(1) };
+                let Some(offset) = offset else { return Ok(Value::Null) };
+                match usize::try_from(at.row as i64 + sign * offset).ok().filter(|&row| row < len) {
+                    None => self.arg(partition, here, 2),
+                    row => self.arg(partition, row, 0),
+                }
+            }
+            Kind::FirstValue => self.arg(partition, frame.rows().next(), 0),
+            Kind::LastValue => self.arg(partition, frame.rows().next_back(), 0),
+            Kind::NthValue => {
+                let nth =
+                    positive(self.arg(partition, here, 1)?, "nth_value", SqlState::INVALID_ARGUMENT_FOR_NTH_VALUE)?;
+                self.arg(partition, nth.and_then(|nth| frame.rows().nth(nth - 1)), 0)
+            }
+            Kind::Aggregate(folder, previous) => {
+                let rows = frame.unbroken();
+                let grows = |(old, _): &(Range<usize>, _)| {
+                    rows.as_ref().is_some_and(|new| new.start == old.start && new.end >= old.end)
+                };
+                let (done, mut state) = previous.take().filter(grows).unwrap_or_else(|| (0..0, folder.start()));
+                for row in frame.rows().skip(done.len()) {
+                    run.step()?;
+                    let row = partition.rows.get(row)?;
+                    if self.filter.is_none_or(|filter| row[filter].as_bool() == Some(true)) {
+                        folder.add(&mut *state, &row[self.args.clone()], run)?;
+                    }
+                }
+                let value = folder.finish(&*state, run);
+                *previous = rows.map(|rows| (rows, state));
+                value
+            }
+        }
+    }
+}
+
+fn positive(value: Value, function: &str, state: SqlState) -> Result<Option<usize>> {
+    match value.as_int() {
+        Some(..=0) => Err(Error::new(state, format!("argument of {function} must be greater than zero"))),
+        number => Ok(number.map(|number| number as usize)),
+    }
+}
+
+/// The rows that do not divide evenly go to the first buckets, one each.
+fn bucket(row: usize, rows: usize, buckets: usize) -> usize {
+    let (size, larger) = (rows / buckets, rows % buckets);
+    match row.checked_sub(larger * (size + 1)) {
+        Some(rest) => larger + rest / size,
+        None => row / (size + 1),
+    }
+}

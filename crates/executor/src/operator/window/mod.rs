@@ -1,0 +1,175 @@
+//! Window functions. Each partition of the sorted input is buffered, and then its rows are yielded in turn.
+
+mod frame;
+mod function;
+
+use std::ops::Range;
+
+use spatedb_error::Result;
+use spatedb_planner::Node;
+use spatedb_query::{SourceId, WindowCall};
+use spatedb_types::Value;
+
+use super::{Boxed, Operator};
+use crate::compiler::{Compiler, Field};
+use crate::expr::{Code, eval_into};
+use crate::run::{Run, Slot};
+use crate::store::{RowBuffer, release};
+use frame::Framer;
+use function::Function;
+
+/// A buffered row is its partition keys, its sort keys, the calls' filters and arguments, and then the input's slots.
+struct Partition {
+    rows: RowBuffer,
+    sort_keys: Range<usize>,
+    /// The first row of each group of peers, and then the number of rows.
+    peer_starts: Vec<usize>,
+}
+
+/// The current row, and its group of peers.
+#[derive(Clone, Copy, Default)]
+struct Position {
+    row: usize,
+    group: usize,
+}
+
+impl Partition {
+    fn len(&self) -> usize {
+        self.rows.len()
+    }
+
+    fn peers(&self, group: usize) -> Range<usize> {
+        self.peer_starts[group]..self.peer_starts[group + 1]
+    }
+}
+
+struct Window {
+    input: Boxed,
+    computed: Vec<Code>,
+    slots: Vec<Slot>,
+    framer: Framer,
+    functions: Vec<(Slot, Function)>,
+    partition: Partition,
+    position: Position,
+    /// The first row of the next partition, if it has been read.
+    ahead: Option<Vec<Value>>,
+    is_exhausted: bool,
+}
+
+impl Window {
+    fn read_row(&mut self, run: &mut Run, row: &mut Vec<Value>) -> Result<bool> {
+        self.is_exhausted = self.is_exhausted || !self.input.next(run)?;
+        if !self.is_exhausted {
+            eval_into(&mut self.computed, run, row)?;
+            row.extend(run.values(&self.slots));
+        }
+        Ok(!self.is_exhausted)
+    }
+
+    fn read_partition(&mut self, run: &mut Run) -> Result<bool> {
+        let mut row = Vec::new();
+        match self.ahead.take() {
+            Some(first) => {
+                run.restore(&self.slots, &first[self.computed.len()..]);
+                row = first;
+            }
+            None if self.read_row(run, &mut row)? => {}
+            None => return Ok(false),
+        }
+        self.clear();
+        let sort_keys = self.partition.sort_keys.clone();
+        let mut keys = Vec::new();
+        loop {
+            if self.partition.len() == 0 || keys != row[..sort_keys.end] {
+                self.partition.peer_starts.push(self.partition.len());
+                row[..sort_keys.end].clone_into(&mut keys);
+            }
+            self.partition.rows.push(run, &mut row)?;
+            if !self.read_row(run, &mut row)? {
+                break;
+            }
+            if keys[..sort_keys.start] != row[..sort_keys.start] {
+                self.ahead = Some(row);
+                break;
+            }
+        }
+        self.partition.peer_starts.push(self.partition.len());
+        Ok(true)
+    }
+
+    fn clear(&mut self) {
+        self.partition.rows.clear();
+        release(&mut self.partition.peer_starts);
+        self.position = Position::default();
+        self.framer.reset();
+        self.functions.iter_mut().for_each(|(_, function)| function.reset());
+    }
+}
+
+impl Operator for Window {
+    fn open(&mut self, run: &mut Run) -> Result<()> {
+        self.clear();
+        (self.ahead, self.is_exhausted) = (None, false);
+        self.framer.open(run)?;
+        self.input.open(run)
+    }
+
+    fn next(&mut self, run: &mut Run) -> Result<bool> {
+        run.step()?;
+        if self.position.row == self.partition.len() && !self.read_partition(run)? {
+            return Ok(false);
+        }
+        let frame = self.framer.frame(&mut self.partition, self.position, run)?;
+        for (slot, function) in &mut self.functions {
+            run.slots[*slot] = function.value(&mut self.partition, self.position, &frame, run)?;
+        }
+        run.restore(&self.slots, &self.partition.rows.get(self.position.row)?[self.computed.len()..]);
+        self.position.row += 1;
+        self.position.group += usize::from(self.position.row == self.partition.peers(self.position.group).end);
+        Ok(true)
+    }
+
+    fn close(&mut self) {
+        self.clear();
+        self.ahead = None;
+        self.input.close();
+    }
+}
+
+impl Compiler<'_> {
+    pub(super) fn window(
+        &mut self,
+        source: SourceId,
+        input: &Node,
+        window: &spatedb_query::Window,
+        calls: &[(u16, WindowCall)],
+    ) -> Result<Boxed> {
+        let demanded =
+            calls.iter().filter_map(|(column, call)| Some((self.take_field(source, Field::Column(*column))?, call)));
+        let demanded: Vec<_> = demanded.collect();
+        let mark = self.mark();
+        let mut computed = self.exprs(window.partition_by.iter().chain(window.order_by.iter().map(|key| &key.expr)))?;
+        let sort_keys = window.partition_by.len()..computed.len();
+        let mut functions = Vec::new();
+        for (slot, call) in demanded {
+            functions.push((slot, Function::new(call, computed.len())?));
+            computed.extend(self.exprs(call.filter.iter().chain(&call.args))?);
+        }
+        let input = self.node(input)?;
+        let slots = self.outputs_since(mark);
+        let partition =
+            Partition { rows: RowBuffer::new(computed.len() + slots.len()), sort_keys, peer_starts: Vec::new() };
+        let (framer, position) = (self.framer(window)?, Position::default());
+        Ok(Box::new(Window {
+            input,
+            computed,
+            slots,
+            framer,
+            functions,
+            partition,
+            position,
+            ahead: None,
+            is_exhausted: false,
+        }))
+    }
+}

@@ -1,0 +1,134 @@
+//! `INSERT`, `UPDATE`, `DELETE` and `MERGE`.
+
+mod bulk;
+mod merge;
+mod rules;
+mod target;
+mod upsert;
+
+use spatedb_engine::Claim;
+use spatedb_error::Result;
+use spatedb_planner::WriteAction;
+
+use crate::compiler::Compiler;
+use crate::expr::{Code, all_hold};
+use crate::operator::{Boxed, Claimed, Operator};
+use crate::run::Run;
+use merge::Merge;
+pub use rules::WriteRules;
+use target::{Assignments, Target, Verb, changed_by_function};
+use upsert::OnConflict;
+pub use upsert::Upsert;
+
+struct Write {
+    input: Boxed,
+    target: Target,
+    action: Action,
+    /// Without `RETURNING` it yields no rows.
+    returns: bool,
+}
+
+enum Action {
+    Insert(Assignments),
+    /// Inserts all the input at once.
+    Load(Assignments),
+    Upsert(Assignments, Box<OnConflict>),
+    Change(Change),
+    Merge(Merge),
+}
+
+/// An update, or without assignments a delete.
+struct Change {
+    row: Claimed,
+    set: Option<Assignments>,
+    recheck: Vec<Code>,
+}
+
+impl Change {
+    /// Returns whether the input's row was changed.
+    fn apply(&mut self, target: &mut Target, run: &mut Run) -> Result<bool> {
+        let Some(mut seen) = self.row.find(target.table(), run)? else { return Ok(false) };
+        loop {
+            let claim = match &mut self.set {
+                Some(set) => target.update(run, &self.row, seen, set, Verb::Update)?,
+                None => target.delete(run, &self.row, seen)?,
+            };
+            match claim {
+                Claim::Done => return Ok(true),
+                Claim::Changed(version) => {
+                    self.row.advance(&target.rules.table, run, &mut seen, version, target.writer.latest())?;
+                    if !all_hold(&mut self.recheck, run)? {
+                        return Ok(false);
+                    }
+                }
+                Claim::ChangedBySelf { same_command: false } => {
+                    return Err(changed_by_function(if self.set.is_some() { "updated" } else { "deleted" }));
+                }
+                Claim::ChangedBySelf { same_command: true } | Claim::Deleted | Claim::Busy => return Ok(false),
+            }
+        }
+    }
+}
+
+impl Operator for Write {
+    fn open(&mut self, run: &mut Run) -> Result<()> {
+        self.input.open(run)
+    }
+
+    fn next(&mut self, run: &mut Run) -> Result<bool> {
+        let target = &mut self.target;
+        while self.input.next(run)? {
+            let is_changed = match &mut self.action {
+                Action::Insert(values) => target.insert(run, values).map(|()| true)?,
+                Action::Load(values) => return bulk::load(target, values, &mut self.input, run).map(|()| false),
+                Action::Upsert(values, on_conflict) => on_conflict.apply(target, values, run)?,
+                Action::Change(change) => change.apply(target, run)?,
+                Action::Merge(merge) => merge.apply(target, run)?,
+            };
+            if is_changed && self.returns {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    fn close(&mut self) {
+        self.input.close();
+        self.target.close();
+    }
+}
+
+impl Compiler<'_> {
+    pub fn write(&mut self, write: &spatedb_planner::Write) -> Result<Boxed> {
+        self.reads_tables = true;
+        let target = self.target(write)?;
+        let action = match &write.action {
+            WriteAction::Insert { values, on_conflict: None } => Action::Insert(self.assignments(values, &target)?),
+            WriteAction::Insert { values, on_conflict: Some(clause) } => {
+                let on_conflict = Box::new(self.on_conflict(clause, write.target, &target)?);
+                Action::Upsert(self.assignments(values, &target)?, on_conflict)
+            }
+            WriteAction::Update(set) => {
+                let set = self.assignments(set, &target)?;
+                self.change(write, Some(set))?
+            }
+            WriteAction::Delete => self.change(write, None)?,
+            WriteAction::Merge { has_source, clauses } => {
+                Action::Merge(self.merge(write, has_source, clauses, &target)?)
+            }
+        };
+        let input = self.node(&write.input)?;
+        // A function could look for the rows inserted so far, which a load has not yet put in place.
+        let may_load = !self.calls_sql_functions && !target.rules.needs_session() && bulk::suits(write);
+        let action = match action {
+            Action::Insert(values) if may_load => Action::Load(values),
+            action => action,
+        };
+        Ok(Box::new(Write { input, target, action, returns: write.returned.is_some() }))
+    }
+
+    fn change(&mut self, write: &spatedb_planner::Write, set: Option<Assignments>) -> Result<Action> {
+        let recheck = self.exprs(&write.recheck)?;
+        Ok(Action::Change(Change { row: self.claimed(write.target, write.relation.oid), set, recheck }))
+    }
+}

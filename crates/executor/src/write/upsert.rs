@@ -1,0 +1,192 @@
+//! `INSERT ... ON CONFLICT`.
+//!
+//! It looks for a conflict first, and inserts if there is none. Should another transaction take the key in between,
+//! the insert is undone and the search begins again, so a race on an arbiter index never ends in an error.
+
+use spatedb_catalog::Relation;
+use spatedb_engine::{Claim, Isolation, RowId, RowLock, Seen, Version, Wait};
+use spatedb_error::{Error, Result, SqlState};
+use spatedb_query::{Action, Body, Insert, OutputColumn, Query, Select, SourceId};
+use spatedb_table::Unique;
+use spatedb_types::Value;
+
+use super::target::{Assignments, Target, Verb};
+use crate::compiler::{Columns, Compiler};
+use crate::expr::Code;
+use crate::operator::Claimed;
+use crate::run::Run;
+use crate::{Execution, Host, statement};
+
+pub(super) struct OnConflict {
+    /// Positions among the table's indexes.
+    arbiters: Vec<usize>,
+    existing: Claimed,
+    update: Option<Update>,
+}
+
+struct Update {
+    excluded: Columns,
+    set: Assignments,
+    filter: Option<Code>,
+    lock: RowLock,
+}
+
+enum Outcome {
+    Changed,
+    Skipped,
+    /// The conflicting row has moved on.
+    Retry,
+}
+
+impl OnConflict {
+    /// Returns whether a row was inserted or updated.
+    pub fn apply(&mut self, target: &mut Target, values: &mut Assignments, run: &mut Run) -> Result<bool> {
+        target.propose(run, values)?;
+        loop {
+            run.step()?;
+            let outcome = match self.find_conflict(target, run)? {
+                Some(row) => self.resolve(target, row, run)?,
+                None => self.insert(target, run)?,
+            };
+            match outcome {
+                Outcome::Changed => return Ok(true),
+                Outcome::Skipped => return Ok(false),
+                Outcome::Retry => {}
+            }
+        }
+    }
+
+    fn find_conflict(&self, target: &mut Target, run: &mut Run) -> Result<Option<RowId>> {
+        let mut context = target.rules.index_expressions.context(run.host()?);
+        let mut rows = self
+            .arbiters
+            .iter()
+            .map(|&index| target.writer.find_conflict(&target.rules.table, &mut context, index, &target.new));
+        rows.find_map(Result::transpose).transpose()
+    }
+
+    fn insert(&self, target: &mut Target, run: &mut Run) -> Result<Outcome> {
+        let before = run.host()?.session().savepoint();
+        let Some(conflict) = target.try_insert(run)? else { return Ok(Outcome::Changed) };
+        run.host()?.session().rollback_to(&before)?;
+        // The rival may have been met first in another index, while it has an arbiter's key too.
+        if self.arbiters.contains(&conflict.index) || self.find_conflict(target, run)?.is_some() {
+            return Ok(Outcome::Retry);
+        }
+        Err(target.rules.duplicate_error(conflict.index, &target.new, run.host()?))
+    }
+
+    fn resolve(&mut self, target: &mut Target, row: RowId, run: &mut Run) -> Result<Outcome> {
+        if self.update.is_none() && run.host()?.isolation() == Isolation::ReadCommitted {
+            return Ok(Outcome::Skipped);
+        }
+        let (snapshot, heap) = (run.snapshot()?, &target.rules.table.heap);
+        let Some((version, is_own)) = heap.fetch_latest(snapshot, row, &mut self.existing.bytes)? else {
+            return Ok(Outcome::Retry);
+        };
+        let seen = Seen { row, version };
+        let Some(update) = &mut self.update else {
+            return require_visible(target, row, version, run).map(|()| Outcome::Skipped);
+        };
+        if is_own {
+            return Err(affected_twice());
+        }
+        match heap.lock(run.host()?.session(), snapshot, seen, update.lock, Wait::Block, target.writer.latest())? {
+            Claim::Done => {}
+            Claim::ChangedBySelf { .. } => return Err(affected_twice()),
+            Claim::Changed(_) | Claim::Deleted | Claim::Busy => return Ok(Outcome::Retry),
+        }
+        // The row's key may have changed between the search and the fetch. Now that it is locked, it cannot.
+        let mut context = target.rules.index_expressions.context(run.host()?);
+        let mut is_conflict = false;
+        for &index in &self.arbiters {
+            is_conflict = is_conflict
+                || target.writer.find_conflict(&target.rules.table, &mut context, index, &target.new)? == Some(row);
+        }
+        if !is_conflict {
+            return Ok(Outcome::Retry);
+        }
+        require_visible(target, row, version, run)?;
+        self.existing.publish(target.table(), run, seen)?;
+        update.excluded.set(run, &target.new);
+        if let Some(filter) = &mut update.filter
+            && !filter.holds(run)?
+        {
+            return Ok(Outcome::Skipped);
+        }
+        match target.update(run, &self.existing, seen, &mut update.set, Verb::Upsert)? {
+            Claim::Done => Ok(Outcome::Changed),
+            _ => Err(affected_twice()),
+        }
+    }
+}
+
+/// A transaction with one snapshot must not act on a version that it cannot see.
+fn require_visible(target: &mut Target, row: RowId, version: Version, run: &mut Run) -> Result<()> {
+    let (snapshot, host) = (run.snapshot()?, run.host()?);
+    if host.isolation() == Isolation::ReadCommitted
+        || host.session().txn_id() == Some(version.writer())
+        || target.rules.table.heap.fetch(snapshot, row, target.writer.latest())? == Some(version)
+    {
+        return Ok(());
+    }
+    Err(Error::new(SqlState::T_R_SERIALIZATION_FAILURE, "could not serialize access due to concurrent update"))
+}
+
+fn affected_twice() -> Error {
+    Error::new(SqlState::CARDINALITY_VIOLATION, "ON CONFLICT DO UPDATE command cannot affect row a second time")
+        .hint("Ensure that no rows proposed for insertion within the same command have duplicate constrained values.")
+}
+
+impl Compiler<'_> {
+    pub(super) fn on_conflict(
+        &mut self,
+        clause: &spatedb_query::OnConflict,
+        source: SourceId,
+        target: &Target,
+    ) -> Result<OnConflict> {
+        let indexes = target.rules.indexes.iter().enumerate();
+        let arbiters = indexes.filter(|(_, index)| clause.arbiters.contains(&index.oid)).map(|(position, _)| position);
+        let arbiters: Vec<usize> = arbiters.collect();
+        if arbiters.iter().any(|&index| target.table().indexes[index].unique == Unique::No) {
+            let message =
+                "ON CONFLICT does not support deferrable unique constraints/exclusion constraints as arbiters";
+            return Err(Error::new(SqlState::OBJECT_NOT_IN_PREREQUISITE_STATE, message));
+        }
+        let mut update = None;
+        if let Some(action) = &clause.update {
+            let (set, filter) =
+                (self.assignments(&action.assignments, target)?, self.optional_expr(action.filter.as_ref())?);
+            let mut keys = target.table().indexes.iter().filter(|index| index.unique != Unique::No && index.is_plain());
+            let lock =
+                if keys.any(|key| key.reads.intersects(&set.columns)) { RowLock::Update } else { RowLock::NoKeyUpdate };
+            update = Some(Update { excluded: self.take(action.excluded), set, filter, lock });
+        }
+        let existing = self.claimed(source, target.relation().oid);
+        self.take(source);
+        Ok(OnConflict { arbiters, existing, update })
+    }
+}
+
+/// `ON CONFLICT` for rows that come one at a time. Each is applied as by a statement of its own, so a key may repeat.
+pub struct Upsert(Execution);
+
+impl Upsert {
+    /// The clause finds the existing row under [`SourceId::TABLE`].
+    pub fn new(table: &Relation, clause: spatedb_query::OnConflict, host: &dyn Host) -> Result<Self> {
+        let outputs: Vec<_> =
+            table.columns.iter().enumerate().map(|(index, column)| statement::parameter(index, column.ty)).collect();
+        let columns = outputs
+            .iter()
+            .map(|output| OutputColumn { name: String::new(), ty: output.ty, collation: 0, origin: None })
+            .collect();
+        let rows = Query::new(Body::Select(Box::new(Select { outputs, ..Select::default() })), columns);
+        let insert = Insert { columns: (0..).take(table.columns.len()).collect(), rows, on_conflict: Some(clause) };
+        statement::prepare(statement::modify(table, Action::Insert(insert)), host).map(Self)
+    }
+
+    /// Returns whether a row was inserted or updated. Call [`WriteRules::end_statement`](super::WriteRules) after the last.
+    pub fn apply(&mut self, host: &mut dyn Host, row: &[Value]) -> Result<bool> {
+        self.0.run_once(row, host.session().snapshot(), host)
+    }
+}
