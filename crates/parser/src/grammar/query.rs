@@ -262,9 +262,9 @@ impl Parser<'_> {
         }
         let locks_first = self.is(FOR);
         self.locking(query)?;
-        let at = self.at();
         let offset_first = self.offset(query)?;
         self.limit(query)?;
+        let at = self.tokens[self.position.saturating_sub(2)].start as usize;
         if !offset_first {
             self.offset(query)?;
         }
