@@ -16,6 +16,10 @@ mod layout;
 mod read;
 mod sort;
 mod table;
+#[cfg(test)]
+mod testing;
+#[cfg(test)]
+mod tests;
 mod write;
 
 pub use build::build_index;

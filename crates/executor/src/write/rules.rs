@@ -45,8 +45,11 @@ impl WriteRules {
     pub fn new(relation: &Arc<Relation>, catalog: &Catalog) -> Result<Self> {
         let defaults = (0..).take(relation.columns.len()).map(|column| column_default(relation, column, catalog));
         let defaults = defaults.collect::<Result<Vec<_>>>()?;
-        let has_default =
-            defaults.iter().map(|default| !matches!(default.kind, ExprKind::Const(Value::Null))).collect();
+        let is_null = |default: &spatedb_query::Expr| matches!(default.kind, ExprKind::Const(Value::Null));
+        let has_default = defaults
+            .iter()
+            .map(|default| !is_null(if let ExprKind::Cast(cast) = &default.kind { &cast.arg } else { default }))
+            .collect();
         Ok(Self {
             defaults: Evaluator::new(&defaults, catalog)?,
             has_default,

@@ -6,6 +6,8 @@
 
 mod batch;
 mod flush;
+#[cfg(test)]
+mod tests;
 
 use std::ops::Range;
 use std::sync::Arc;

@@ -5,6 +5,8 @@
 mod block;
 mod merge;
 mod radix;
+#[cfg(test)]
+mod tests;
 
 use spatedb_engine::Engine;
 use spatedb_error::{Error, Result, SqlState};

@@ -1,0 +1,238 @@
+//! Decides, once for a statement, how its rows are made and which thread can do what.
+
+use std::sync::Arc;
+
+use spatedb_binder::TableExpr;
+use spatedb_catalog::{Catalog, ConstraintKind, Relation};
+use spatedb_error::Result;
+use spatedb_executor::{Environment, Evaluator, WriteRules};
+use spatedb_parser::ast;
+use spatedb_query::Expr;
+use spatedb_table::{ColumnSet, Table};
+use spatedb_types::{Value, Volatility};
+
+use super::fault::Tolerance;
+use super::parse::{BuiltRow, InputField, Origin, Shape, Slot};
+use crate::Host;
+use crate::columns::Columns;
+use crate::context::DetachedContext;
+use crate::options::{Direction, Options};
+
+/// How far workers take a row. The session does the rest, in input order.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Division {
+    /// Into a page.
+    Pages,
+    /// Into a stored row. Its defaults, checks or keys need the session: a serial column, say, or a foreign key.
+    Rows,
+    /// Nowhere: some type can be read only by the session.
+    Nothing,
+}
+
+pub(super) struct Plan {
+    pub relation: Arc<Relation>,
+    pub catalog: Arc<Catalog>,
+    pub table: Arc<Table>,
+    pub shape: Shape,
+    pub tolerance: Tolerance,
+    pub division: Division,
+    /// Whether every row must be taken apart into values. If not, only those marked as incomplete are.
+    reads_values: bool,
+    /// Whether each row must learn at once if it breaks a key, and so is written singly.
+    pub is_row_by_row: bool,
+    pub context: DetachedContext,
+    filter: Option<Expr>,
+    /// The columns left out of the input whose defaults are evaluated for each row.
+    varying_defaults: Vec<usize>,
+}
+
+impl Plan {
+    pub fn new(host: &mut dyn Host, statement: &ast::CopyFrom, relation: Arc<Relation>) -> Result<Self> {
+        let bind = |filter| spatedb_binder::bind_table_expr(host, &relation, filter, TableExpr::CopyFilter);
+        let filter = statement.filter.as_ref().map(bind).transpose()?;
+        let options = Options::new(&statement.options, Direction::From)?;
+        let catalog = spatedb_binder::Resolver::catalog(host);
+        let mut rules = WriteRules::new(&relation, &catalog)?;
+        let fields = input_fields(&relation, &statement.columns, &options, &rules)?;
+        let (slots, varying_defaults) = slots(host, &relation, &fields, &mut rules);
+        let table = rules.table().clone();
+
+        let tolerance = match (options.ignore_errors, &options.reject_table) {
+            (false, _) => Tolerance::None,
+            (true, None) => Tolerance::BadValues,
+            (true, Some(_)) => Tolerance::BadRows,
+        };
+        let has_keys = table.has_unique_index() || rules.has_later_checks();
+        let is_row_by_row = statement.on_conflict.is_some() || (tolerance == Tolerance::BadRows && has_keys);
+        let mut context = DetachedContext::new(host);
+        let needs_session = is_row_by_row
+            || !varying_defaults.is_empty()
+            || rules.has_later_checks()
+            || !table.indexes.iter().all(|index| index.is_plain())
+            || options.default.is_some()
+            || !row_expressions(&relation, &catalog)
+                .chain(&filter)
+                .all(|expr| is_detachable(expr, &catalog, &mut context, host));
+        let division = match fields.iter().all(|field| context.admit(field.column.ty, host)) {
+            false => Division::Nothing,
+            true if needs_session => Division::Rows,
+            true => Division::Pages,
+        };
+        let reads_values =
+            is_row_by_row || filter.is_some() || rules.has_later_checks() || !rules.only_checks_not_null();
+
+        let encoding = options.encoding.unwrap_or_else(|| host.client_encoding());
+        let shape = Shape { options, encoding, fields, layout: table.layout.clone(), slots };
+        Ok(Self {
+            relation,
+            catalog,
+            table,
+            shape,
+            tolerance,
+            division,
+            reads_values,
+            is_row_by_row,
+            context,
+            filter,
+            varying_defaults,
+        })
+    }
+}
+
+fn input_fields(
+    relation: &Relation,
+    list: &[ast::Ident],
+    options: &Options,
+    rules: &WriteRules,
+) -> Result<Vec<InputField>> {
+    let columns = Columns::of_table(relation, list)?;
+    let force_not_null = columns.flags("FORCE_NOT_NULL", &options.force_not_null)?;
+    let force_null = columns.flags("FORCE_NULL", &options.force_null)?;
+    let flagged = columns.copied.into_iter().zip(force_not_null).zip(force_null);
+    let field = |((column, force_not_null), force_null): ((crate::columns::Column, _), _)| InputField {
+        has_default: rules.has_default(column.position),
+        column,
+        force_not_null,
+        force_null,
+    };
+    Ok(flagged.map(field).collect())
+}
+
+/// Where each column of the table comes from, and which of them have defaults that vary.
+fn slots(
+    host: &mut dyn Host,
+    relation: &Relation,
+    fields: &[InputField],
+    rules: &mut WriteRules,
+) -> (Vec<Slot>, Vec<usize>) {
+    let (mut slots, mut varying) = (Vec::new(), Vec::new());
+    for (position, column) in relation.columns.iter().enumerate() {
+        let origin = match fields.iter().position(|field| field.column.position == position) {
+            Some(number) => Origin::Field(number),
+            None if column.dropped || column.generated_expr().is_some() => Origin::Later,
+            // As in PostgreSQL, a domain does not get to check this NULL.
+            None if !rules.has_default(position) => Origin::Constant(Value::Null),
+            None => {
+                let is_constant = !rules.default_needs_session(position);
+                // A default that fails is an error only if there is a row.
+                let constant = is_constant.then(|| rules.default(position, Environment::Session(host)).ok()).flatten();
+                varying.extend(constant.is_none().then_some(position));
+                constant.map_or(Origin::Later, Origin::Constant)
+            }
+        };
+        slots.push(Slot { origin, not_null: column.not_null });
+    }
+    (slots, varying)
+}
+
+/// The table's checks and generation expressions.
+fn row_expressions<'a>(relation: &'a Relation, catalog: &'a Catalog) -> impl Iterator<Item = &'a Expr> {
+    let checks = catalog.constraints(relation.oid).filter_map(|constraint| match &constraint.kind {
+        ConstraintKind::Check(expr) => Some(expr),
+        _ => None,
+    });
+    checks.chain(relation.live_columns().filter_map(|(_, column)| column.generated_expr()))
+}
+
+/// Whether a worker can evaluate it, once `context` has learnt its types.
+fn is_detachable(expr: &Expr, catalog: &Catalog, context: &mut DetachedContext, host: &dyn Host) -> bool {
+    spatedb_binder::volatility(catalog, expr) == Volatility::Immutable
+        && !expr.any_expr(|part| !context.admit(part.ty, host))
+        && Evaluator::new(std::slice::from_ref(expr), catalog).is_ok_and(|evaluator| !evaluator.needs_session())
+}
+
+fn evaluator(filter: Option<&Expr>, catalog: &Catalog) -> Result<Option<Evaluator>> {
+    filter.map(|filter| Evaluator::new(std::slice::from_ref(filter), catalog)).transpose()
+}
+
+/// A row that is ready to be written.
+pub(super) struct Finished<'a> {
+    /// Its stored form, if that is at hand. `values` is then left stale, unless the plan [reads it](Plan::reads_values).
+    pub bytes: Option<&'a [u8]>,
+    pub values: &'a [Value],
+}
+
+/// Applies the statement's filter and the table's rules to built rows. One for each thread.
+pub(super) struct Completer<'a> {
+    plan: &'a Plan,
+    pub rules: WriteRules,
+    filter: Option<Evaluator>,
+    all: ColumnSet,
+    varying: ColumnSet,
+    values: Vec<Value>,
+    patched: Vec<u8>,
+}
+
+impl<'a> Completer<'a> {
+    pub fn new(plan: &'a Plan) -> Result<Self> {
+        let width = plan.table.layout.width();
+        Ok(Self {
+            plan,
+            rules: WriteRules::new(&plan.relation, &plan.catalog)?,
+            filter: evaluator(plan.filter.as_ref(), &plan.catalog)?,
+            all: ColumnSet::all(width),
+            varying: plan.varying_defaults.iter().copied().collect(),
+            values: vec![Value::Null; width],
+            patched: Vec::new(),
+        })
+    }
+
+    /// `None` if the filter excludes the row. The rules come with it, since they are needed to write it.
+    #[inline]
+    pub fn complete<'r>(
+        &'r mut self,
+        row: &BuiltRow<'r>,
+        mut environment: Environment,
+    ) -> Result<Option<(&'r mut WriteRules, Finished<'r>)>> {
+        let plan = self.plan;
+        let mut is_whole = plan.reads_values || row.is_incomplete;
+        if is_whole {
+            plan.table.decode(row.bytes, &self.all, &mut self.values)?;
+        }
+        for &column in row.defaulted.iter().chain(&plan.varying_defaults) {
+            self.values[column] = self.rules.default(column, environment.reborrow())?;
+            if !is_whole && self.values[column].is_null() && plan.shape.slots[column].not_null {
+                // The error shows the whole row.
+                let given = (0..self.values.len()).filter(|&column| !self.varying.contains(column)).collect();
+                plan.table.decode(row.bytes, &given, &mut self.values)?;
+                is_whole = true;
+            }
+        }
+        if let Some(filter) = &mut self.filter
+            && filter.evaluate(0, &self.values, environment.reborrow())?.as_bool() != Some(true)
+        {
+            return Ok(None);
+        }
+        let bytes = if is_whole {
+            self.rules.complete(&mut self.values, environment)?;
+            None
+        } else if self.varying.is_empty() {
+            Some(row.bytes)
+        } else {
+            self.patched.clear();
+            plan.table.layout.patch(row.bytes, &self.varying, &self.values, &mut self.patched)?;
+            Some(self.patched.as_slice())
+        };
+        Ok(Some((&mut self.rules, Finished { bytes, values: &self.values })))
+    }
+}

@@ -1,0 +1,112 @@
+//! The ways in which finished rows enter the table.
+
+use spatedb_engine::Snapshot;
+use spatedb_error::{Error, Result};
+use spatedb_executor::{Upsert, WriteRules};
+use spatedb_parser::ast;
+use spatedb_table::{BulkWriter, Inserted, Resources, RowBatch, Writer};
+
+use super::fault::Tolerance;
+use super::lines::LineMap;
+use super::plan::{Finished, Plan};
+use crate::Host;
+
+enum Method {
+    /// The map is kept if a duplicate key can turn up at the end.
+    Bulk(Box<BulkWriter>, Option<LineMap>),
+    Single(Writer),
+    Upsert(Box<Upsert>),
+}
+
+pub(super) struct Target {
+    method: Method,
+    snapshot: Snapshot,
+    row_count: u64,
+}
+
+impl Target {
+    pub fn new(
+        host: &mut dyn Host,
+        plan: &Plan,
+        on_conflict: Option<&ast::OnConflict>,
+        resources: Resources,
+    ) -> Result<Self> {
+        let method = match on_conflict {
+            Some(clause) => {
+                let clause = spatedb_binder::bind_copy_conflict(host, &plan.relation, clause)?;
+                Method::Upsert(Box::new(Upsert::new(&plan.relation, clause, host)?))
+            }
+            None if plan.is_row_by_row => Method::Single(Writer::default()),
+            None => {
+                let lines = plan.table.has_unique_index().then(|| LineMap::new(host.session().engine()));
+                Method::Bulk(Box::new(BulkWriter::new(resources)), lines)
+            }
+        };
+        Ok(Self { method, snapshot: host.session().snapshot(), row_count: 0 })
+    }
+
+    /// The rows inserted or updated so far.
+    pub fn row_count(&self) -> u64 {
+        self.row_count
+    }
+
+    /// A batch for a worker to fill, if rows are written in bulk.
+    pub fn batch(&mut self, plan: &Plan) -> Result<Option<RowBatch>> {
+        let Method::Bulk(writer, _) = &mut self.method else { return Ok(None) };
+        writer.batch(&plan.table).map(Some)
+    }
+
+    pub fn append(&mut self, host: &mut dyn Host, plan: &Plan, batch: RowBatch) -> Result<()> {
+        let Method::Bulk(writer, _) = &mut self.method else { unreachable!("only a bulk writer gives out batches") };
+        self.row_count += batch.row_count() as u64;
+        writer.append(&plan.table, host.session(), &self.snapshot, batch)
+    }
+
+    /// See [`LineMap::note`].
+    pub fn note_line(&mut self, ordinal: u64, line: u64) -> Result<()> {
+        if let Method::Bulk(_, Some(lines)) = &mut self.method { lines.note(ordinal, line) } else { Ok(()) }
+    }
+
+    pub fn write(
+        &mut self,
+        host: &mut dyn Host,
+        plan: &Plan,
+        rules: &mut WriteRules,
+        row: Finished,
+        line: u64,
+    ) -> Result<()> {
+        let (table, Finished { bytes, values }) = (&plan.table, row);
+        let mut is_written = true;
+        match &mut self.method {
+            Method::Bulk(writer, _) => {
+                match bytes {
+                    Some(bytes) => writer.push_built(table, &mut rules.index_context(host), &self.snapshot, bytes)?,
+                    None => writer.push(table, &mut rules.index_context(host), &self.snapshot, values)?,
+                }
+                self.note_line(self.row_count, line)?;
+                rules.after_insert(host, values)?;
+            }
+            Method::Single(writer) => {
+                let inserted = writer.insert(table, &mut rules.index_context(host), &self.snapshot, values)?;
+                if let Inserted::Conflict(conflict) = inserted {
+                    return Err(rules.duplicate_error(conflict.index, values, host));
+                }
+                rules.after_insert(host, values)?;
+            }
+            Method::Upsert(upsert) => is_written = upsert.apply(host, values)?,
+        }
+        if plan.tolerance == Tolerance::BadRows && plan.is_row_by_row {
+            rules.end_statement(host)?;
+        }
+        self.row_count += u64::from(is_written);
+        Ok(())
+    }
+
+    /// Returns the line and the error of the first row whose unique key turns out to be taken.
+    pub fn finish(self, host: &mut dyn Host, plan: &Plan, rules: &mut WriteRules) -> Result<Option<(u64, Error)>> {
+        let Method::Bulk(writer, lines) = self.method else { return Ok(None) };
+        let Some(conflict) = writer.finish(&plan.table, host.session(), &self.snapshot)? else { return Ok(None) };
+        let line = lines.expect("only a unique index has conflicts").line(conflict.ordinal)?;
+        Ok(Some((line, rules.duplicate_error(conflict.index, &conflict.values, host))))
+    }
+}

@@ -1,0 +1,79 @@
+//! A pool of threads whose results come back in the order that their jobs were given.
+
+use std::collections::VecDeque;
+use std::sync::mpsc::{self, Receiver, Sender, SyncSender};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::thread::{self, Scope};
+
+use spatedb_error::{Error, Result, SqlState};
+
+/// Workers read values that may be deeply nested, just as sessions do. The memory is touched only if it is used.
+const STACK_BYTES: usize = 64 << 20;
+/// One thread that receives and cuts the input cannot keep more than this busy.
+const MAX_THREADS: usize = 16;
+
+/// Dropping it lets the threads end. A job is worked on in place, so that its buffers can be used again.
+pub(crate) struct Workers<Job> {
+    queue: Sender<(Job, SyncSender<Job>)>,
+    pending: VecDeque<Receiver<Job>>,
+    capacity: usize,
+}
+
+impl<Job: Send> Workers<Job> {
+    /// `worker` makes the function that one thread applies to its jobs.
+    pub fn start<'scope, Work: FnMut(&mut Job) + Send + 'scope>(
+        scope: &'scope Scope<'scope, '_>,
+        threads: usize,
+        mut worker: impl FnMut() -> Result<Work>,
+    ) -> Result<Self>
+    where
+        Job: 'scope,
+    {
+        let threads = threads.min(MAX_THREADS);
+        let (queue, jobs) = mpsc::channel::<(Job, SyncSender<Job>)>();
+        let jobs = Arc::new(Mutex::new(jobs));
+        for _ in 0..threads {
+            let (jobs, mut work) = (jobs.clone(), worker()?);
+            let run = move || {
+                let next = || jobs.lock().unwrap_or_else(PoisonError::into_inner).recv().ok();
+                while let Some((mut job, reply)) = next() {
+                    work(&mut job);
+                    // Nobody waits for it if the statement has failed.
+                    _ = reply.send(job);
+                }
+            };
+            thread::Builder::new()
+                .name("copy worker".into())
+                .stack_size(STACK_BYTES)
+                .spawn_scoped(scope, run)
+                .map_err(|cause| {
+                    Error::new(SqlState::INSUFFICIENT_RESOURCES, format!("could not start a worker thread: {cause}"))
+                })?;
+        }
+        Ok(Self { queue, pending: VecDeque::new(), capacity: 2 * threads })
+    }
+
+    pub fn submit(&mut self, job: Job) -> Result<()> {
+        let (reply, result) = mpsc::sync_channel(1);
+        self.pending.push_back(result);
+        self.queue.send((job, reply)).map_err(|_| stopped())
+    }
+
+    /// The oldest job, if it is done. Waits for it if enough are pending, which bounds their memory.
+    pub fn poll(&mut self) -> Result<Option<Job>> {
+        if self.pending.len() >= self.capacity {
+            return self.wait();
+        }
+        let job = self.pending.front().and_then(|result| result.try_recv().ok());
+        Ok(job.inspect(|_| _ = self.pending.pop_front()))
+    }
+
+    /// The oldest job, unless none is pending.
+    pub fn wait(&mut self) -> Result<Option<Job>> {
+        self.pending.pop_front().map(|result| result.recv().map_err(|_| stopped())).transpose()
+    }
+}
+
+fn stopped() -> Error {
+    Error::internal("a worker of COPY has stopped")
+}

@@ -1,0 +1,15 @@
+create table item (id int, gone int, note text, twice int generated always as (id * 2) stored, code char(3));
+alter table item drop column gone;
+insert into item (id, note, code) values (1, null, 'a'), (2, '', null), (3, E'a\tb\nc\rd\\e\bf', '|'), (4, 'say "hi", é', '\.'), (5, '\.', '\N');
+copy item to stdout;
+copy item (code, id) to stdout (delimiter '|', null 'nil', header);
+copy item to stdout (format csv, header);
+copy item (note) to stdout (format csv);
+copy item to stdout (format csv, force_quote (id), quote '''', escape '\', null '2');
+copy item (id, note) to stdout csv force quote *;
+copy (select id, twice as "a,b" from item order by id desc limit 2) to stdout (format csv, header);
+copy (select) to stdout;
+copy (values (1.50, date '2024-02-29', array['a b', null], true)) to stdout;
+copy (delete from item where id = 1 returning id) to stdout;
+copy (select '€') to stdout (encoding 'latin1');
+select count(*) from item;
