@@ -305,6 +305,12 @@ impl Session {
 #[derive(Clone)]
 pub struct SessionHandle;
 impl SessionHandle {
+    pub fn is_terminated(&self) -> bool {
+        todo!()
+    }
+    pub fn await_durable(&self) -> Result<()> {
+        todo!()
+    }
     pub fn id(&self) -> u32 {
         todo!()
     }

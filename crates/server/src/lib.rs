@@ -1,1 +1,16 @@
-//! The PostgreSQL wire protocol and its connections.
+//! PostgreSQL's wire protocol, version 3.0, over TCP.
+//!
+//! Each connection is a blocking thread. A round trip costs one `recv`, one `send` and no allocation: requests are
+//! decoded in place, and replies gather in one buffer until the client has nothing more waiting to be read. This crate
+//! knows messages and sockets; what a statement means is `spatedb_sql`'s business.
+
+mod connection;
+mod input;
+mod listener;
+mod output;
+mod request;
+mod socket;
+mod startup;
+mod wire;
+
+pub use listener::{Listener, Server};

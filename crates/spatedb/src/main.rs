@@ -1,3 +1,34 @@
-//! The SpateDB command line.
+//! The `spatedb` command.
 
-fn main() {}
+mod allocator;
+mod serve;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use spatedb_error::Error;
+
+/// A SQL database server for write-heavy work, which clients take for PostgreSQL.
+#[derive(Parser)]
+#[command(name = "spatedb", version, args_override_self = true)]
+enum Command {
+    /// Run the server, creating its data directory if there is none
+    Serve(serve::Options),
+}
+
+fn main() -> ExitCode {
+    let outcome = match Command::parse() {
+        Command::Serve(options) => serve::run(options),
+    };
+    outcome.inspect_err(print_error).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+}
+
+fn print_error(error: &Error) {
+    let report = error.report();
+    eprintln!("error: {}", report.message);
+    for (label, text) in [("detail", &report.detail), ("hint", &report.hint)] {
+        if let Some(text) = text {
+            eprintln!("{label}: {text}");
+        }
+    }
+}

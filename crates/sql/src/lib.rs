@@ -1,1 +1,45 @@
 //! SQL sessions: statements, transactions and settings.
+//!
+//! A [`Cluster`] is an open data directory, and a [`Connection`] is one client's session in it. The connection is the
+//! host that the binder, the executor, DDL and COPY call back into. Its methods follow the protocol's requests, and it
+//! answers through a [`Client`], so it knows nothing of sockets.
+//!
+//! Nothing here waits for the disk. A commit returns once it is in the log's buffer, and the client must call
+//! [`SessionHandle::await_durable`] before it sends what it was given.
+
+mod backend;
+mod client;
+mod cluster;
+mod configuration;
+mod connection;
+mod copy;
+mod cursor;
+mod explain;
+mod extended;
+mod functions;
+mod host;
+mod notify;
+mod plan;
+mod portal;
+mod prepared;
+mod row_store;
+mod rows;
+mod set;
+mod settings;
+mod simple;
+mod statement;
+mod transaction;
+mod views;
+
+pub use backend::Waker;
+pub use client::{Client, Column, CommandTag, Failure, Format, Formats, Row, Severity, TransactionStatus};
+pub use cluster::Cluster;
+pub use configuration::Configuration;
+pub use connection::{Connection, IdleLimit, Login};
+pub use extended::Description;
+pub use spatedb_copy::Client as CopyClient;
+pub use spatedb_engine::{RealDisk, SessionHandle, SimDisk};
+pub use spatedb_types::Encoding;
+
+/// The stack that a connection needs for the most deeply nested statement. Only the part that is used takes memory.
+pub const STACK_BYTES: usize = 64 << 20;

@@ -1,0 +1,119 @@
+//! Cuts the bytes that a client sends into messages.
+//!
+//! A message is a type byte, a big-endian length that counts itself, and a body. Bodies are taken piece by piece, so
+//! memory follows the bytes that really arrive and never the length that is announced.
+
+use spatedb_error::Result;
+
+use crate::request::violation;
+use crate::socket::Socket;
+
+const HEADER_BYTES: usize = 5;
+const USUAL_CAPACITY: usize = 8 * 1024;
+/// For COPY data and long pipelines.
+const BULK_CAPACITY: usize = 256 * 1024;
+/// PostgreSQL's limits, for the messages that carry SQL or data and for the others.
+const MAX_LARGE_MESSAGE: usize = (1 << 30) - 2;
+const MAX_SMALL_MESSAGE: usize = 10_000;
+
+pub struct Input {
+    buffer: Box<[u8]>,
+    start: usize,
+    end: usize,
+    /// What is left of the current message's body.
+    unread: usize,
+    abandoned: bool,
+}
+
+impl Input {
+    pub fn new() -> Self {
+        Self { buffer: vec![0; USUAL_CAPACITY].into(), start: 0, end: 0, unread: 0, abandoned: false }
+    }
+
+    pub fn has_whole_body(&self) -> bool {
+        self.unread <= self.end - self.start
+    }
+
+    pub fn in_body(&self) -> bool {
+        self.unread > 0
+    }
+
+    /// Reads from the socket once. False if nothing came for a while.
+    pub fn fill(&mut self, socket: &Socket) -> Result<bool> {
+        if self.end == self.buffer.len() && self.buffer.len() < BULK_CAPACITY {
+            self.resize(BULK_CAPACITY);
+        } else {
+            // At most a partial header is left, since bodies are taken as they come.
+            self.buffer.copy_within(self.start..self.end, 0);
+            (self.start, self.end) = (0, self.end - self.start);
+        }
+        let received = socket.receive(&mut self.buffer[self.end..])?;
+        self.end += received;
+        Ok(received > 0)
+    }
+
+    pub fn shrink(&mut self) {
+        if self.start == self.end && self.buffer.len() > USUAL_CAPACITY {
+            self.resize(USUAL_CAPACITY);
+        }
+    }
+
+    fn resize(&mut self, capacity: usize) {
+        let held = self.end - self.start;
+        let mut buffer: Box<[u8]> = vec![0; capacity].into();
+        buffer[..held].copy_from_slice(&self.buffer[self.start..self.end]);
+        (self.buffer, self.start, self.end) = (buffer, 0, held);
+    }
+
+    /// Gives up on a client that has lost its place in the protocol.
+    pub fn abandon(&mut self) {
+        self.abandoned = true;
+    }
+
+    /// The type of the next message, if all of the current one has been taken and the header is here.
+    pub fn peek_message(&self) -> Option<u8> {
+        (self.unread == 0 && self.end - self.start >= HEADER_BYTES).then(|| self.buffer[self.start])
+    }
+
+    /// Skips the rest of the current message and starts the next, if its header is here. Returns its type.
+    /// After an error the stream cannot be followed any further, and the same error comes every time.
+    pub fn next_message(&mut self) -> Result<Option<u8>> {
+        if self.abandoned {
+            return Err(violation("terminating connection because protocol synchronization was lost"));
+        }
+        self.take_body();
+        let Some(&[kind, length @ ..]) = self.buffer[self.start..self.end].first_chunk::<HEADER_BYTES>() else {
+            return Ok(None);
+        };
+        let limit = match kind {
+            b'Q' | b'P' | b'B' | b'F' | b'd' => MAX_LARGE_MESSAGE,
+            b'C' | b'D' | b'E' | b'H' | b'S' | b'X' | b'c' | b'f' => MAX_SMALL_MESSAGE,
+            _ => return Err(violation(format!("invalid frontend message type {kind}"))),
+        };
+        self.unread = body_length(length, limit).ok_or_else(|| violation("invalid message length"))?;
+        self.start += HEADER_BYTES;
+        Ok(Some(kind))
+    }
+
+    /// Starts a start-up packet, which has no type byte. False if its length is not here yet.
+    pub fn next_packet(&mut self) -> Result<bool> {
+        let Some(&length) = self.buffer[self.start..self.end].first_chunk() else { return Ok(false) };
+        self.unread =
+            body_length(length, MAX_SMALL_MESSAGE).ok_or_else(|| violation("invalid length of startup packet"))?;
+        self.start += length.len();
+        Ok(true)
+    }
+
+    /// Takes as much of the current message's body as has arrived.
+    pub fn take_body(&mut self) -> &[u8] {
+        let count = self.unread.min(self.end - self.start);
+        self.unread -= count;
+        self.start += count;
+        &self.buffer[self.start - count..self.start]
+    }
+}
+
+fn body_length(length: [u8; 4], limit: usize) -> Option<usize> {
+    let length = u32::from_be_bytes(length) as usize;
+    (4..=limit).contains(&length).then(|| length - 4)
+}

@@ -1,0 +1,188 @@
+//! Both directions of one client's byte stream.
+//!
+//! Every byte that a client receives leaves through [`Wire::flush`], which is therefore where the promise is kept that
+//! nobody is shown what a power cut could take back. Commits do not wait for the disk; their replies do. So a pipeline
+//! of many commits waits once, and locks are not held during the wait.
+
+use std::sync::Arc;
+
+use spatedb_error::{Error, Result, SqlState};
+use spatedb_sql::{Client, Column, CommandTag, CopyClient, Encoding, Format, Formats, Row, SessionHandle, Severity};
+
+use crate::input::Input;
+use crate::output::Output;
+use crate::request::{Fields, violation};
+use crate::socket::Socket;
+
+/// Replies are sent unasked once this much has gathered.
+const SEND_THRESHOLD: usize = 64 * 1024;
+/// How much COPY data is handed over at a time, if the client is ahead of us.
+const COPY_GULP: usize = 256 * 1024;
+
+pub struct Wire {
+    pub socket: Arc<Socket>,
+    pub input: Input,
+    pub output: Output,
+    /// Absent until the client has logged in.
+    pub session: Option<SessionHandle>,
+    /// A send stopped part-way through a message, so nothing after it would make sense.
+    broken: bool,
+}
+
+impl Wire {
+    pub fn new(socket: Socket) -> Self {
+        Self { socket: Arc::new(socket), input: Input::new(), output: Output::new(), session: None, broken: false }
+    }
+
+    pub fn flush(&mut self) -> Result<()> {
+        if self.broken {
+            return Err(Error::new(SqlState::CONNECTION_FAILURE, "connection to client lost"));
+        }
+        if let Some(session) = self.session.as_ref().filter(|_| self.output.needs_durability()) {
+            session.await_durable()?;
+        }
+        self.broken = true;
+        let mut rest = self.output.bytes();
+        while !rest.is_empty() {
+            let sent = self.socket.send(rest)?;
+            if sent == 0 {
+                self.check_terminated()?;
+            }
+            rest = &rest[sent..];
+        }
+        self.broken = false;
+        self.output.clear();
+        Ok(())
+    }
+
+    pub fn flush_if_full(&mut self) -> Result<()> {
+        if self.output.bytes().len() >= SEND_THRESHOLD { self.flush() } else { Ok(()) }
+    }
+
+    pub fn check_terminated(&self) -> Result<()> {
+        match &self.session {
+            Some(session) if session.is_terminated() => session.check_interrupts(),
+            _ => Ok(()),
+        }
+    }
+
+    /// Reads from the socket once. False if nothing came for a while.
+    pub fn fill(&mut self) -> Result<bool> {
+        // Terminating a connection shuts its socket for reading, which must not be mistaken for a lost client.
+        self.input.fill(&self.socket).or_else(|lost| self.check_terminated().and(Err(lost)))
+    }
+
+    /// Replaces `into` with the body of the current message.
+    pub fn read_body(&mut self, into: &mut Vec<u8>) -> Result<()> {
+        into.clear();
+        loop {
+            into.extend_from_slice(self.input.take_body());
+            if !self.input.in_body() {
+                return Ok(());
+            }
+            self.fill()?;
+        }
+    }
+
+    fn copy_failure(&mut self) -> Result<Error> {
+        let mut body = Vec::new();
+        self.read_body(&mut body)?;
+        let reason = String::from_utf8_lossy(Fields(&body).string()?);
+        Ok(Error::new(SqlState::QUERY_CANCELED, format!("COPY from stdin failed: {reason}")))
+    }
+}
+
+impl Client for Wire {
+    fn describe(&mut self, columns: &[Column], formats: Formats<'_>) {
+        self.output.row_description(columns, formats);
+    }
+
+    fn row(&mut self, row: &Row<'_>) -> Result<()> {
+        self.output.data_row(row)?;
+        self.flush_if_full()
+    }
+
+    fn complete(&mut self, tag: CommandTag, provisional: bool) {
+        self.output.command_complete(tag, provisional);
+    }
+
+    fn empty(&mut self) {
+        self.output.empty_query();
+    }
+
+    fn suspended(&mut self) {
+        self.output.portal_suspended();
+    }
+
+    fn notice(&mut self, severity: Severity, notice: &Error) -> Result<()> {
+        self.output.report(severity, notice, None);
+        self.flush_if_full()
+    }
+
+    fn setting_changed(&mut self, name: &str, value: &str) {
+        self.output.parameter_status(name, value);
+    }
+
+    fn set_encoding(&mut self, encoding: Encoding) {
+        self.output.encoding = encoding;
+    }
+
+    fn notification(&mut self, sender: u32, channel: &str, payload: &str) {
+        self.output.notification(sender, channel, payload);
+    }
+}
+
+impl CopyClient for Wire {
+    fn begin_copy_in(&mut self, binary: bool, columns: usize) -> Result<()> {
+        self.output.copy_in_response(copy_format(binary), columns);
+        self.flush()
+    }
+
+    fn read_copy_data(&mut self, into: &mut Vec<u8>) -> Result<bool> {
+        let before = into.len();
+        loop {
+            into.extend_from_slice(self.input.take_body());
+            let gained = into.len() - before;
+            match self.input.peek_message() {
+                Some(b'd') if gained < COPY_GULP => _ = self.input.next_message()?,
+                // Whatever ends the data is left for the next call, so that a bad row is reported before it.
+                _ if gained > 0 => return Ok(true),
+                Some(b'c') => return self.input.next_message().map(|_| false),
+                Some(b'f') => return self.input.next_message().and_then(|_| Err(self.copy_failure()?)),
+                // Drivers send these without knowing that their statement was a COPY.
+                Some(b'H' | b'S') => {
+                    self.input.next_message()?;
+                    self.read_body(&mut Vec::new())?;
+                }
+                Some(kind) => {
+                    self.input.abandon();
+                    return Err(violation(format!("unexpected message type 0x{kind:02X} during COPY from stdin")));
+                }
+                None => {
+                    if !self.fill()? {
+                        self.session.as_ref().map_or(Ok(()), SessionHandle::check_interrupts)?;
+                    }
+                }
+            }
+        }
+    }
+
+    fn begin_copy_out(&mut self, binary: bool, columns: usize) -> Result<()> {
+        self.output.copy_out_response(copy_format(binary), columns);
+        Ok(())
+    }
+
+    fn write_copy_data(&mut self, bytes: &[u8]) -> Result<()> {
+        self.output.copy_data(bytes);
+        self.flush_if_full()
+    }
+
+    fn end_copy_out(&mut self) -> Result<()> {
+        self.output.copy_done();
+        Ok(())
+    }
+}
+
+fn copy_format(binary: bool) -> Format {
+    if binary { Format::Binary } else { Format::Text }
+}

@@ -1,0 +1,87 @@
+//! Many connections at once, judged by invariants. Particular interleavings are tested by the SQL scripts.
+
+use std::thread;
+
+use spatedb_testclient::Client;
+
+use crate::process::Process;
+
+const CLIENTS: u64 = 6;
+
+/// Each client gets dice seeded with its number.
+pub fn in_parallel<T: Send>(process: &Process, work: impl Fn(&mut Client, &mut fastrand::Rng) -> T + Sync) -> Vec<T> {
+    let work = &work;
+    thread::scope(|scope| {
+        let start = |seed| scope.spawn(move || work(&mut process.connect(), &mut fastrand::Rng::with_seed(seed)));
+        (0..CLIENTS).map(start).collect::<Vec<_>>().into_iter().map(|client| client.join().unwrap()).collect()
+    })
+}
+
+/// False if the transaction lost a conflict.
+pub fn attempt(client: &mut Client, sql: &str) -> bool {
+    let outcome = client.query(sql);
+    if let Err(report) = &outcome {
+        assert!(matches!(report.state(), "40001" | "40P01"), "{sql}: {report:?}");
+        client.run("ROLLBACK");
+    }
+    outcome.is_ok()
+}
+
+#[test]
+fn transfers_keep_every_snapshot_in_balance() {
+    let (_directory, process) = Process::fresh(&["-c", "deadlock_timeout=5"]);
+    let mut auditor = process.connect();
+    auditor.run(
+        "CREATE TABLE account (id int PRIMARY KEY, balance int); CREATE INDEX ON account (balance);
+         CREATE TABLE journal (n serial PRIMARY KEY); INSERT INTO account SELECT n, 100 FROM generate_series(0, 7) n",
+    );
+    let committed = in_parallel(&process, |client, dice| {
+        let transfer = |_: &usize| {
+            let (from, to, amount) = (dice.u32(..8), dice.u32(..8), dice.u32(1..50));
+            let level = if dice.bool() { "READ COMMITTED" } else { "REPEATABLE READ" };
+            let kept = dice.u32(..5) > 0;
+            assert_eq!(client.run("SELECT count(*), sum(balance) FROM account WHERE balance > -1000000"), ["8|800"]);
+            let sql = format!(
+                "BEGIN ISOLATION LEVEL {level}; UPDATE account SET balance = balance - {amount} WHERE id = {from};
+                 SAVEPOINT s; DELETE FROM account WHERE id = {from}; ROLLBACK TO s; INSERT INTO journal DEFAULT VALUES;
+                 UPDATE account SET balance = balance + {amount} WHERE id = {to}; {}",
+                if kept { "COMMIT" } else { "ROLLBACK" }
+            );
+            attempt(client, &sql) && kept
+        };
+        (0..150).filter(transfer).count()
+    });
+    assert_eq!(auditor.run("SELECT count(*) FROM journal"), [committed.iter().sum::<usize>().to_string()]);
+    assert_eq!(auditor.run("SELECT sum(balance) FROM account"), ["800"]);
+}
+
+#[test]
+fn racing_upserts_lose_nothing() {
+    let (_directory, process) = Process::fresh(&[]);
+    process.connect().run("CREATE TABLE tally (key int PRIMARY KEY, hits int)");
+    in_parallel(&process, |client, _| {
+        for key in 0..200 {
+            client.run(&format!(
+                "INSERT INTO tally VALUES ({key}, 1) ON CONFLICT (key) DO UPDATE SET hits = tally.hits + 1"
+            ));
+        }
+    });
+    let expected = format!("200|{CLIENTS}|{CLIENTS}");
+    assert_eq!(process.connect().run("SELECT count(*), min(hits), max(hits) FROM tally"), [expected]);
+}
+
+#[test]
+fn kept_plans_maintain_indexes_that_come_and_go() {
+    let (_directory, process) = Process::fresh(&[]);
+    process.connect().run("CREATE TABLE t (n int); CREATE INDEX by_n ON t (n)");
+    in_parallel(&process, |client, dice| {
+        for step in 0..200 {
+            let n = dice.i32(..);
+            client.run(&format!("INSERT INTO t VALUES ({n})"));
+            if step % 40 == 0 {
+                client.run("LOCK t; DROP INDEX by_n; CREATE INDEX by_n ON t (n)");
+            }
+            assert_eq!(client.run(&format!("SELECT count(*) FROM t WHERE n = {n}")), ["1"]);
+        }
+    });
+}

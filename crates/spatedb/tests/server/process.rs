@@ -1,0 +1,62 @@
+//! Starts and stops the program.
+
+use std::io::{BufRead, BufReader};
+use std::net::{Ipv4Addr, SocketAddr};
+use std::path::Path;
+use std::process::{Child, Command, ExitStatus, Stdio};
+
+use rustix::process::{Pid, Signal, kill_process};
+use spatedb_testclient::Client;
+use tempfile::TempDir;
+
+pub struct Process {
+    child: Child,
+    pub address: SocketAddr,
+}
+
+/// A later `-p` or `-c` overrides the one given here.
+fn serve(data_dir: &Path, arguments: &[&str]) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_spatedb"));
+    command.arg("serve").arg("-D").arg(data_dir).args(["-p", "0", "-c", "shared_buffers=32MB"]).args(arguments);
+    command
+}
+
+/// What the program says when it refuses to start.
+pub fn refusal(data_dir: &Path, arguments: &[&str]) -> String {
+    let output = serve(data_dir, arguments).output().unwrap();
+    assert!(!output.status.success());
+    String::from_utf8(output.stderr).unwrap()
+}
+
+impl Process {
+    /// Returns once the program has said how to connect.
+    pub fn start(data_dir: &Path, arguments: &[&str]) -> Self {
+        let mut child = serve(data_dir, arguments).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+        let mut lines = BufReader::new(child.stdout.take().unwrap()).lines().map(Result::unwrap);
+        let port = lines.find_map(|line| line.split_once(" -p ")?.1.split(' ').next()?.parse().ok());
+        Self { child, address: (Ipv4Addr::LOCALHOST, port.expect("the server starts")).into() }
+    }
+
+    /// Keep the directory for as long as the process.
+    pub fn fresh(arguments: &[&str]) -> (TempDir, Self) {
+        let directory = TempDir::new().unwrap();
+        let process = Self::start(directory.path(), arguments);
+        (directory, process)
+    }
+
+    pub fn connect(&self) -> Client {
+        Client::connect(self.address, "postgres")
+    }
+
+    pub fn stop(mut self, signal: Signal) -> ExitStatus {
+        kill_process(Pid::from_child(&self.child), signal).unwrap();
+        self.child.wait().unwrap()
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        _ = self.child.kill();
+        _ = self.child.wait();
+    }
+}

@@ -1,0 +1,159 @@
+//! Each connection as the others see it, and the list of them all.
+
+use std::collections::BTreeMap;
+use std::hash::{BuildHasher, RandomState};
+use std::net::SocketAddr;
+use std::sync::Arc;
+
+use parking_lot::{Condvar, Mutex};
+use spatedb_engine::SessionHandle;
+use spatedb_error::{Error, Result, SqlState};
+use spatedb_types::{Oid, datetime};
+
+use crate::client::TransactionStatus;
+use crate::notify::Inbox;
+
+/// As much of a statement as `pg_stat_activity` shows.
+const SHOWN_BYTES: usize = 1023;
+
+/// Gets the attention of a connection that is waiting for its client.
+pub trait Waker: Send + Sync {
+    /// It has notifications to pass on.
+    fn wake(&self);
+
+    /// It has been terminated.
+    fn hang_up(&self);
+}
+
+/// Its connection writes it for every statement, so it shares no cache line with another.
+#[repr(align(128))]
+pub struct Backend {
+    pub session: SessionHandle,
+    pub secret: u32,
+    pub waker: Arc<dyn Waker>,
+    pub address: Option<SocketAddr>,
+    pub started_at: i64,
+    pub activity: Mutex<Activity>,
+    pub inbox: Mutex<Inbox>,
+}
+
+#[derive(Clone, Default)]
+pub struct Activity {
+    pub database: Oid,
+    pub role: Oid,
+    pub application: String,
+    /// `None` while a statement runs.
+    pub waiting_in: Option<TransactionStatus>,
+    pub changed_at: i64,
+    pub transaction_start: Option<i64>,
+    pub statement_start: Option<i64>,
+    pub statement: String,
+    pub copy: Option<spatedb_copy::Progress>,
+}
+
+impl Backend {
+    pub fn new(session: SessionHandle, waker: Arc<dyn Waker>, address: Option<SocketAddr>) -> Self {
+        // The standard library keys its hasher from the system's random source.
+        let secret = RandomState::new().hash_one(session.id()) as u32;
+        Self {
+            session,
+            secret,
+            waker,
+            address,
+            started_at: datetime::now(),
+            activity: Mutex::default(),
+            inbox: Mutex::default(),
+        }
+    }
+
+    pub fn id(&self) -> u32 {
+        self.session.id()
+    }
+
+    pub fn terminate(&self) {
+        self.session.terminate();
+        self.waker.hang_up();
+    }
+
+    pub fn show_running(&self, statement: &str, now: i64, transaction_start: i64) {
+        let mut activity = self.activity.lock();
+        (activity.waiting_in, activity.changed_at) = (None, now);
+        (activity.statement_start, activity.transaction_start) = (Some(now), Some(transaction_start));
+        activity.statement.clear();
+        activity.statement.push_str(&statement[..statement.floor_char_boundary(SHOWN_BYTES)]);
+    }
+
+    pub fn show_waiting(&self, status: TransactionStatus) {
+        let mut activity = self.activity.lock();
+        if activity.waiting_in.replace(status).is_none() {
+            activity.changed_at = datetime::now();
+        }
+        if status == TransactionStatus::Idle {
+            activity.transaction_start = None;
+        }
+    }
+}
+
+pub struct Backends {
+    limit: usize,
+    list: Mutex<List>,
+    left: Condvar,
+}
+
+#[derive(Default)]
+struct List {
+    by_id: BTreeMap<u32, Arc<Backend>>,
+    closed: bool,
+}
+
+/// Keeps a backend in the list.
+pub struct Admission {
+    backends: Arc<Backends>,
+    pub backend: Arc<Backend>,
+}
+
+impl Backends {
+    pub fn new(limit: usize) -> Self {
+        Self { limit, list: Mutex::default(), left: Condvar::new() }
+    }
+
+    pub fn limit(&self) -> usize {
+        self.limit
+    }
+
+    pub fn admit(self: &Arc<Self>, backend: Backend) -> Result<Admission> {
+        let mut list = self.list.lock();
+        if list.closed {
+            return Err(Error::new(SqlState::CANNOT_CONNECT_NOW, "the database system is shutting down"));
+        }
+        if list.by_id.len() >= self.limit {
+            return Err(Error::new(SqlState::TOO_MANY_CONNECTIONS, "sorry, too many clients already"));
+        }
+        let backend = Arc::new(backend);
+        list.by_id.insert(backend.id(), Arc::clone(&backend));
+        Ok(Admission { backends: Arc::clone(self), backend })
+    }
+
+    pub fn find(&self, id: u32) -> Option<Arc<Backend>> {
+        self.list.lock().by_id.get(&id).cloned()
+    }
+
+    pub fn all(&self) -> Vec<Arc<Backend>> {
+        self.list.lock().by_id.values().cloned().collect()
+    }
+
+    /// Admits no more, terminates those that there are, and waits until they have gone.
+    pub fn close(&self) {
+        let mut list = self.list.lock();
+        list.closed = true;
+        list.by_id.values().for_each(|backend| backend.terminate());
+        self.left.wait_while(&mut list, |list| !list.by_id.is_empty());
+    }
+}
+
+impl Drop for Admission {
+    fn drop(&mut self) {
+        self.backends.list.lock().by_id.remove(&self.backend.id());
+        self.backends.left.notify_all();
+    }
+}

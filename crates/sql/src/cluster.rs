@@ -1,0 +1,65 @@
+//! An open data directory, and what its connections share.
+
+use std::sync::Arc;
+
+use spatedb_catalog::Store;
+use spatedb_engine::{Disk, Engine};
+use spatedb_error::{Error, Result};
+
+use crate::backend::Backends;
+use crate::configuration::Configuration;
+use crate::notify::Channels;
+use crate::settings::Settings;
+use crate::{functions, views};
+
+/// A cheap handle.
+#[derive(Clone)]
+pub struct Cluster(pub(crate) Arc<Shared>);
+
+pub(crate) struct Shared {
+    pub engine: Engine,
+    pub store: Store,
+    /// What each connection's settings start from.
+    pub settings: Settings,
+    pub backends: Arc<Backends>,
+    pub channels: Channels,
+    pub started_at: i64,
+}
+
+impl Cluster {
+    /// Creates the data directory if there is none, and recovers if it must.
+    pub fn open(disk: Arc<dyn Disk>, configuration: Configuration) -> Result<Self> {
+        // Stored expressions name these functions, so they come before the catalog.
+        spatedb_system::declare_functions();
+        functions::declare();
+        let (config, settings) = configuration.finish();
+        let engine = Engine::open(disk, config)?;
+        let store = Store::open(&engine, spatedb_system::built_in().into_iter().chain(views::relations()).collect())?;
+        let backends = Arc::new(Backends::new(settings.get("max_connections").integer() as usize));
+        let (channels, started_at) = (Channels::default(), spatedb_types::datetime::now());
+        Ok(Self(Arc::new(Shared { engine, store, settings, backends, channels, started_at })))
+    }
+
+    /// The handler is called once if a sync fails, and must end the process.
+    pub fn on_failure(&self, handler: impl Fn(&Error) + Send + Sync + 'static) {
+        self.0.engine.on_failure(handler);
+    }
+
+    pub fn max_connections(&self) -> usize {
+        self.0.backends.limit()
+    }
+
+    /// Cancels a connection's statement, for whoever knows its secret.
+    pub fn cancel(&self, process_id: u32, secret: u32) {
+        if let Some(backend) = self.0.backends.find(process_id).filter(|backend| backend.secret == secret) {
+            backend.session.cancel();
+        }
+    }
+
+    /// Ends every connection, rolling back what they have open, and then stops the engine.
+    pub fn shutdown(&self) -> Result<()> {
+        self.0.backends.close();
+        self.0.store.close()?;
+        self.0.engine.shutdown()
+    }
+}

@@ -1,0 +1,262 @@
+//! One client's session: its state, its beginning and its end.
+
+use std::cell::Cell;
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Instant;
+
+use spatedb_catalog::{CatalogSession, Role, SearchPath, SequenceValues};
+use spatedb_engine::{Session, SessionHandle};
+use spatedb_error::{Error, Result, SqlState};
+use spatedb_system::Identity;
+use spatedb_types::datetime;
+
+use crate::backend::{Admission, Backend, Waker};
+use crate::client::{Client, Failure, Severity, TransactionStatus};
+use crate::cluster::Cluster;
+use crate::host::TypeCache;
+use crate::portal::Portals;
+use crate::prepared::Statements;
+use crate::settings::{Effective, Settings, Stored};
+use crate::transaction::Transaction;
+
+/// What a client says of itself.
+#[derive(Default)]
+pub struct Login {
+    pub user: String,
+    pub database: String,
+    pub settings: Vec<(String, String)>,
+    pub address: Option<SocketAddr>,
+}
+
+/// Fields are dropped in order: what holds snapshots goes before the engine's session, and the admission, which a
+/// shutdown waits for, goes last.
+pub struct Connection {
+    pub(crate) portals: Portals,
+    pub(crate) statements: Statements,
+    pub(crate) transaction: Transaction,
+    pub(crate) sequences: SequenceValues,
+    pub(crate) catalog: CatalogSession,
+    pub(crate) engine: Session,
+    pub(crate) settings: Settings,
+    /// This and the next three follow `settings`, through [`Connection::apply_settings`].
+    pub(crate) effective: Effective,
+    pub(crate) identity: Identity,
+    pub(crate) search_path: SearchPath,
+    /// Rises whenever the same text could come to mean another statement.
+    pub(crate) epoch: u64,
+    /// What the client was last told of the settings that it follows.
+    pub(crate) reported: Vec<Stored>,
+    pub(crate) report_due: bool,
+    pub(crate) types: TypeCache,
+    /// When the running statement arrived. `None` between statements.
+    pub(crate) statement_start: Option<i64>,
+    /// Set whenever the transaction's time is read, to catch constants such as `'now'`.
+    pub(crate) clock_read: Cell<bool>,
+    pub(crate) notices: Vec<(Severity, Error)>,
+    /// The channels that it listens on.
+    pub(crate) channels: Vec<String>,
+    pub(crate) cluster: Cluster,
+    admission: Admission,
+}
+
+/// How long a connection may wait for its client.
+#[derive(Clone, Copy)]
+pub struct IdleLimit {
+    pub deadline: Instant,
+    state: SqlState,
+    name: &'static str,
+}
+
+impl IdleLimit {
+    pub fn error(self) -> Error {
+        Error::new(self.state, format!("terminating connection due to {} timeout", self.name))
+    }
+}
+
+impl Cluster {
+    pub fn connect(&self, login: Login, waker: Arc<dyn Waker>) -> Result<Connection> {
+        let mut engine = self.0.engine.session();
+        let admission = self.0.backends.admit(Backend::new(engine.handle(), waker, login.address))?;
+        let catalog = self.0.store.connect(&mut engine, &login.database)?;
+        let role = authorize(&catalog, &login.user)?;
+        let settings = initial_settings(self.0.settings.clone(), &catalog, &role, &login)?;
+        {
+            let mut activity = admission.backend.activity.lock();
+            (activity.database, activity.role) = (catalog.catalog().database_oid(), role.oid);
+        }
+        let mut connection = Connection {
+            portals: Portals::default(),
+            statements: Statements::default(),
+            transaction: Transaction::default(),
+            sequences: SequenceValues::default(),
+            effective: Effective::new(&settings),
+            identity: Identity { current_role: role.oid, session_role: role.oid },
+            search_path: SearchPath::new([], &role.name, engine.id()),
+            epoch: 0,
+            reported: Vec::new(),
+            report_due: true,
+            types: TypeCache::default(),
+            statement_start: None,
+            clock_read: Cell::new(false),
+            notices: Vec::new(),
+            channels: Vec::new(),
+            cluster: self.clone(),
+            catalog,
+            engine,
+            settings,
+            admission,
+        };
+        connection.check_role_setting("role", connection.settings.get("role").text())?;
+        connection.resolve_identity();
+        connection.apply_settings();
+        Ok(connection)
+    }
+}
+
+fn authorize(catalog: &CatalogSession, user: &str) -> Result<Arc<Role>> {
+    let refuse = |why| Err(Error::new(SqlState::INVALID_AUTHORIZATION_SPECIFICATION, format!("role \"{user}\" {why}")));
+    match catalog.catalog().role_named(user) {
+        None => refuse("does not exist"),
+        Some(role) if !role.login => refuse("is not permitted to log in"),
+        Some(role) => Ok(Arc::clone(role)),
+    }
+}
+
+/// The server's, then the database's, the role's and the client's own.
+fn initial_settings(mut settings: Settings, catalog: &CatalogSession, role: &Role, login: &Login) -> Result<Settings> {
+    for (name, value) in catalog.catalog().database().settings.iter().chain(&role.settings).chain(&login.settings) {
+        settings.set_at_login(name, value)?;
+    }
+    settings.state_fact("session_authorization", Stored::Text(role.name.as_str().into()));
+    Ok(settings)
+}
+
+impl Connection {
+    pub(crate) fn backend(&self) -> &Arc<Backend> {
+        &self.admission.backend
+    }
+
+    pub fn handle(&self) -> SessionHandle {
+        self.engine.handle()
+    }
+
+    pub fn process_id(&self) -> u32 {
+        self.engine.id()
+    }
+
+    pub fn cancel_secret(&self) -> u32 {
+        self.backend().secret
+    }
+
+    pub fn status(&self) -> TransactionStatus {
+        self.transaction.status()
+    }
+
+    /// Starts the clock for a statement, unless an earlier message of the same statement did.
+    pub(crate) fn begin_statement(&mut self, text: &str) {
+        if self.statement_start.is_none() {
+            let now = datetime::now();
+            self.statement_start = Some(now);
+            self.begin_transaction();
+            self.backend().show_running(text, now, self.transaction.started_at);
+            self.arm_timeout();
+        }
+    }
+
+    pub(crate) fn arm_timeout(&mut self) {
+        let statement = self.effective.statement_timeout.map(|timeout| Instant::now() + timeout);
+        self.engine.set_deadline(statement.into_iter().chain(self.transaction.deadline).min());
+    }
+
+    /// Locates an error in the statement's text.
+    #[cold]
+    pub(crate) fn failure(&self, text: &str, error: Error) -> Failure {
+        // The engine has one deadline, and takes it for the statement's.
+        let expired = self.transaction_limit().filter(|limit| limit.deadline <= Instant::now());
+        expired.map_or_else(|| Failure::within(text, error), |limit| limit.error().into())
+    }
+
+    pub(crate) fn warn(&mut self, state: SqlState, message: impl Into<String>) {
+        self.notices.push((Severity::Warning, Error::new(state, message)));
+    }
+
+    #[inline]
+    pub(crate) fn send_notices(&mut self, client: &mut dyn Client) -> Result<()> {
+        if self.notices.is_empty() {
+            return Ok(());
+        }
+        let wanted = |(severity, _): &(Severity, Error)| *severity >= self.effective.min_messages;
+        self.notices.drain(..).filter(wanted).try_for_each(|(severity, notice)| client.notice(severity, &notice))
+    }
+
+    /// Tells the client what it must know before its next request: changed settings, and notifications.
+    pub fn report(&mut self, client: &mut dyn Client) {
+        self.statement_start = None;
+        self.backend().show_waiting(self.status());
+        if std::mem::take(&mut self.report_due) {
+            self.report_settings(client);
+        }
+        if self.is_listening() {
+            self.pass_notifications(client);
+        }
+    }
+
+    /// Forgets a cancel request that came while there was nothing to cancel.
+    pub fn resume(&mut self) {
+        self.engine.clear_cancel();
+    }
+
+    /// Whether [`Connection::report`] should be called when the connection is woken.
+    pub fn is_listening(&self) -> bool {
+        !self.channels.is_empty() && self.transaction.is_idle()
+    }
+
+    pub fn idle_limit(&self) -> Option<IdleLimit> {
+        let (timeout, state, name) = if self.transaction.is_idle() {
+            (self.effective.idle_session_timeout, SqlState::IDLE_SESSION_TIMEOUT, "idle-session")
+        } else {
+            let timeout = self.effective.idle_in_transaction_timeout;
+            (timeout, SqlState::IDLE_IN_TRANSACTION_SESSION_TIMEOUT, "idle-in-transaction")
+        };
+        let idle = timeout.map(|timeout| IdleLimit { deadline: Instant::now() + timeout, state, name });
+        idle.into_iter().chain(self.transaction_limit()).min_by_key(|limit| limit.deadline)
+    }
+
+    fn transaction_limit(&self) -> Option<IdleLimit> {
+        let deadline = self.transaction.deadline?;
+        Some(IdleLimit { deadline, state: SqlState::TRANSACTION_TIMEOUT, name: "transaction" })
+    }
+
+    /// Gives back the memory that only a busy connection needs.
+    pub fn shrink(&mut self) {
+        self.statements.shrink();
+        self.portals.shrink();
+        self.types = TypeCache::default();
+    }
+
+    /// Rolls back and lets go of everything, since the connection is about to end.
+    pub fn abandon(&mut self) {
+        if let Err(error) = self.clean_up() {
+            tracing::warn!("could not clean up after a connection: {error}");
+        }
+    }
+
+    fn clean_up(&mut self) -> Result<()> {
+        self.portals.close_all();
+        self.roll_back()?;
+        self.engine.unlock_all_advisory();
+        if self.catalog.has_temporary_schema() {
+            self.begin_transaction();
+            spatedb_ddl::drop_temporary_objects(self)?;
+            self.commit()?;
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Connection {
+    fn drop(&mut self) {
+        self.stop_listening();
+    }
+}

@@ -1,0 +1,253 @@
+//! DECLARE, FETCH, MOVE and CLOSE.
+//!
+//! Plans only run forwards, so a cursor keeps the rows that it has passed in order to go back over them. One declared
+//! `SCROLL` keeps them all. Any other keeps them until they fill `work_mem`, and from then on is a `NO SCROLL` cursor.
+
+use std::rc::Rc;
+
+use spatedb_engine::LockMode;
+use spatedb_error::{Error, Result, SqlState};
+use spatedb_parser::ast::{self, FetchDirection};
+use spatedb_types::{Context, Oid};
+
+use crate::client::{Column, CommandTag, Format};
+use crate::connection::Connection;
+use crate::extended::cannot_run;
+use crate::portal::State;
+use crate::row_store::RowStore;
+use crate::rows::{Outcome, Rows};
+use crate::statement::Invocation;
+
+pub struct Cursor {
+    pub columns: Rc<[Column]>,
+    pub binary: bool,
+    pub hold: bool,
+    pub scroll: Scroll,
+    /// `None` once it has given its last row.
+    source: Option<Rows>,
+    passed: RowStore,
+    /// The current row, counted from one. Zero is before the first, and one more than their number is after the last.
+    position: u64,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Scroll {
+    Always,
+    WhileSmall,
+    Never,
+}
+
+/// Where the rows that a cursor moves over go.
+struct Catch {
+    /// `None` for MOVE.
+    rows: Option<RowStore>,
+    count: u64,
+}
+
+impl Cursor {
+    pub fn reads(&self, relation: Oid) -> bool {
+        self.source.as_ref().is_some_and(|source| source.reads(relation))
+    }
+
+    /// Takes one more row from the plan. False if there is none.
+    fn pull(&mut self, connection: &mut Connection) -> Result<bool> {
+        let Some(source) = &mut self.source else { return Ok(false) };
+        match source.next(connection)? {
+            Some(row) => self.passed.push(row)?,
+            None => self.source = None,
+        }
+        Ok(self.source.is_some())
+    }
+
+    /// Moves forward to a row. False, and after the last, if there is no such row.
+    fn reach(&mut self, connection: &mut Connection, row: u64) -> Result<bool> {
+        while self.passed.end() < row {
+            if self.source.is_some() && self.scroll != Scroll::Always && self.passed.is_full() {
+                self.scroll = Scroll::Never;
+                self.passed.forget();
+            }
+            if !self.pull(connection)? {
+                break;
+            }
+        }
+        self.position = row.min(self.passed.end() + 1);
+        Ok(row <= self.passed.end())
+    }
+
+    /// Moves to a row, and catches it if it exists.
+    fn visit(&mut self, connection: &mut Connection, row: u64, catch: &mut Catch) -> Result<bool> {
+        if row <= self.position && row > 0 || row < self.position {
+            self.require_scroll()?;
+        }
+        if !self.reach(connection, row)? || row == 0 {
+            return Ok(false);
+        }
+        connection.engine.check_interrupts()?;
+        if let Some(rows) = &mut catch.rows {
+            rows.push(self.passed.get(row - 1)?.ok_or_else(|| Error::internal("a cursor lost its current row"))?)?;
+        }
+        catch.count += 1;
+        Ok(true)
+    }
+
+    fn require_scroll(&self) -> Result<()> {
+        if self.scroll == Scroll::Never {
+            return Err(Error::new(SqlState::OBJECT_NOT_IN_PREREQUISITE_STATE, "cursor can only scan forward")
+                .hint("Declare it with SCROLL option to enable backward scan."));
+        }
+        Ok(())
+    }
+
+    fn travel(&mut self, connection: &mut Connection, direction: FetchDirection, catch: &mut Catch) -> Result<()> {
+        let row = match direction {
+            FetchDirection::Forward(0) | FetchDirection::Backward(0) | FetchDirection::Relative(0)
+                if catch.rows.is_none() =>
+            {
+                catch.count = u64::from((1..=self.passed.end()).contains(&self.position));
+                return Ok(());
+            }
+            FetchDirection::Forward(0) | FetchDirection::Backward(0) => self.position,
+            FetchDirection::Forward(count) => {
+                return self.walk(connection, count.signum(), count.unsigned_abs(), catch);
+            }
+            FetchDirection::Backward(count) => {
+                return self.walk(connection, -count.signum(), count.unsigned_abs(), catch);
+            }
+            FetchDirection::Relative(offset) => self.position.saturating_add_signed(offset),
+            FetchDirection::Absolute(row) if row >= 0 => row.unsigned_abs(),
+            FetchDirection::Absolute(from_end) => {
+                self.require_scroll()?;
+                self.scroll = Scroll::Always;
+                self.reach(connection, u64::MAX)?;
+                self.position.saturating_add_signed(from_end)
+            }
+        };
+        self.visit(connection, row, catch).map(drop)
+    }
+
+    fn walk(&mut self, connection: &mut Connection, step: i64, count: u64, catch: &mut Catch) -> Result<()> {
+        if step < 0 {
+            self.require_scroll()?;
+        }
+        while catch.count < count && self.visit(connection, self.position.saturating_add_signed(step), catch)? {}
+        Ok(())
+    }
+
+    pub fn fetch(
+        &mut self,
+        connection: &mut Connection,
+        direction: FetchDirection,
+        command: &'static str,
+    ) -> Result<Rows> {
+        let mut catch = Catch { rows: Some(connection.row_store(self.columns.len())), count: 0 };
+        self.travel(connection, direction, &mut catch)?;
+        let rows = catch.rows.unwrap_or_else(|| connection.row_store(0));
+        let mut rows = Rows::stored(command, Rc::clone(&self.columns), rows);
+        rows.binary = self.binary;
+        Ok(rows)
+    }
+}
+
+impl Connection {
+    fn row_store(&self, width: usize) -> RowStore {
+        RowStore::new(self.engine.engine(), width, self.effective.work_mem_bytes)
+    }
+
+    /// `statement` is the one that holds `declaration`.
+    pub(crate) fn declare_cursor(
+        &mut self,
+        statement: &ast::Statement,
+        declaration: &ast::DeclareCursor,
+        invocation: Invocation<'_>,
+    ) -> Result<CommandTag> {
+        let ast::DeclareCursor { name, binary, scroll, hold, .. } = declaration;
+        let resolved = self.resolve(statement, invocation.parameters)?;
+        if resolved.query.writes() {
+            let message = "DECLARE CURSOR must not contain data-modifying statements in WITH";
+            return Err(Error::new(SqlState::FEATURE_NOT_SUPPORTED, message));
+        }
+        let locks_rows = resolved.basis.locks.iter().any(|&(_, mode)| mode == LockMode::RowShare);
+        let scroll = match scroll {
+            _ if locks_rows && *hold => return Err(read_only_cursor("CURSOR WITH HOLD", "Holdable")),
+            Some(true) if locks_rows => return Err(read_only_cursor("SCROLL CURSOR", "Scrollable")),
+            Some(true) => Scroll::Always,
+            None if !locks_rows => Scroll::WhileSmall,
+            _ => Scroll::Never,
+        };
+        if !hold {
+            self.transaction.require_block("DECLARE CURSOR")?;
+        }
+        let shown = self.prepare_statement(invocation.text, None, spatedb_binder::Parameters::None)?;
+        let mut portal = self.portals.open(name, shown, self.statement_time())?;
+        let planned = self.plan(resolved, invocation.arguments)?;
+        if let Outcome::Rows(source) = self.run_plan(planned, invocation.arguments)? {
+            let (columns, passed) = (Rc::clone(&source.columns), self.row_store(source.columns.len()));
+            let cursor =
+                Cursor { columns, binary: *binary, hold: *hold, scroll, source: Some(source), passed, position: 0 };
+            portal.state = State::Cursor(Box::new(cursor));
+            portal.formats.extend(binary.then(|| Format::Binary.code()));
+        }
+        self.portals.put(name, portal);
+        Ok("DECLARE CURSOR".into())
+    }
+
+    /// Lends out the named cursor. One that fails cannot be used again.
+    fn with_cursor<T>(&mut self, name: &str, work: impl FnOnce(&mut Self, &mut Cursor) -> Result<T>) -> Result<T> {
+        let mut portal = self.portals.take(name).ok_or_else(|| no_cursor(name))?;
+        let outcome = match &mut portal.state {
+            State::Cursor(cursor) => work(self, cursor).inspect_err(|_| portal.state = State::Spent),
+            State::Spent => Err(cannot_run(name)),
+            _ => Err(Error::unsupported("FETCH from a portal that was not declared as a cursor")),
+        };
+        self.portals.put(name, portal);
+        outcome
+    }
+
+    pub(crate) fn run_fetch(&mut self, fetch: &ast::Fetch) -> Result<Outcome> {
+        self.with_cursor(&fetch.cursor, |connection, cursor| {
+            if !fetch.is_move {
+                return cursor.fetch(connection, fetch.direction, "FETCH").map(Outcome::Rows);
+            }
+            let mut catch = Catch { rows: None, count: 0 };
+            cursor.travel(connection, fetch.direction, &mut catch)?;
+            Ok(Outcome::Done(CommandTag::counting("MOVE", catch.count)))
+        })
+    }
+
+    pub(crate) fn cursor_columns(&self, name: &str) -> Option<Rc<[Column]>> {
+        self.portals.get(name)?.cursor().map(|cursor| Rc::clone(&cursor.columns))
+    }
+
+    /// `None` means all.
+    pub(crate) fn close_cursor(&mut self, name: Option<&str>) -> Result<CommandTag> {
+        match name {
+            Some(name) if self.portals.close(name) => Ok("CLOSE CURSOR".into()),
+            Some(name) => Err(no_cursor(name)),
+            None => {
+                self.portals.close_all();
+                Ok("CLOSE CURSOR ALL".into())
+            }
+        }
+    }
+
+    /// Reads the transaction's `WITH HOLD` cursors to their ends, so that they need it no longer.
+    #[inline]
+    pub(crate) fn hold_cursors(&mut self) -> Result<()> {
+        for name in self.portals.to_hold() {
+            self.with_cursor(&name, |connection, cursor| {
+                while cursor.pull(connection)? {}
+                Ok(())
+            })?;
+        }
+        Ok(())
+    }
+}
+
+fn no_cursor(name: &str) -> Error {
+    Error::new(SqlState::INVALID_CURSOR_NAME, format!("cursor \"{name}\" does not exist"))
+}
+
+fn read_only_cursor(syntax: &str, kind: &str) -> Error {
+    Error::unsupported(format_args!("DECLARE {syntax} ... FOR UPDATE"))
+        .detail(format!("{kind} cursors must be READ ONLY."))
+}

@@ -1,0 +1,299 @@
+//! The extended query protocol: Parse, Bind, Describe, Execute, Close and Sync.
+
+use std::rc::Rc;
+
+use spatedb_binder::Parameters;
+use spatedb_error::{Error, Result, SqlState};
+use spatedb_parser::ast;
+use spatedb_types::{Context, Oid, Type, Value};
+
+use crate::client::{Client, Column, CommandTag, Failure, Format, Formats, is_text};
+use crate::connection::Connection;
+use crate::plan::is_plannable;
+use crate::portal::{Portal, State};
+use crate::prepared::{Named, Prepared};
+use crate::rows::Outcome;
+use crate::statement::Invocation;
+
+/// What a statement or a portal takes and gives.
+pub struct Description {
+    statement: Rc<Prepared>,
+    columns: Option<Rc<[Column]>>,
+}
+
+impl Description {
+    pub fn parameter_oids(&self) -> impl ExactSizeIterator<Item = Oid> {
+        self.statement.parameter_types.iter().map(|ty| ty.oid())
+    }
+
+    pub fn columns(&self) -> Option<&[Column]> {
+        self.columns.as_deref()
+    }
+}
+
+impl Connection {
+    /// A type of zero is to be inferred.
+    pub fn prepare(&mut self, name: &[u8], text: &[u8], types: &[Oid], client: &mut dyn Client) -> Result<(), Failure> {
+        let (name, text) = (self.effective.encoding.decode(name)?, self.effective.encoding.decode(text)?);
+        self.begin_statement(&text);
+        self.prepare_named(&name, &text, types).map_err(|error| self.failure(&text, error))?;
+        Ok(self.send_notices(client)?)
+    }
+
+    fn prepare_named(&mut self, name: &str, text: &str, types: &[Oid]) -> Result<()> {
+        if !name.is_empty() {
+            let prepared = self.prepare_text(text, types)?;
+            return self.statements.add(name, Named { prepared, from_sql: false, prepared_at: self.statement_time() });
+        }
+        self.statements.unnamed = None;
+        let cached = self.statements.parsed.get(text).filter(|(declared, _)| declared == types);
+        let prepared = match cached.map(|(_, prepared)| Rc::clone(prepared)) {
+            Some(prepared) if self.transaction.admit(None).is_ok() && self.is_fresh(&prepared)? => prepared,
+            _ => {
+                let prepared = self.prepare_text(text, types)?;
+                self.statements.parsed.insert(text, (types.to_vec(), Rc::clone(&prepared)));
+                prepared
+            }
+        };
+        self.statements.unnamed = Some(prepared);
+        Ok(())
+    }
+
+    fn prepare_text(&mut self, text: &str, oids: &[Oid]) -> Result<Rc<Prepared>> {
+        let mut script = self.parse(text)?;
+        if script.len() > 1 {
+            return Err(Error::new(
+                SqlState::SYNTAX_ERROR,
+                "cannot insert multiple commands into a prepared statement",
+            ));
+        }
+        let statement = script.pop().map(|parsed| parsed.statement);
+        if statement.is_some() {
+            self.transaction.admit(statement.as_ref())?;
+        }
+        let catalog = self.catalog.refresh(&self.engine);
+        let find = |&oid: &Oid| {
+            let found = if oid == 0 { Some(Type::UNKNOWN) } else { catalog.type_of(oid) };
+            found.ok_or_else(|| Error::new(SqlState::UNDEFINED_OBJECT, format!("type with OID {oid} does not exist")))
+        };
+        let types = oids.iter().map(find).collect::<Result<Vec<_>>>()?;
+        self.prepare_statement(text, statement, Parameters::Declared(&types))
+    }
+
+    /// An argument of `None` is NULL.
+    pub fn bind<'a>(
+        &mut self,
+        portal: &[u8],
+        statement: &[u8],
+        mut arguments: impl ExactSizeIterator<Item = (Format, Option<&'a [u8]>)>,
+        results: Formats<'_>,
+    ) -> Result<(), Failure> {
+        let (name, statement) = (self.effective.encoding.decode(portal)?, self.effective.encoding.decode(statement)?);
+        let prepared = Rc::clone(self.statements.get(&statement)?);
+        self.begin_statement(&prepared.text);
+        let (given, needed) = (arguments.len(), prepared.parameter_types.len());
+        if given != needed {
+            let message = format!(
+                "bind message supplies {given} parameters, but prepared statement \"{statement}\" requires {needed}"
+            );
+            return Err(Error::new(SqlState::PROTOCOL_VIOLATION, message).into());
+        }
+        self.open_portal(&name, &prepared, &mut arguments, results).map_err(|error| self.failure(&prepared.text, error))
+    }
+
+    fn open_portal(
+        &mut self,
+        name: &str,
+        prepared: &Rc<Prepared>,
+        arguments: &mut dyn Iterator<Item = (Format, Option<&[u8]>)>,
+        results: Formats<'_>,
+    ) -> Result<()> {
+        self.transaction.admit(prepared.statement.as_ref())?;
+        let mut portal = self.portals.open(name, Rc::clone(prepared), self.statement_time())?;
+        self.catalog.refresh(&self.engine);
+        for (((format, bytes), &ty), number) in arguments.zip(&prepared.parameter_types).zip(1..) {
+            let value = self.read_argument(format, bytes, ty);
+            portal.arguments.push(value.map_err(|error| in_argument(error, name, number, format))?);
+        }
+        if let Some(columns) = prepared.columns.as_ref().filter(|columns| !results.fits(columns.len())) {
+            let message =
+                format!("bind message has {} result formats but query has {} columns", results.count(), columns.len());
+            return Err(Error::new(SqlState::PROTOCOL_VIOLATION, message));
+        }
+        portal.formats.extend_from_slice(results.0);
+        // A query sees the data as it is when its portal opens. Anything else starts when it is run.
+        if let Some(ast::Statement::Query(_)) = prepared.statement {
+            let planned = self.lock_and_plan(prepared, &portal.arguments)?;
+            if let Outcome::Rows(rows) = self.run_plan(planned, &portal.arguments)? {
+                portal.state = State::Sending(rows);
+            }
+        }
+        self.portals.put(name, portal);
+        Ok(())
+    }
+
+    #[inline]
+    fn read_argument(&self, format: Format, bytes: Option<&[u8]>, ty: Type) -> Result<Value> {
+        let encoding = self.effective.encoding;
+        match (bytes, format) {
+            (None, _) if ty.is_domain() => self.check_domain(ty, &Value::Null).map(|()| Value::Null),
+            (None, _) => Ok(Value::Null),
+            (Some(bytes), Format::Text) => spatedb_types::read_text(&encoding.decode(bytes)?, ty, self),
+            (Some(bytes), Format::Binary) if encoding.converts() && is_text(ty, format) => {
+                spatedb_types::read_binary(encoding.decode(bytes)?.as_bytes(), ty, self)
+            }
+            (Some(bytes), Format::Binary) => spatedb_types::read_binary(bytes, ty, self),
+        }
+    }
+
+    pub fn describe_statement(&mut self, name: &[u8]) -> Result<Description> {
+        self.describe(Rc::clone(self.statements.get(&self.effective.encoding.decode(name)?)?))
+    }
+
+    pub fn describe_portal(&self, name: &[u8]) -> Result<(Description, Formats<'_>)> {
+        let name = self.effective.encoding.decode(name)?;
+        let portal = self.portals.get(&name).ok_or_else(|| self.missing_portal(&name))?;
+        let mut description = self.describe(Rc::clone(&portal.statement))?;
+        if let Some(cursor) = portal.cursor() {
+            description.columns = Some(Rc::clone(&cursor.columns));
+        }
+        Ok((description, Formats(&portal.formats)))
+    }
+
+    fn describe(&self, statement: Rc<Prepared>) -> Result<Description> {
+        let columns = match &statement.statement {
+            Some(utility) if !is_plannable(utility) => self.columns_of(utility)?,
+            _ => statement.columns.clone(),
+        };
+        if columns.is_some() {
+            self.transaction.admit(None)?;
+        }
+        Ok(Description { statement, columns })
+    }
+
+    fn missing_portal(&self, name: &str) -> Error {
+        // A failure closes portals at once, where PostgreSQL keeps them to the end of the block.
+        let missing = || Error::new(SqlState::INVALID_CURSOR_NAME, format!("portal \"{name}\" does not exist"));
+        self.transaction.admit(None).err().unwrap_or_else(missing)
+    }
+
+    pub fn execute(&mut self, name: &[u8], max_rows: Option<u64>, client: &mut dyn Client) -> Result<(), Failure> {
+        let name = self.effective.encoding.decode(name)?;
+        let mut portal = self.portals.take(&name).ok_or_else(|| self.missing_portal(&name))?;
+        self.begin_statement(&portal.statement.text);
+        let outcome = self.execute_portal(&name, &mut portal, max_rows, client);
+        let outcome = outcome.map_err(|error| self.failure(&portal.statement.text, error));
+        self.portals.put(&name, portal);
+        self.statement_start = None;
+        outcome
+    }
+
+    fn execute_portal(
+        &mut self,
+        name: &str,
+        portal: &mut Portal,
+        limit: Option<u64>,
+        client: &mut dyn Client,
+    ) -> Result<()> {
+        if portal.statement.statement.is_none() && portal.cursor().is_none() {
+            client.empty();
+            return Ok(());
+        }
+        self.transaction.admit(portal.statement.statement.as_ref())?;
+        let Some(tag) = self.advance(name, portal, limit, client)? else {
+            client.suspended();
+            return Ok(());
+        };
+        if self.transaction.is_solitary() {
+            self.commit()?;
+        }
+        self.transaction.extend();
+        self.send_tag(tag, client)
+    }
+
+    /// `None` if the limit came before the end. An error leaves the portal spent.
+    fn advance(
+        &mut self,
+        name: &str,
+        portal: &mut Portal,
+        limit: Option<u64>,
+        client: &mut dyn Client,
+    ) -> Result<Option<CommandTag>> {
+        let outcome = match std::mem::replace(&mut portal.state, State::Spent) {
+            State::Ready => self.run_prepared(&portal.statement, &portal.arguments, client)?,
+            State::Sending(rows) => Outcome::Rows(rows),
+            State::Drained(tag) => {
+                portal.state = State::Drained(tag.clone());
+                Outcome::Done(tag)
+            }
+            State::Cursor(mut cursor) => {
+                let mut rows = cursor.fetch(
+                    self,
+                    ast::FetchDirection::Forward(limit.map_or(i64::MAX, u64::cast_signed)),
+                    "SELECT",
+                )?;
+                portal.state = State::Cursor(cursor);
+                return self.send_rows(&mut rows, Formats(&portal.formats), limit, client);
+            }
+            State::Spent => return Err(cannot_run(name)),
+        };
+        match outcome {
+            Outcome::Done(tag) => Ok(Some(tag)),
+            Outcome::Rows(mut rows) => {
+                let tag = self.send_rows(&mut rows, Formats(&portal.formats), limit, client)?;
+                portal.state = if tag.is_some() { State::Drained(rows.tag(0)) } else { State::Sending(rows) };
+                Ok(tag)
+            }
+        }
+    }
+
+    #[inline]
+    pub(crate) fn run_prepared(
+        &mut self,
+        prepared: &Prepared,
+        arguments: &[Value],
+        client: &mut dyn Client,
+    ) -> Result<Outcome> {
+        match &prepared.statement {
+            Some(utility) if !is_plannable(utility) => {
+                let parameters = Parameters::Declared(&prepared.parameter_types);
+                self.run_statement(utility, Invocation { text: &prepared.text, parameters, arguments }, client)
+            }
+            _ => {
+                let planned = self.lock_and_plan(prepared, arguments)?;
+                self.run_plan(planned, arguments)
+            }
+        }
+    }
+
+    /// Closing what is not there is no error.
+    pub fn close_statement(&mut self, name: &[u8]) -> Result<()> {
+        match &*self.effective.encoding.decode(name)? {
+            "" => self.statements.unnamed = None,
+            name => drop(self.statements.named.remove(name)),
+        }
+        Ok(())
+    }
+
+    pub fn close_portal(&mut self, name: &[u8]) -> Result<()> {
+        self.portals.close(&self.effective.encoding.decode(name)?);
+        Ok(())
+    }
+
+    /// Ends the transaction of the requests since the last Sync, unless they are in a block.
+    pub fn sync(&mut self, client: &mut dyn Client) -> Result<()> {
+        self.commit_implicit()?;
+        self.send_notices(client)
+    }
+}
+
+pub fn cannot_run(portal: &str) -> Error {
+    Error::new(SqlState::OBJECT_NOT_IN_PREREQUISITE_STATE, format!("portal \"{portal}\" cannot be run"))
+}
+
+#[cold]
+fn in_argument(error: Error, portal: &str, number: usize, format: Format) -> Error {
+    let portal = if portal.is_empty() { "unnamed portal".to_owned() } else { format!("portal \"{portal}\"") };
+    let value = if format == Format::Text { " = '...'" } else { "" };
+    error.context(format!("{portal} parameter ${number}{value}"))
+}

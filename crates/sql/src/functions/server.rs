@@ -1,0 +1,86 @@
+//! Functions about the server and its other sessions.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use spatedb_error::{Error, Result, SqlState};
+use spatedb_types::{Args, Builder, Value};
+
+use super::Nulls::Strict;
+use super::{Arguments, Entry, connection};
+use crate::backend::Backend;
+use crate::connection::Connection;
+
+pub(super) const ACTIONS: &[Entry] = &[
+    ("pg_cancel_backend(int4) -> bool", Strict, cancel),
+    ("pg_terminate_backend(pid int4, timeout int8 = 0) -> bool", Strict, terminate),
+];
+
+pub(super) fn declare(builder: &mut Builder) {
+    builder.function("pg_blocking_pids(int4) -> int4[]", |args| Ok(Value::array(blockers(args)?))).volatile();
+    builder.function("pg_isolation_test_session_is_blocked(int4, int4[]) -> bool", is_blocked_by_any).volatile();
+    builder.function("pg_is_in_recovery() -> bool", |_| Ok(false.into())).volatile();
+    builder.function("pg_current_wal_lsn() -> pg_lsn", log_position).volatile();
+    builder.function("pg_current_wal_insert_lsn() -> pg_lsn", log_position).volatile();
+    builder
+        .function("pg_postmaster_start_time() -> timestamptz", |args| {
+            Ok(Value::TimestampTz(connection(args)?.cluster.0.started_at))
+        })
+        .stable();
+    builder
+        .function("inet_server_port() -> int4", |args| Ok(connection(args)?.settings.get("port").integer().into()))
+        .stable();
+    builder
+        .function("inet_client_port() -> int4", |args| {
+            Ok(connection(args)?.backend().address.map(|address| i32::from(address.port())).into())
+        })
+        .stable();
+}
+
+fn log_position(args: &Args<'_>) -> Result<Value> {
+    Ok(connection(args)?.engine.engine().log_position().0.cast_signed().into())
+}
+
+fn blockers(args: &Args<'_>) -> Result<Vec<u32>> {
+    let backend = connection(args)?.cluster.0.backends.find(args.int(0) as u32);
+    Ok(backend.map(|backend| backend.session.blockers()).unwrap_or_default())
+}
+
+fn is_blocked_by_any(args: &Args<'_>) -> Result<Value> {
+    Ok(blockers(args)?.into_iter().any(|id| args.array(1).elements().contains(&id.into())).into())
+}
+
+/// The backend that the first argument names. There is a warning if there is none.
+fn target(connection: &mut Connection, arguments: &Arguments<'_>) -> Option<Arc<Backend>> {
+    let id = arguments.int(0);
+    let backend = connection.cluster.0.backends.find(id as u32);
+    if backend.is_none() {
+        connection.warn(SqlState::WARNING, format!("PID {id} is not a PostgreSQL backend process"));
+    }
+    backend
+}
+
+fn cancel(connection: &mut Connection, arguments: &Arguments<'_>) -> Result<Value> {
+    let found = target(connection, arguments).map(|backend| backend.session.cancel()).is_some();
+    connection.engine.check_interrupts().map(|()| found.into())
+}
+
+fn terminate(connection: &mut Connection, arguments: &Arguments<'_>) -> Result<Value> {
+    let negative = |_| Error::new(SqlState::NUMERIC_VALUE_OUT_OF_RANGE, "\"timeout\" must not be negative");
+    let timeout_ms = u64::try_from(arguments.int(1)).map_err(negative)?;
+    let Some(backend) = target(connection, arguments) else { return Ok(false.into()) };
+    backend.terminate();
+    connection.engine.check_interrupts()?;
+    let (id, began) = (backend.id(), Instant::now());
+    while timeout_ms > 0 && connection.cluster.0.backends.find(id).is_some() {
+        if began.elapsed() >= Duration::from_millis(timeout_ms) {
+            connection.warn(
+                SqlState::WARNING,
+                format!("backend with PID {id} did not terminate within {timeout_ms} milliseconds"),
+            );
+            return Ok(false.into());
+        }
+        connection.engine.sleep(Duration::from_millis(1))?;
+    }
+    Ok(true.into())
+}

@@ -1,0 +1,240 @@
+//! The connection as the crates below it see it.
+
+use std::any::{Any, TypeId};
+use std::cell::RefCell;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use spatedb_catalog::{Catalog, CatalogSession, CatalogVersion, Function, Relation, SearchPath};
+use spatedb_engine::{Isolation, LockMode, LockScope, LockTag, Session, Wait};
+use spatedb_error::{Error, Result};
+use spatedb_executor::{DeferredChecks, Environment, Evaluator};
+use spatedb_parser::ast;
+use spatedb_query::Query;
+use spatedb_types::{Context, FunctionId, Kind, Oid, Settings, Type, UserType, Value};
+
+use crate::client::{Severity, without_position};
+use crate::connection::Connection;
+use crate::{functions, settings, views};
+
+/// What reading and printing values of users' types needs for every row.
+#[derive(Default)]
+pub struct TypeCache(RefCell<CachedTypes>);
+
+#[derive(Default)]
+struct CachedTypes {
+    valid_for: Option<(CatalogVersion, u64)>,
+    descriptions: HashMap<Oid, Arc<UserType>>,
+    domains: HashMap<Oid, Evaluator>,
+}
+
+impl Connection {
+    fn with_types<T>(&self, work: impl FnOnce(&mut CachedTypes) -> T) -> T {
+        let (mut cache, valid_for) = (self.types.0.borrow_mut(), Some((self.catalog.catalog().version(), self.epoch)));
+        if cache.valid_for != valid_for {
+            *cache = CachedTypes { valid_for, ..CachedTypes::default() };
+        }
+        work(&mut cache)
+    }
+
+    pub(crate) fn lock_until_commit(&mut self, relation: Oid, mode: LockMode) -> Result<()> {
+        self.engine.lock(LockTag::Relation(relation), mode, LockScope::Transaction, Wait::Block)?;
+        self.catalog.refresh(&self.engine);
+        Ok(())
+    }
+}
+
+impl Context for Connection {
+    fn settings(&self) -> &Settings {
+        &self.effective.formats
+    }
+
+    fn transaction_time(&self) -> i64 {
+        self.clock_read.set(true);
+        self.transaction.started_at
+    }
+
+    fn statement_time(&self) -> i64 {
+        self.statement_start.unwrap_or(self.transaction.started_at)
+    }
+
+    fn user_type(&self, oid: Oid) -> Option<Arc<UserType>> {
+        if let Some(known) = self.with_types(|cache| cache.descriptions.get(&oid).cloned()) {
+            return Some(known);
+        }
+        let catalog = self.catalog.catalog();
+        let user = catalog.user_type(oid)?;
+        let name = spatedb_system::user_type_name(catalog, &self.search_path, oid)?;
+        let description = Arc::new(UserType { name, ty: user.ty, shape: catalog.type_shape(oid)? });
+        self.with_types(|cache| cache.descriptions.insert(oid, Arc::clone(&description)));
+        Some(description)
+    }
+
+    fn parse_type(&self, name: &str) -> Result<Type> {
+        spatedb_parser::parse_type_name(name)
+            .and_then(|name| spatedb_binder::bind_type(self, &name))
+            .map_err(without_position)
+    }
+
+    fn check_domain(&self, domain: Type, value: &Value) -> Result<()> {
+        // The evaluator leaves the cache while it runs, since a check may read a value of another domain.
+        let cached = self.with_types(|cache| cache.domains.remove(&domain.oid()));
+        let mut evaluator = cached.map_or_else(|| Evaluator::for_domain(domain, self.catalog.catalog()), Ok)?;
+        let outcome = evaluator.evaluate(0, std::slice::from_ref(value), Environment::Detached(self));
+        self.with_types(|cache| cache.domains.insert(domain.oid(), evaluator));
+        outcome.map(drop)
+    }
+
+    fn object_oid(&self, kind: Kind, name: &str) -> Result<Oid> {
+        spatedb_system::object_oid(self, kind, name)
+    }
+
+    fn object_name(&self, kind: Kind, oid: Oid) -> Option<String> {
+        spatedb_system::object_name(self, kind, oid)
+    }
+
+    fn check_interrupt(&self) -> Result<()> {
+        self.engine.check_interrupts()
+    }
+
+    fn state(&self, id: TypeId) -> Option<&dyn Any> {
+        let parts: [&dyn Any; 5] =
+            [self, &**self.catalog.catalog(), &self.search_path, &self.identity, self.catalog.store()];
+        parts.into_iter().find(|part| Any::type_id(*part) == id)
+    }
+}
+
+impl spatedb_binder::Resolver for Connection {
+    fn catalog(&self) -> Arc<Catalog> {
+        Arc::clone(self.catalog.catalog())
+    }
+
+    fn search_path(&self) -> &SearchPath {
+        &self.search_path
+    }
+
+    fn lock_relation(&mut self, relation: Oid, mode: LockMode) -> Result<()> {
+        self.lock_until_commit(relation, mode)
+    }
+}
+
+impl spatedb_executor::Host for Connection {
+    fn session(&mut self) -> &mut Session {
+        &mut self.engine
+    }
+
+    fn catalog(&self) -> &Catalog {
+        self.catalog.catalog()
+    }
+
+    fn lock_table(&mut self, table: Oid, mode: LockMode) -> Result<()> {
+        self.lock_until_commit(table, mode)
+    }
+
+    fn work_mem_bytes(&self) -> usize {
+        self.effective.work_mem_bytes
+    }
+
+    fn maintenance_work_mem_bytes(&self) -> usize {
+        self.effective.maintenance_work_mem_bytes
+    }
+
+    fn scan_system(
+        &mut self,
+        relation: &Relation,
+        equalities: &[(u16, Value)],
+        needed: &[u16],
+    ) -> Result<Vec<Vec<Value>>> {
+        views::scan(self, relation.oid).map_or_else(|| spatedb_system::scan(self, relation, equalities, needed), Ok)
+    }
+
+    fn bind_function(&mut self, function: &Function, arguments: &[Type], result: Type) -> Result<Vec<Query>> {
+        let statements =
+            spatedb_binder::bind_function_call(self, function, arguments, result).map_err(without_position)?;
+        if self.transaction.modes.read_only {
+            statements
+                .iter()
+                .try_for_each(|bound| self.refuse_writes(&bound.locks, crate::plan::command_of(&bound.query)))?;
+        }
+        Ok(statements.into_iter().map(|bound| bound.query).collect())
+    }
+
+    fn call_session_function(&mut self, function: FunctionId, arguments: &[Value]) -> Result<Value> {
+        functions::call(self, function, arguments)
+    }
+
+    fn isolation(&self) -> Isolation {
+        match self.transaction.modes.isolation {
+            ast::IsolationLevel::ReadUncommitted | ast::IsolationLevel::ReadCommitted => Isolation::ReadCommitted,
+            _ => Isolation::RepeatableRead,
+        }
+    }
+
+    fn deferred_checks(&mut self) -> &mut DeferredChecks {
+        &mut self.transaction.deferred_checks
+    }
+}
+
+impl spatedb_ddl::Host for Connection {
+    fn sessions(&mut self) -> (&mut CatalogSession, &mut Session) {
+        (&mut self.catalog, &mut self.engine)
+    }
+
+    fn current_role(&self) -> Oid {
+        self.identity.current_role
+    }
+
+    fn session_role(&self) -> Oid {
+        self.identity.session_role
+    }
+
+    fn send_notice(&mut self, notice: Error) {
+        self.notices.push((Severity::Notice, notice));
+    }
+
+    fn send_warning(&mut self, warning: Error) {
+        self.notices.push((Severity::Warning, warning));
+    }
+
+    fn require_no_transaction_block(&mut self, statement: &str) -> Result<()> {
+        self.transaction.require_no_block(statement)
+    }
+
+    fn commit_and_continue(&mut self) -> Result<()> {
+        self.commit()?;
+        self.begin_transaction();
+        self.arm_timeout();
+        self.transaction.require_no_block("a statement that commits")
+    }
+
+    fn replace_search_path(&mut self, path: SearchPath) -> SearchPath {
+        self.epoch += 1;
+        std::mem::replace(&mut self.search_path, path)
+    }
+
+    fn bind_execute(&mut self, execute: &ast::Execute) -> Result<(Query, Vec<Value>)> {
+        self.resolve_execute(execute).map(|(resolved, arguments)| (resolved.query, arguments))
+    }
+
+    fn setting_to_store(&mut self, name: &str, values: Option<&[ast::SetValue]>) -> Result<(String, String)> {
+        let text = values
+            .map_or_else(|| self.show(name).map(|(_, text)| text), |values| settings::join_values(name, values))?;
+        let mut trial = self.settings.clone();
+        trial.set_at_login(name, &text)?;
+        Ok((trial.show(name).map_or(name, |(proper, _)| proper).to_owned(), text))
+    }
+
+    fn check_function_bodies(&self) -> bool {
+        self.settings.get("check_function_bodies").is_on()
+    }
+
+    fn is_reading(&self, relation: Oid) -> bool {
+        self.portals.reads(relation)
+    }
+
+    fn terminate_connection(&mut self, session_id: u32) {
+        if let Some(backend) = self.cluster.0.backends.find(session_id) {
+            backend.terminate();
+        }
+    }
+}

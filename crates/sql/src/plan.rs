@@ -1,0 +1,191 @@
+//! From a syntax tree to a running plan, and knowing when a kept plan is still good.
+//!
+//! DDL publishes the catalog's next version before it releases its locks. So a statement takes its plan's locks and
+//! only then compares one version: if that is the one that the plan was made from, nothing it uses can change.
+
+use std::cell::Cell;
+use std::rc::Rc;
+
+use spatedb_binder::{Bound, Parameters};
+use spatedb_catalog::{CatalogVersion, Persistence};
+use spatedb_engine::{LockMode, LockScope, LockTag, Wait};
+use spatedb_error::Result;
+use spatedb_executor::Execution;
+use spatedb_parser::ast;
+use spatedb_planner::Plan;
+use spatedb_query::{Action, Body, Query};
+use spatedb_types::{Oid, Type, Value};
+
+use crate::client::Column;
+use crate::connection::Connection;
+
+/// What a statement's binding rests on.
+pub struct Basis {
+    /// The version from before the binder began, since a wait for a lock may move it part-way.
+    version: CatalogVersion,
+    epoch: u64,
+    pub locks: Vec<(Oid, LockMode)>,
+    /// A constant was read as the present time.
+    pub reads_clock: bool,
+    uses: Cell<u8>,
+}
+
+/// A statement that is bound, and not yet planned.
+pub struct Resolved {
+    pub basis: Basis,
+    pub query: Query,
+    pub parameter_types: Vec<Type>,
+}
+
+impl Resolved {
+    /// `None` for a write that returns no rows.
+    pub fn columns(&self) -> Option<Rc<[Column]>> {
+        let silent = matches!(&self.query.body, Body::Modify(modify) if modify.returning.is_none());
+        (!silent).then(|| self.query.columns.iter().map(Column::of).collect())
+    }
+}
+
+pub struct Planned {
+    pub basis: Basis,
+    pub plan: Plan,
+    pub columns: Option<Rc<[Column]>>,
+    pub command: &'static str,
+    /// The execution of an earlier run, kept for its buffers.
+    spare: Cell<Option<Box<Execution>>>,
+}
+
+impl Planned {
+    pub fn shrink(&self) {
+        self.spare.take();
+    }
+}
+
+/// A plan part-way through its rows.
+pub struct Running {
+    pub planned: Rc<Planned>,
+    /// Present until it is dropped.
+    execution: Option<Box<Execution>>,
+}
+
+impl Running {
+    #[inline]
+    pub fn execution(&mut self) -> &mut Execution {
+        self.execution.as_mut().expect("only the destructor takes the execution")
+    }
+}
+
+impl Drop for Running {
+    #[inline]
+    fn drop(&mut self) {
+        if !std::thread::panicking() {
+            self.execution().finish();
+            self.planned.spare.set(self.execution.take());
+        }
+    }
+}
+
+/// Whether a statement goes through the binder and the planner.
+pub fn is_plannable(statement: &ast::Statement) -> bool {
+    use ast::Statement::{Delete, Insert, Merge, Query, Update};
+    matches!(statement, Query(_) | Insert(_) | Update(_) | Delete(_) | Merge(_))
+}
+
+/// The command tag, without its count.
+pub fn command_of(query: &Query) -> &'static str {
+    match &query.body {
+        Body::Modify(modify) => match modify.action {
+            Action::Insert(_) => "INSERT 0",
+            Action::Update(_) => "UPDATE",
+            Action::Delete(_) => "DELETE",
+            Action::Merge(_) => "MERGE",
+        },
+        _ => "SELECT",
+    }
+}
+
+impl Connection {
+    /// Binds a plannable statement, or the query of a cursor's declaration.
+    pub(crate) fn resolve(&mut self, statement: &ast::Statement, parameters: Parameters<'_>) -> Result<Resolved> {
+        self.begin_query()?;
+        let (version, epoch) = (self.catalog.refresh(&self.engine).version(), self.epoch);
+        self.clock_read.set(false);
+        let Bound { query, parameter_types, locks } = match statement {
+            ast::Statement::DeclareCursor(cursor) => spatedb_binder::bind_query(self, &cursor.query, parameters),
+            _ => spatedb_binder::bind_statement(self, statement, parameters),
+        }?;
+        Ok(Resolved {
+            basis: Basis { version, epoch, locks, reads_clock: self.clock_read.get(), uses: Cell::new(0) },
+            query,
+            parameter_types,
+        })
+    }
+
+    /// Takes the statement's locks, and says whether its binding still stands.
+    #[inline]
+    pub(crate) fn relock(&mut self, basis: &Basis) -> Result<bool> {
+        self.begin_query()?;
+        if basis.epoch != self.epoch {
+            return Ok(false);
+        }
+        for &(relation, mode) in &basis.locks {
+            self.engine.lock(LockTag::Relation(relation), mode, LockScope::Transaction, Wait::Block)?;
+        }
+        // Tables grow under a kept plan. New statistics make a new version, and so a new plan.
+        if basis.uses.replace(basis.uses.get().wrapping_add(1)) == u8::MAX {
+            self.freshen_statistics(basis)?;
+        }
+        Ok(self.catalog.refresh(&self.engine).version() == basis.version)
+    }
+
+    /// Only a join has choices that are worth sampling its tables for.
+    fn freshen_statistics(&mut self, basis: &Basis) -> Result<()> {
+        match basis.locks.as_slice() {
+            [] | [_] => Ok(()),
+            locks => spatedb_ddl::freshen_statistics(self, locks.iter().map(|&(relation, _)| relation)),
+        }
+    }
+
+    /// The arguments only guide the estimates.
+    pub(crate) fn plan(&mut self, resolved: Resolved, arguments: &[Value]) -> Result<Rc<Planned>> {
+        self.freshen_statistics(&resolved.basis)?;
+        let columns = resolved.columns();
+        let command = command_of(&resolved.query);
+        let plan = spatedb_planner::plan(resolved.query, self.catalog.catalog(), self, arguments)?;
+        Ok(Rc::new(Planned { basis: resolved.basis, plan, columns, command, spare: Cell::new(None) }))
+    }
+
+    /// The plan's locks must be held.
+    #[inline]
+    pub(crate) fn start(&mut self, planned: Rc<Planned>, arguments: &[Value]) -> Result<Running> {
+        let execution = match planned.spare.take() {
+            Some(execution) => execution,
+            None => Box::new(Execution::new(&planned.plan, self.catalog.catalog())?),
+        };
+        self.start_with(execution, planned, arguments)
+    }
+
+    #[inline]
+    pub(crate) fn start_with(
+        &mut self,
+        mut execution: Box<Execution>,
+        planned: Rc<Planned>,
+        arguments: &[Value],
+    ) -> Result<Running> {
+        if self.transaction.modes.read_only {
+            self.refuse_writes(&planned.basis.locks, planned.command)?;
+        }
+        execution.start(arguments, self.engine.snapshot());
+        Ok(Running { planned, execution: Some(execution) })
+    }
+
+    /// A read-only transaction may change and lock the rows of temporary tables alone.
+    pub(crate) fn refuse_writes(&self, locks: &[(Oid, LockMode)], command: &str) -> Result<()> {
+        let lasts =
+            |oid| self.catalog.catalog().relation(oid).is_some_and(|table| table.persistence != Persistence::Temporary);
+        match locks.iter().filter(|&&(oid, _)| lasts(oid)).map(|&(_, mode)| mode).max() {
+            None | Some(LockMode::AccessShare) => Ok(()),
+            Some(LockMode::RowShare) if command == "SELECT" => self.transaction.require_writable("SELECT FOR UPDATE"),
+            Some(_) => self.transaction.require_writable(command.trim_end_matches(" 0")),
+        }
+    }
+}

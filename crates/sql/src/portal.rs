@@ -1,0 +1,166 @@
+//! Portals: statements that have their arguments, and cursors. Both kinds share one set of names.
+//!
+//! A portal is taken out of the set while it runs, since it needs the whole connection.
+
+use std::rc::Rc;
+
+use foldhash::HashMap;
+use spatedb_error::{Error, Result, SqlState};
+use spatedb_types::{Oid, Value};
+
+use crate::client::CommandTag;
+use crate::cursor::Cursor;
+use crate::prepared::Prepared;
+use crate::rows::Rows;
+
+pub struct Portal {
+    pub statement: Rc<Prepared>,
+    pub arguments: Vec<Value>,
+    /// The format codes of the result.
+    pub formats: Vec<[u8; 2]>,
+    pub state: State,
+    pub created_at: i64,
+    mark: PortalMark,
+}
+
+pub enum State {
+    Ready,
+    Sending(Rows),
+    /// Running it again gives no rows and this tag.
+    Drained(CommandTag),
+    /// It cannot be run again.
+    Spent,
+    Cursor(Box<Cursor>),
+}
+
+/// Orders portals by when they were opened.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Default)]
+pub struct PortalMark(u64);
+
+#[derive(Default)]
+pub struct Portals {
+    /// Apart from the others, so that the usual statement hashes nothing.
+    unnamed: Option<Portal>,
+    named: HashMap<String, Portal>,
+    next: PortalMark,
+    /// Portals from before here have outlived their transaction.
+    transaction_start: PortalMark,
+    spare_arguments: Vec<Value>,
+    spare_formats: Vec<[u8; 2]>,
+}
+
+impl Portal {
+    pub fn cursor(&self) -> Option<&Cursor> {
+        if let State::Cursor(cursor) = &self.state { Some(cursor) } else { None }
+    }
+
+    fn is_held(&self) -> bool {
+        self.cursor().is_some_and(|cursor| cursor.hold)
+    }
+}
+
+impl Portals {
+    /// A portal to fill in and [`put`](Self::put).
+    pub fn open(&mut self, name: &str, statement: Rc<Prepared>, now: i64) -> Result<Portal> {
+        if name.is_empty() {
+            self.close(name);
+        } else if self.named.contains_key(name) {
+            return Err(Error::new(SqlState::DUPLICATE_CURSOR, format!("cursor \"{name}\" already exists")));
+        }
+        let mark = self.next;
+        self.next.0 += 1;
+        let (arguments, formats) = (self.spare_arguments(), std::mem::take(&mut self.spare_formats));
+        Ok(Portal { statement, arguments, formats, state: State::Ready, created_at: now, mark })
+    }
+
+    pub fn get(&self, name: &str) -> Option<&Portal> {
+        if name.is_empty() { self.unnamed.as_ref() } else { self.named.get(name) }
+    }
+
+    pub fn take(&mut self, name: &str) -> Option<Portal> {
+        if name.is_empty() { self.unnamed.take() } else { self.named.remove(name) }
+    }
+
+    /// Closes the portal instead if its transaction ended while it was out.
+    pub fn put(&mut self, name: &str, portal: Portal) {
+        if portal.mark < self.transaction_start && !portal.is_held() {
+            self.recycle(portal);
+        } else if name.is_empty() {
+            self.unnamed = Some(portal);
+        } else {
+            self.named.insert(name.to_owned(), portal);
+        }
+    }
+
+    /// False if there is no such portal.
+    #[inline]
+    pub fn close(&mut self, name: &str) -> bool {
+        self.take(name).map(|portal| self.recycle(portal)).is_some()
+    }
+
+    fn recycle(&mut self, portal: Portal) {
+        self.recycle_arguments(portal.arguments);
+        self.spare_formats = portal.formats;
+        self.spare_formats.clear();
+    }
+
+    pub fn spare_arguments(&mut self) -> Vec<Value> {
+        std::mem::take(&mut self.spare_arguments)
+    }
+
+    pub fn recycle_arguments(&mut self, arguments: Vec<Value>) {
+        self.spare_arguments = arguments;
+        self.spare_arguments.clear();
+    }
+
+    pub fn shrink(&mut self) {
+        (self.spare_arguments, self.spare_formats) = Default::default();
+    }
+
+    pub fn named(&self) -> impl Iterator<Item = (&str, &Portal)> {
+        self.named.iter().map(|(name, portal)| (name.as_str(), portal))
+    }
+
+    pub fn reads(&self, relation: Oid) -> bool {
+        self.named.values().chain(&self.unnamed).any(|portal| match &portal.state {
+            State::Sending(rows) => rows.reads(relation),
+            State::Cursor(cursor) => cursor.reads(relation),
+            _ => false,
+        })
+    }
+
+    /// The cursors that this transaction declared `WITH HOLD`.
+    pub fn to_hold(&self) -> Vec<String> {
+        let new = self.named().filter(|(_, portal)| portal.mark >= self.transaction_start && portal.is_held());
+        new.map(|(name, _)| name.to_owned()).collect()
+    }
+
+    pub fn mark(&self) -> PortalMark {
+        self.next
+    }
+
+    pub fn close_since(&mut self, mark: PortalMark) {
+        if self.unnamed.as_ref().is_some_and(|portal| portal.mark >= mark) {
+            self.close("");
+        }
+        self.named.retain(|_, portal| portal.mark < mark);
+    }
+
+    pub fn close_uncommitted(&mut self) {
+        self.close_since(self.transaction_start);
+    }
+
+    pub fn close_all(&mut self) {
+        self.close_since(PortalMark::default());
+    }
+
+    #[inline]
+    pub fn close_for_commit(&mut self) {
+        self.close("");
+        self.named.retain(|_, portal| portal.is_held());
+    }
+
+    pub fn end_transaction(&mut self) {
+        self.transaction_start = self.next;
+    }
+}

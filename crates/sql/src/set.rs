@@ -1,0 +1,182 @@
+//! SET, RESET and SHOW, and keeping the connection in step with its settings.
+
+use std::rc::Rc;
+use std::time::Instant;
+
+use spatedb_catalog::{Role, SearchPath};
+use spatedb_error::{Error, Result, SqlState};
+use spatedb_parser::ast::{self, SetAction, TransactionMode};
+use spatedb_system::Identity;
+use spatedb_types::{Type, Value};
+
+use crate::client::{Client, Column, CommandTag, Severity};
+use crate::connection::Connection;
+use crate::rows::Rows;
+use crate::settings::{self, Effective, Lifetime, Stored};
+
+/// The settings that are views of the transaction's [`crate::transaction::Modes`].
+const MODE_NAMES: [&str; 3] = ["transaction_isolation", "transaction_read_only", "transaction_deferrable"];
+
+fn spell_mode(mode: TransactionMode) -> (&'static str, &'static str) {
+    let switch = |on| if on { "on" } else { "off" };
+    match mode {
+        TransactionMode::Isolation(level) => (MODE_NAMES[0], settings::isolation_name(level)),
+        TransactionMode::ReadOnly(on) => (MODE_NAMES[1], switch(on)),
+        TransactionMode::Deferrable(on) => (MODE_NAMES[2], switch(on)),
+    }
+}
+
+impl Connection {
+    pub(crate) fn run_set(&mut self, ast::Set { local, action }: &ast::Set) -> Result<CommandTag> {
+        let lifetime = if *local { Lifetime::Transaction } else { Lifetime::Session };
+        if *local {
+            self.warn_outside_block("SET LOCAL");
+        }
+        match action {
+            SetAction::Value { name, values } => {
+                self.set(name, Some(&settings::join_values(name, values)?), lifetime)?
+            }
+            SetAction::Default(name) | SetAction::Reset(name) => self.set(name, None, lifetime)?,
+            SetAction::FromCurrent(name) => self.set(name, Some(&self.show(name)?.1), lifetime)?,
+            SetAction::ResetAll => {
+                self.settings.reset_all();
+                self.apply_settings();
+            }
+            SetAction::Transaction(modes) => {
+                self.warn_outside_block("SET TRANSACTION");
+                modes.iter().try_for_each(|&mode| self.transaction.set_mode(mode))?;
+            }
+            SetAction::SessionCharacteristics(modes) => {
+                for (name, value) in modes.iter().copied().map(spell_mode) {
+                    self.set(&format!("default_{name}"), Some(value), lifetime)?;
+                }
+            }
+            SetAction::Snapshot(_) => return Err(Error::unsupported("SET TRANSACTION SNAPSHOT")),
+        }
+        Ok(if matches!(action, SetAction::Reset(_) | SetAction::ResetAll) { "RESET" } else { "SET" }.into())
+    }
+
+    pub(crate) fn warn_outside_block(&mut self, statement: &str) {
+        if let Err(warning) = self.transaction.require_block(statement) {
+            self.notices.push((Severity::Warning, warning));
+        }
+    }
+
+    /// `None` resets.
+    pub(crate) fn set(&mut self, name: &str, text: Option<&str>, lifetime: Lifetime) -> Result<()> {
+        if let Some(name) = MODE_NAMES.iter().find(|mode| mode.eq_ignore_ascii_case(name)) {
+            return self.set_transaction_mode(name, text);
+        }
+        if let Some(text) = text {
+            self.catalog.refresh(&self.engine);
+            self.check_role_setting(name, text)?;
+        }
+        self.settings.set(name, text, lifetime)?;
+        if name.eq_ignore_ascii_case("session_authorization") {
+            self.settings.set("role", Some("none"), lifetime)?;
+        }
+        if name.eq_ignore_ascii_case("transaction_timeout") {
+            self.apply_settings();
+            self.transaction.deadline = self.effective.transaction_timeout.map(|timeout| Instant::now() + timeout);
+        }
+        self.apply_settings();
+        Ok(())
+    }
+
+    fn set_transaction_mode(&mut self, name: &str, text: Option<&str>) -> Result<()> {
+        let no_reset = || Error::new(SqlState::FEATURE_NOT_SUPPORTED, format!("parameter \"{name}\" cannot be reset"));
+        let value = self.settings.parse(name, text.ok_or_else(no_reset)?)?;
+        self.transaction.set_mode(match name {
+            "transaction_isolation" => TransactionMode::Isolation(settings::isolation_named(value.text())),
+            "transaction_read_only" => TransactionMode::ReadOnly(value.is_on()),
+            _ => TransactionMode::Deferrable(value.is_on()),
+        })
+    }
+
+    /// Checks the value of a setting that names a role.
+    pub(crate) fn check_role_setting(&self, name: &str, role: &str) -> Result<()> {
+        let names_role =
+            name.eq_ignore_ascii_case("role") && role != "none" || name.eq_ignore_ascii_case("session_authorization");
+        if names_role && self.catalog.catalog().role_named(role).is_none() {
+            return Err(Error::new(SqlState::INVALID_PARAMETER_VALUE, format!("role \"{role}\" does not exist")));
+        }
+        Ok(())
+    }
+
+    /// The value of a setting that belongs to the transaction.
+    pub(crate) fn transaction_setting(&self, name: &str) -> Option<(&'static str, &'static str)> {
+        let modes = self.transaction.modes;
+        let all = [
+            TransactionMode::Isolation(modes.isolation),
+            TransactionMode::ReadOnly(modes.read_only),
+            TransactionMode::Deferrable(modes.deferrable),
+        ];
+        all.into_iter().map(spell_mode).find(|(known, _)| known.eq_ignore_ascii_case(name))
+    }
+
+    /// A setting's own spelling of its name, and its value.
+    pub(crate) fn show(&self, name: &str) -> Result<(&str, String)> {
+        let mode = self.transaction_setting(name).map(|(name, value)| (name, value.to_owned()));
+        mode.or_else(|| self.settings.show(name)).ok_or_else(|| settings::unrecognized(name))
+    }
+
+    pub(crate) fn show_columns(&self, name: &str) -> Result<Rc<[Column]>> {
+        let names = if name == "all" { vec!["name", "setting", "description"] } else { vec![self.show(name)?.0] };
+        Ok(names.into_iter().map(|name| Column::computed(name, Type::TEXT)).collect())
+    }
+
+    pub(crate) fn run_show(&self, name: &str) -> Result<Rows> {
+        let value = |name| self.show(name).map(|(_, value)| Value::from(value));
+        let rows = if name == "all" {
+            let row = |setting: &settings::Listing| {
+                Ok(vec![setting.name.into(), value(setting.name)?, setting.description.into()])
+            };
+            self.settings.list().iter().map(row).collect::<Result<_>>()?
+        } else {
+            vec![vec![value(name)?]]
+        };
+        Ok(Rows::listed("SHOW", self.show_columns(name)?, rows))
+    }
+
+    /// Call it after anything that may have changed a setting.
+    #[inline]
+    pub(crate) fn apply_settings(&mut self) {
+        if self.settings.take_changed() {
+            self.digest_settings();
+        }
+    }
+
+    #[cold]
+    fn digest_settings(&mut self) {
+        let old = std::mem::replace(&mut self.effective, Effective::new(&self.settings));
+        if old.meaning != self.effective.meaning {
+            self.resolve_identity();
+        }
+        self.engine.set_timeouts(self.effective.lock_timeouts);
+        self.settings.get("application_name").text().clone_into(&mut self.backend().activity.lock().application);
+        self.report_due = true;
+    }
+
+    /// Works out who the user is and where names are found.
+    pub(crate) fn resolve_identity(&mut self) {
+        let catalog = self.catalog.catalog();
+        let role = |setting| catalog.role_named(self.settings.get(setting).text()).map(|role| role.oid);
+        let session_role = role("session_authorization").unwrap_or(self.identity.session_role);
+        self.identity = Identity { session_role, current_role: role("role").unwrap_or(session_role) };
+        let user = catalog.get::<Role>(self.identity.current_role);
+        let names = spatedb_parser::split_names(self.settings.get("search_path").text(), ',').unwrap_or_default();
+        self.search_path = SearchPath::new(names, user.map_or("", |user| &user.name), self.engine.id());
+        self.settings.state_fact("is_superuser", Stored::Bool(user.is_some_and(|user| user.superuser)));
+        self.epoch += 1;
+    }
+
+    pub(crate) fn report_settings(&mut self, client: &mut dyn Client) {
+        client.set_encoding(self.effective.encoding);
+        for (position, (name, value)) in self.settings.reported().enumerate() {
+            if self.reported.get(position) != Some(value) {
+                client.setting_changed(name, &value.show(settings::Unit::None));
+            }
+        }
+        self.reported = self.settings.reported().map(|(_, value)| value.clone()).collect();
+    }
+}
