@@ -3,53 +3,192 @@
 //! Each reads only the usual spelling of its type, and returns `None` for anything else, valid or not. The caller then
 //! falls back on [`crate::read_text`], which has the last word and the error message. The input need not be UTF-8.
 
-use crate::TimeZone;
+use std::ops::Range;
 
-/// The caller checks the range of a narrower type.
-pub fn int(_bytes: &[u8]) -> Option<i64> {
-    todo!()
+use crate::datetime::{Civil, DAY, SECOND};
+use crate::{TimeZone, scan};
+
+/// As many digits as always fit an `i64`.
+const MAX_DIGITS: usize = 18;
+
+const POWERS_OF_TEN: [u64; MAX_DIGITS + 1] = {
+    let mut powers = [0; MAX_DIGITS + 1];
+    let mut exponent = 0;
+    while exponent <= MAX_DIGITS {
+        powers[exponent] = 10u64.pow(exponent as u32);
+        exponent += 1;
+    }
+    powers
+};
+
+#[inline]
+fn split_minus(bytes: &[u8]) -> (i64, &[u8]) {
+    match bytes {
+        [b'-', rest @ ..] => (-1, rest),
+        _ => (1, bytes),
+    }
 }
 
-pub fn boolean(_bytes: &[u8]) -> Option<bool> {
-    todo!()
+/// Reads at most 19 digits.
+#[inline]
+fn digits(bytes: &[u8]) -> Option<u64> {
+    bytes.iter().try_fold(0, |sum, byte| {
+        let digit = byte.wrapping_sub(b'0');
+        (digit <= 9).then(|| sum * 10 + u64::from(digit))
+    })
+}
+
+/// The caller checks the range of a narrower type.
+#[inline]
+pub fn int(bytes: &[u8]) -> Option<i64> {
+    let (sign, bytes) = split_minus(bytes);
+    if !(1..=MAX_DIGITS + 1).contains(&bytes.len()) {
+        return None;
+    }
+    Some(i64::try_from(digits(bytes)?).ok()? * sign)
+}
+
+#[inline]
+pub fn boolean(bytes: &[u8]) -> Option<bool> {
+    match bytes {
+        b"t" | b"true" | b"1" => Some(true),
+        b"f" | b"false" | b"0" => Some(false),
+        _ => None,
+    }
 }
 
 /// A `numeric(precision, scale)` times `10^scale`. The precision is at most 18.
-pub fn scaled(_bytes: &[u8], _precision: u32, _scale: u32) -> Option<i64> {
-    todo!()
+#[inline]
+pub fn scaled(bytes: &[u8], precision: u32, scale: u32) -> Option<i64> {
+    let (sign, bytes) = split_minus(bytes);
+    if !(1..=MAX_DIGITS + 1).contains(&bytes.len()) {
+        return None;
+    }
+    let (mut mantissa, mut decimals) = (0, 0);
+    for (at, &byte) in bytes.iter().enumerate() {
+        let digit = byte.wrapping_sub(b'0');
+        if digit > 9 {
+            let fraction = &bytes[at + 1..];
+            decimals = fraction.len();
+            if byte != b'.' || decimals == 0 {
+                return None;
+            }
+            mantissa = mantissa * POWERS_OF_TEN[decimals] + digits(fraction)?;
+            break;
+        }
+        mantissa = mantissa * 10 + u64::from(digit);
+    }
+    let value = mantissa.checked_mul(*POWERS_OF_TEN.get((scale as usize).checked_sub(decimals)?)?)?;
+    (value < *POWERS_OF_TEN.get(precision as usize)?).then(|| value as i64 * sign)
 }
 
-pub fn float4(_bytes: &[u8]) -> Option<f32> {
-    todo!()
+#[inline]
+pub fn float4(bytes: &[u8]) -> Option<f32> {
+    fast_float2::parse(bytes).ok().filter(|value: &f32| value.is_normal() || is_plain_zero(bytes))
 }
 
-pub fn float8(_bytes: &[u8]) -> Option<f64> {
-    todo!()
+#[inline]
+pub fn float8(bytes: &[u8]) -> Option<f64> {
+    fast_float2::parse(bytes).ok().filter(|value: &f64| value.is_normal() || is_plain_zero(bytes))
 }
 
-pub fn date(_bytes: &[u8]) -> Option<i32> {
-    todo!()
+/// Any other zero might be an underflow, which is an error.
+fn is_plain_zero(bytes: &[u8]) -> bool {
+    bytes.iter().all(|byte| matches!(byte, b'0' | b'.'))
+}
+
+/// Reads eight bytes of the form `00-00-00` at once, with `separator` in place of the dashes.
+#[inline]
+fn three_pairs(bytes: [u8; 8], separator: u8) -> Option<[u32; 3]> {
+    let word = u64::from_le_bytes(bytes) ^ u64::from_le_bytes([b'0', b'0', separator, b'0', b'0', separator, b'0', b'0']);
+    // Each digit is now its value and each separator zero. Adding these carries into the top bit of any greater byte.
+    let limits = u64::from_le_bytes([0x76, 0x76, 0x7f, 0x76, 0x76, 0x7f, 0x76, 0x76]);
+    if (word.wrapping_add(limits) | word) & 0x8080_8080_8080_8080 != 0 {
+        return None;
+    }
+    let pairs = word * 10 + (word >> 8);
+    Some([pairs, pairs >> 24, pairs >> 48].map(|pair| u32::from(pair as u8)))
+}
+
+/// `2001-02-03`.
+#[inline]
+pub fn date(bytes: &[u8]) -> Option<i32> {
+    let (century, rest) = bytes.split_first_chunk::<2>()?;
+    let [year, month, day] = three_pairs(rest.try_into().ok()?, b'-')?;
+    let year = digits(century)? as u32 * 100 + year;
+    let civil = Civil { year: year as i32, month: month as i32, day: day as i32 };
+    (year > 0 && civil.is_valid()).then(|| civil.days() as i32)
+}
+
+/// Reads `2001-02-03 04:05:06.789`, and gives what follows too.
+#[inline]
+fn date_and_time(bytes: &[u8]) -> Option<(i64, &[u8])> {
+    let (day, [b' ' | b'T', rest @ ..]) = bytes.split_at_checked(10)? else { return None };
+    let (clock, rest) = rest.split_first_chunk()?;
+    let [hour @ ..24, minute @ ..60, second @ ..60] = three_pairs(*clock, b':')? else { return None };
+    let micros = i64::from(date(day)?) * DAY + i64::from(hour * 3600 + minute * 60 + second) * SECOND;
+    let [b'.', rest @ ..] = rest else { return Some((micros, rest)) };
+    let count @ 1..=6 = rest.iter().take_while(|byte| byte.is_ascii_digit()).count() else { return None };
+    Some((micros + (digits(&rest[..count])? * POWERS_OF_TEN[6 - count]) as i64, &rest[count..]))
 }
 
 /// A `timestamp` with no modifier, or one of 6.
-pub fn timestamp(_bytes: &[u8]) -> Option<i64> {
-    todo!()
+#[inline]
+pub fn timestamp(bytes: &[u8]) -> Option<i64> {
+    date_and_time(bytes).and_then(|(micros, rest)| rest.is_empty().then_some(micros))
 }
 
-pub fn uuid(_bytes: &[u8]) -> Option<[u8; 16]> {
-    todo!()
+pub fn uuid(bytes: &[u8]) -> Option<[u8; 16]> {
+    const PAIRS: [usize; 16] = [0, 2, 4, 6, 9, 11, 14, 16, 19, 21, 24, 26, 28, 30, 32, 34];
+    let bytes: &[u8; 36] = bytes.try_into().ok()?;
+    let mut uuid = [0; 16];
+    for (byte, at) in uuid.iter_mut().zip(PAIRS) {
+        *byte = scan::hex_digit(bytes[at])? << 4 | scan::hex_digit(bytes[at + 1])?;
+    }
+    [8, 13, 18, 23].iter().all(|&at| bytes[at] == b'-').then_some(uuid)
 }
 
-/// Reads `timestamptz` values, remembering the span over which the zone's last offset holds.
+/// Reads `timestamptz` values, remembering the spans over which the zone's offsets hold.
 #[derive(Clone, Debug)]
-pub struct TimestampTzReader(TimeZone);
+pub struct TimestampTzReader {
+    zone: TimeZone,
+    /// Disjoint spans of local time, in order, each with its offset in seconds.
+    spans: Vec<(Range<i64>, i32)>,
+    last_used: usize,
+}
 
 impl TimestampTzReader {
     pub fn new(zone: &TimeZone) -> Self {
-        Self(zone.clone())
+        Self { zone: zone.clone(), spans: Vec::new(), last_used: 0 }
     }
 
-    pub fn read(&mut self, _bytes: &[u8]) -> Option<i64> {
-        todo!("{:?}", self.0)
+    #[inline]
+    pub fn read(&mut self, bytes: &[u8]) -> Option<i64> {
+        let (local, zone) = date_and_time(bytes)?;
+        let (sign, hours, minutes) = match zone {
+            [] => return Some(local - i64::from(self.offset(local)) * SECOND),
+            b"Z" => return Some(local),
+            [sign @ (b'+' | b'-'), _, _] => (sign, digits(&zone[1..])?, 0),
+            [sign @ (b'+' | b'-'), _, _, b':', _, _] => (sign, digits(&zone[1..3])?, digits(&zone[4..])?),
+            _ => return None,
+        };
+        let offset = (hours * 3600 + minutes * 60) as i64 * SECOND;
+        (hours < 16 && minutes < 60).then(|| if *sign == b'+' { local - offset } else { local + offset })
+    }
+
+    fn offset(&mut self, local: i64) -> i32 {
+        let holding = |spans: &[(Range<i64>, i32)], index: usize| {
+            spans.get(index).filter(|(span, _)| span.contains(&local)).map(|&(_, offset)| offset)
+        };
+        holding(&self.spans, self.last_used).unwrap_or_else(|| {
+            self.last_used = self.spans.partition_point(|(span, _)| span.end <= local);
+            holding(&self.spans, self.last_used).unwrap_or_else(|| {
+                let (offset, span) = self.zone.local_span(local);
+                if span.contains(&local) {
+                    self.spans.insert(self.last_used, (span, offset));
+                }
+                offset
+            })
+        })
     }
 }

@@ -4,38 +4,73 @@
 //! and printing it also takes its [`Type`] and a [`Context`]. Everything that SQL can call is declared once in the
 //! [`registry()`], from which [`resolve`] picks by PostgreSQL's rules.
 
+mod aggregate;
+mod array;
+mod boolean;
+mod bytea;
 mod context;
 pub mod datetime;
-mod encoding;
+mod enumeration;
+mod errors;
 pub mod fast;
+mod float;
+mod identifier;
+mod inet;
+mod integer;
 mod io;
+mod json;
 pub mod key;
 mod kind;
+mod modifier;
 mod numeric;
 mod order;
+mod record;
 mod registry;
 pub mod resolve;
+mod scan;
 mod store;
 mod string;
+mod text;
 mod ty;
+mod uuid;
 mod value;
 
+pub use array::{Array, Dimension};
+pub use inet::Inet;
+pub use json::Json;
+pub use modifier::apply_modifier;
 pub use context::{
     ByteaOutput, Context, DateOrder, DateStyle, EnumLabel, Field, FixedContext, IntervalStyle, Settings, UserType,
     UserTypeShape,
 };
 pub use datetime::{Interval, TimeZone};
-pub use encoding::Encoding;
-pub use io::{apply_modifier, read_binary, read_text, to_text, utf8, write_binary, write_text};
+pub use io::{read_binary, read_text, to_text, utf8, write_binary, write_text};
 pub use kind::{Category, Kind};
 pub use numeric::Numeric;
 pub use registry::{
     Accumulator, Args, Body, Builder, Cast, CastContext, Comparison, Declaration, Function, FunctionId, Parameter,
-    Registry, Rows, Signature, Volatility, extend_registry, registry,
+    Registry, Rows, Signature, Volatility, extend_registry, registry, rows,
 };
 pub use string::Text;
 pub use ty::Type;
-pub use value::{Array, Dimension, EnumValue, Record, Value};
+pub use value::{EnumValue, Record, Value};
 
 /// Names a type, a table or any other object of the catalog.
 pub type Oid = u32;
+
+fn declare(b: &mut Builder) {
+    order::declare(b);
+    boolean::declare(b);
+    integer::declare(b);
+    identifier::declare(b);
+    float::declare(b);
+    numeric::declare(b);
+    text::declare(b);
+    bytea::declare(b);
+    datetime::declare(b);
+    uuid::declare(b);
+    inet::declare(b);
+    enumeration::declare(b);
+    array::declare(b);
+    aggregate::declare(b);
+}

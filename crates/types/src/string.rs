@@ -11,7 +11,7 @@ pub struct Text(Repr);
 
 #[derive(Clone)]
 enum Repr {
-    /// The first `len` bytes are a copy of a whole `str`.
+    /// The first `len` bytes are a copy of a whole `str`, perhaps followed by blanks.
     Inline {
         len: u8,
         bytes: [u8; INLINE_BYTES],
@@ -22,19 +22,33 @@ enum Repr {
 impl Text {
     #[inline]
     pub fn new(text: &str) -> Self {
-        if text.len() > INLINE_BYTES {
-            return Self(Repr::Shared(text.into()));
-        }
-        let mut bytes = [0; INLINE_BYTES];
+        if text.len() > INLINE_BYTES { Self(Repr::Shared(text.into())) } else { Self::inline(text, text.len()) }
+    }
+
+    #[inline]
+    fn inline(text: &str, len: usize) -> Self {
+        let mut bytes = [b' '; INLINE_BYTES];
         bytes[..text.len()].copy_from_slice(text.as_bytes());
-        Self(Repr::Inline { len: text.len() as u8, bytes })
+        Self(Repr::Inline { len: len as u8, bytes })
+    }
+
+    /// `text` followed by that many blanks.
+    pub fn padded(text: &str, blanks: usize) -> Self {
+        let len = text.len() + blanks;
+        if len > INLINE_BYTES {
+            let mut padded = String::with_capacity(len);
+            padded.push_str(text);
+            padded.extend(std::iter::repeat_n(' ', blanks));
+            return padded.into();
+        }
+        Self::inline(text, len)
     }
 
     #[inline]
     #[allow(unsafe_code, reason = "checking the encoding again would cost more than most uses of a short string")]
     pub fn as_str(&self) -> &str {
         match &self.0 {
-            // SAFETY: only `new` builds this variant, from a `str` of exactly `len` bytes, and nothing changes it.
+            // SAFETY: only `inline` builds this variant, from a whole `str` and blanks, and nothing changes it.
             Repr::Inline { len, bytes } => unsafe { std::str::from_utf8_unchecked(&bytes[..usize::from(*len)]) },
             Repr::Shared(text) => text,
         }
@@ -79,5 +93,19 @@ impl fmt::Debug for Text {
 impl fmt::Display for Text {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.as_str().fmt(f)
+    }
+}
+
+impl PartialEq for Text {
+    fn eq(&self, other: &Self) -> bool {
+        self.as_str() == other.as_str()
+    }
+}
+
+impl Eq for Text {}
+
+impl std::hash::Hash for Text {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        self.as_str().hash(state);
     }
 }

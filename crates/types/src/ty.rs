@@ -3,7 +3,6 @@
 use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
-use spatedb_error::{Error, Result};
 
 use crate::kind::BUILTINS;
 use crate::{Category, Kind, Oid};
@@ -24,9 +23,6 @@ pub struct Type {
     modifier: i32,
     leaf_kind: Kind,
 }
-
-/// The length of PostgreSQL's varlena header, which it adds to the modifiers of strings and numerics.
-const HEADER: i32 = 4;
 
 impl Type {
     pub const INT2VECTOR: Type = Type::INT2.array_with_oid(22);
@@ -154,25 +150,20 @@ impl Type {
         self.with_modifier(-1)
     }
 
-    /// Applies the numbers written after a type's name, as in `numeric(10, 2)`. Those of an `interval` are
-    /// PostgreSQL's mask of fields and then, optionally, the precision.
-    pub fn with_arguments(self, arguments: &[i32]) -> Result<Type> {
-        let _ = arguments;
-        Err(Error::unsupported("a type modifier"))
+    /// The stored form. The last number tells a built-in leaf from an enum and a composite.
+    pub(crate) fn to_numbers(self) -> [i64; 6] {
+        let class = i64::from(self.leaf_kind == Kind::Enum) + 2 * i64::from(self.leaf_kind == Kind::Composite);
+        [self.oid.into(), self.base.into(), self.element.into(), self.leaf.into(), self.modifier.into(), class]
     }
 
-    /// The `n` of `varchar(n)` or `char(n)`, in characters.
-    pub fn max_length(self) -> Option<usize> {
-        let limited = matches!(self.kind(), Kind::Varchar | Kind::BpChar) && self.modifier >= HEADER;
-        limited.then(|| (self.modifier - HEADER) as usize)
-    }
-
-    /// The `p` and `s` of `numeric(p, s)`. The scale may be negative, or above the precision.
-    pub fn precision_and_scale(self) -> Option<(u32, i32)> {
-        (self.kind() == Kind::Numeric && self.modifier >= HEADER).then(|| {
-            let packed = self.modifier - HEADER;
-            ((packed >> 16) as u32, ((packed & 0x7ff) ^ 1024) - 1024)
-        })
+    pub(crate) fn from_numbers([oid, base, element, leaf, modifier, class]: [i64; 6]) -> Option<Type> {
+        let [oid, base, element, leaf] = [oid, base, element, leaf].map(|number| number as Oid);
+        let leaf_kind = match class {
+            0 => Type::from_oid(leaf)?.leaf_kind,
+            1 => Kind::Enum,
+            _ => Kind::Composite,
+        };
+        Some(Type { oid, base, element, leaf, modifier: modifier as i32, leaf_kind })
     }
 
     /// `pg_type.typlen`.
@@ -232,7 +223,7 @@ impl Type {
     pub fn full_name(self, user_name: &dyn Fn(Oid) -> Option<String>) -> String {
         match (self.element(), self.leaf_kind.builtin()) {
             (Some(element), _) if !self.is_domain() => format!("{}[]", element.full_name(user_name)),
-            (None, Some(builtin)) if !self.is_domain() => builtin.sql_name.to_owned(),
+            (None, Some(builtin)) if !self.is_domain() => self.name_with_modifier(builtin.sql_name),
             _ => user_name(self.oid).unwrap_or_else(|| "???".to_owned()),
         }
     }

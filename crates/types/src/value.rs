@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{Field, Interval, Numeric, Oid, Text, Type};
+use crate::{Array, Field, Inet, Interval, Json, Numeric, Oid, Text, Type};
 
 /// A value of any type, in 32 bytes. Cloning never allocates.
 ///
@@ -36,6 +36,9 @@ pub enum Value {
     TimestampTz(i64),
     Interval(Interval),
     Uuid([u8; 16]),
+    /// `inet` and `cidr`.
+    Inet(Inet),
+    Jsonb(Arc<Json>),
     Enum(EnumValue),
     Array(Arc<Array>),
     Record(Arc<Record>),
@@ -48,36 +51,6 @@ const _: () = assert!(size_of::<Value>() == 32);
 pub struct EnumValue {
     pub oid: Oid,
     pub order: f64,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
-pub struct Dimension {
-    pub length: i32,
-    pub lower: i32,
-}
-
-/// An array of any number of dimensions. An empty one has none.
-#[derive(Clone, Debug, Default)]
-pub struct Array {
-    pub(crate) dimensions: Vec<Dimension>,
-    /// In row-major order.
-    pub(crate) elements: Vec<Value>,
-}
-
-impl Array {
-    /// One dimension, counted from `lower`. (`int2vector` and `oidvector` count from zero.)
-    pub fn starting_at(lower: i32, elements: Vec<Value>) -> Self {
-        let dimension = Dimension { length: elements.len() as i32, lower };
-        Self { dimensions: if elements.is_empty() { Vec::new() } else { vec![dimension] }, elements }
-    }
-
-    pub fn dimensions(&self) -> &[Dimension] {
-        &self.dimensions
-    }
-
-    pub fn elements(&self) -> &[Value] {
-        &self.elements
-    }
 }
 
 /// A row. It carries its fields' names and types, since an anonymous one has no other description.
@@ -144,6 +117,7 @@ impl Value {
         as_numeric -> &Numeric { Self::Numeric(value) => value }
         as_str -> &str { Self::Text(value) | Self::BpChar(value) => value.as_str() }
         as_bytes -> &[u8] { Self::Bytea(value) => value }
+        as_json -> &Json { Self::Jsonb(value) => value }
         as_array -> &Array { Self::Array(value) => value }
         as_record -> &Record { Self::Record(value) => value }
     }
@@ -155,6 +129,8 @@ impl Value {
         match self {
             Self::Text(text) | Self::BpChar(text) => text.heap_bytes(),
             Self::Bytea(bytes) => bytes.len() + 16,
+            Self::Numeric(number) => number.heap_bytes(),
+            Self::Jsonb(json) => 48 + json.heap_bytes(),
             Self::Array(array) => 80 + nested(&array.elements),
             Self::Record(record) => 64 + nested(&record.values),
             _ => 0,
@@ -176,43 +152,11 @@ macro_rules! conversions {
 conversions! {
     bool => Bool, i16 => Int, i32 => Int, i64 => Int, Oid => Int, f32 => Float, f64 => Float, Numeric => Numeric,
     &str => Text, String => Text, Text => Text, &[u8] => Bytea, Vec<u8> => Bytea, Interval => Interval,
-    Array => Array, Record => Record
+    Json => Jsonb, Inet => Inet, Array => Array, Record => Record
 }
 
 impl<T: Into<Value>> From<Option<T>> for Value {
     fn from(value: Option<T>) -> Self {
         value.map_or(Self::Null, Into::into)
-    }
-}
-
-impl Array {
-    /// `ARRAY[a, b]` where the items are themselves arrays, or NULL.
-    pub fn stack(_items: &[Value]) -> spatedb_error::Result<Array> {
-        todo!()
-    }
-
-    /// The same shape with each element converted.
-    pub fn map(&self, _convert: impl FnMut(&Value) -> spatedb_error::Result<Value>) -> spatedb_error::Result<Array> {
-        todo!()
-    }
-
-    /// `a[i][j]`: NULL when out of bounds.
-    pub fn get(&self, _indexes: &[i32]) -> Value {
-        todo!()
-    }
-
-    /// `a[i:j][k:]`.
-    pub fn slice(&self, _bounds: &[(Option<i32>, Option<i32>)]) -> Array {
-        todo!()
-    }
-
-    /// `SET a[i][j] = value`. A NULL array is assigned to as the empty one.
-    pub fn set(&mut self, _indexes: &[i32], _value: Value) -> spatedb_error::Result<()> {
-        todo!()
-    }
-
-    /// `SET a[i:j] = source`.
-    pub fn set_slice(&mut self, _bounds: &[(Option<i32>, Option<i32>)], _source: &Array) -> spatedb_error::Result<()> {
-        todo!()
     }
 }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use spatedb_error::{Error, Result};
 
 use super::{Signature, registry};
-use crate::{Array, Context, Numeric, Oid, Type, Value};
+use crate::{Array, Context, Json, Numeric, Oid, Type, Value};
 
 /// A built-in function, operator, cast function or aggregate.
 #[derive(Clone)]
@@ -45,6 +45,11 @@ pub enum Body {
 }
 
 pub type Rows = Box<dyn Iterator<Item = Result<Value>> + Send>;
+
+/// The rows of a function that cannot fail once it has begun.
+pub fn rows(values: impl IntoIterator<Item: Into<Value>, IntoIter: Send + 'static>) -> Rows {
+    Box::new(values.into_iter().map(|value| Ok(value.into())))
+}
 
 /// The running state of an aggregate.
 pub trait Accumulator: Send {
@@ -135,6 +140,7 @@ impl<'a> Args<'a> {
         numeric: as_numeric -> &'a Numeric;
         text: as_str -> &'a str;
         bytes: as_bytes -> &'a [u8];
+        json: as_json -> &'a Json;
         array: as_array -> &'a Array;
     }
 

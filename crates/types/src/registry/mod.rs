@@ -22,7 +22,7 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 use foldhash::HashMap;
 use spatedb_error::Result;
 
-pub use function::{Accumulator, Args, Body, Comparison, Function, FunctionId, Rows, Volatility};
+pub use function::{Accumulator, Args, Body, Comparison, Function, FunctionId, Rows, Volatility, rows};
 pub use signature::{Parameter, Signature};
 
 use crate::{Oid, Type, Value};
@@ -60,7 +60,7 @@ pub struct Registry {
 /// The built-ins of this crate, with every extension so far.
 pub fn registry() -> &'static Registry {
     static FIRST: OnceLock<Registry> = OnceLock::new();
-    let mut registry = FIRST.get_or_init(|| Registry::default().extended(|_| {}));
+    let mut registry = FIRST.get_or_init(|| Registry::default().extended(crate::declare));
     while let Some(next) = registry.next.get() {
         registry = next;
     }
@@ -216,6 +216,10 @@ impl Declaration {
         self
     }
 
+    pub(crate) fn stable_if(&mut self, condition: bool) -> &mut Self {
+        if condition { self.stable() } else { self }
+    }
+
     pub fn volatile(&mut self) -> &mut Self {
         self.function.volatility = Volatility::Volatile;
         self
@@ -230,6 +234,11 @@ impl Declaration {
     /// It also implements an operator.
     pub fn operator(&mut self, symbol: &'static str) -> &mut Self {
         self.function.operator = Some(symbol);
+        self
+    }
+
+    pub(crate) fn comparison(&mut self, comparison: Comparison) -> &mut Self {
+        self.function.comparison = Some(comparison);
         self
     }
 

@@ -1,8 +1,13 @@
 //! PostgreSQL's rules for choosing among overloads and converting between types.
 
+mod overload;
+mod polymorphic;
+
 use spatedb_error::Error;
 
-use crate::{CastContext, FunctionId, Signature, Type};
+pub use overload::{function, operator};
+
+use crate::{CastContext, Category, FunctionId, Kind, Type, registry};
 
 /// How to convert between two types, domains and modifiers aside.
 #[derive(Clone, PartialEq, Debug)]
@@ -18,15 +23,51 @@ pub enum CastPath {
 
 /// Finds the conversion between the base types of `from` and `to`. `unknown` converts to anything, as
 /// [`CastPath::Text`]. Rows are the caller's business, but for a composite becoming `record`.
-pub fn cast(_from: Type, _to: Type, _context: CastContext) -> Option<CastPath> {
-    todo!()
+pub fn cast(from: Type, to: Type, context: CastContext) -> Option<CastPath> {
+    let (from, to) = (from.base(), to.base());
+    if from.is(to) || (from.kind(), to.kind()) == (Kind::Composite, Kind::Record) {
+        return Some(CastPath::Relabel);
+    }
+    if let Some(cast) = registry().cast(from, to) {
+        return (cast.context <= context).then(|| cast.function.map_or(CastPath::Relabel, CastPath::Function));
+    }
+    if let (Some(from), Some(element)) = (from.element(), to.element())
+        && !to.is_vector()
+    {
+        return cast(from, element, context).map(|path| CastPath::Elements(Box::new(path)));
+    }
+    let through_text = from.kind() == Kind::Unknown
+        || (to.category() == Category::String && context >= CastContext::Assignment)
+        || (from.category() == Category::String && context == CastContext::Explicit);
+    through_text.then_some(CastPath::Text)
+}
+
+fn is_implicit(from: Type, to: Type) -> bool {
+    cast(from, to, CastContext::Implicit).is_some() || (from.kind(), to.kind()) == (Kind::Record, Kind::Composite)
+}
+
+fn is_unknown(ty: Type) -> bool {
+    ty.kind() == Kind::Unknown
 }
 
 /// The type of a `UNION` column, a `CASE` or the like; `text` if all are unknown. It keeps a modifier that all share.
 /// The error gives the type chosen so far and the position of the first that is of another category. The caller finds
 /// out whether each input can be cast.
-pub fn common_type(_types: &[Type]) -> Result<Type, (Type, usize)> {
-    todo!()
+pub fn common_type(types: &[Type]) -> Result<Type, (Type, usize)> {
+    if let Some(&first) = types.first()
+        && !is_unknown(first)
+        && types.iter().all(|ty| ty.is(first))
+    {
+        return Ok(if types.iter().all(|&ty| ty == first) { first } else { first.unmodified() });
+    }
+    let mut known = types.iter().map(|ty| ty.base().unmodified()).enumerate().filter(|&(_, ty)| !is_unknown(ty));
+    let first = known.next().map_or(Type::TEXT, |(_, ty)| ty);
+    known.try_fold(first, |chosen, (position, ty)| {
+        if ty.category() != chosen.category() {
+            return Err((chosen, position));
+        }
+        Ok(if !chosen.is_preferred() && is_implicit(chosen, ty) && !is_implicit(ty, chosen) { ty } else { chosen })
+    })
 }
 
 /// The arguments of a call, as written.
@@ -61,14 +102,4 @@ pub enum Unresolved {
     Ambiguous,
     /// One was chosen, but its polymorphic types could not be worked out.
     Invalid(Error),
-}
-
-/// Chooses among the overloads of a function. Of two with the same parameters, the earlier wins.
-pub fn function(_candidates: &[&Signature], _call: Call) -> Result<Resolved, Unresolved> {
-    todo!()
-}
-
-/// Chooses the operator for one operand or two.
-pub fn operator(_symbol: &str, _operands: &[Type]) -> Result<(FunctionId, Resolved), Unresolved> {
-    todo!()
 }

@@ -1,0 +1,118 @@
+//! `sum` and `avg`.
+
+use spatedb_error::Result;
+
+use super::start;
+use crate::{Accumulator, Args, Builder, Interval, Kind, Numeric, Value, float, integer};
+
+pub fn declare(b: &mut Builder) {
+    for (t, sum) in [("int2", "int8"), ("int4", "int8"), ("int8", "numeric")] {
+        b.aggregate(&format!("sum({t}) -> {sum}"), start::<Sum<i128>>);
+        b.aggregate(&format!("avg({t}) -> numeric"), start::<Average<i128>>);
+    }
+    for t in ["float4", "float8"] {
+        b.aggregate(&format!("sum({t}) -> {t}"), start::<Sum<f64>>);
+        b.aggregate(&format!("avg({t}) -> float8"), start::<Average<f64>>);
+    }
+    b.aggregate("sum(numeric) -> numeric", start::<Sum<Numeric>>);
+    b.aggregate("avg(numeric) -> numeric", start::<Average<Numeric>>);
+    b.aggregate("sum(interval) -> interval", start::<Sum<Interval>>);
+    b.aggregate("avg(interval) -> interval", start::<Average<Interval>>);
+}
+
+/// A running total.
+trait Total: Default + Send {
+    fn plus(&self, args: &Args) -> Result<Self>;
+    fn value(&self, args: &Args) -> Result<Value>;
+    fn mean(&self, count: i64) -> Result<Value>;
+}
+
+impl Total for i128 {
+    fn plus(&self, args: &Args) -> Result<Self> {
+        Ok(self + i128::from(args.int(0)))
+    }
+
+    fn value(&self, args: &Args) -> Result<Value> {
+        match args.result.kind() {
+            Kind::Numeric => Ok(Numeric::from_scaled(*self, 0).into()),
+            _ => integer::fit((*self).try_into().ok(), args.result),
+        }
+    }
+
+    fn mean(&self, count: i64) -> Result<Value> {
+        Numeric::from_scaled(*self, 0).mean(count)
+    }
+}
+
+impl Total for f64 {
+    fn plus(&self, args: &Args) -> Result<Self> {
+        float::add(*self, args.float(0), args.result)
+    }
+
+    fn value(&self, _: &Args) -> Result<Value> {
+        Ok((*self).into())
+    }
+
+    fn mean(&self, count: i64) -> Result<Value> {
+        Ok((self / count as f64).into())
+    }
+}
+
+impl Total for Numeric {
+    fn plus(&self, args: &Args) -> Result<Self> {
+        self.add(args.numeric(0))
+    }
+
+    fn value(&self, _: &Args) -> Result<Value> {
+        Ok(self.clone().into())
+    }
+
+    fn mean(&self, count: i64) -> Result<Value> {
+        self.divide(&count.into()).map(Value::from)
+    }
+}
+
+impl Total for Interval {
+    fn plus(&self, args: &Args) -> Result<Self> {
+        self.add(args.interval(0))
+    }
+
+    fn value(&self, _: &Args) -> Result<Value> {
+        Ok((*self).into())
+    }
+
+    fn mean(&self, count: i64) -> Result<Value> {
+        self.divide(count as f64).map(Value::from)
+    }
+}
+
+#[derive(Default)]
+struct Sum<T> {
+    total: T,
+    count: i64,
+}
+
+impl<T: Total> Accumulator for Sum<T> {
+    fn add(&mut self, args: &Args) -> Result<()> {
+        self.total = self.total.plus(args)?;
+        self.count += 1;
+        Ok(())
+    }
+
+    fn finish(&self, args: &Args) -> Result<Value> {
+        if self.count == 0 { Ok(Value::Null) } else { self.total.value(args) }
+    }
+}
+
+#[derive(Default)]
+struct Average<T>(Sum<T>);
+
+impl<T: Total> Accumulator for Average<T> {
+    fn add(&mut self, args: &Args) -> Result<()> {
+        self.0.add(args)
+    }
+
+    fn finish(&self, _: &Args) -> Result<Value> {
+        if self.0.count == 0 { Ok(Value::Null) } else { self.0.total.mean(self.0.count) }
+    }
+}

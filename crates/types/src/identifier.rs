@@ -1,0 +1,93 @@
+//! The types that name things: `oid` and its `reg*` aliases, `xid`, `cid`, `tid` and `pg_lsn`.
+
+use spatedb_error::Result;
+
+use crate::errors::{bail, invalid_syntax, out_of_range};
+use crate::scan::{self, Append};
+use crate::{Args, Builder, CastContext, Context, Kind, Numeric, Oid, Type, Value};
+
+/// An `oid`, `xid` or `cid`. As in C, a negative number wraps around.
+pub fn parse_u32(text: &str, ty: Type) -> Result<u32> {
+    match crate::integer::parse_any_spelling(text, ty)? {
+        Some(value) if (i64::from(i32::MIN)..=i64::from(u32::MAX)).contains(&value) => Ok(value as u32),
+        _ => bail!(NUMERIC_VALUE_OUT_OF_RANGE, "value \"{text}\" is out of range for type {ty}"),
+    }
+}
+
+pub fn parse_reg(text: &str, kind: Kind, cx: &dyn Context) -> Result<Oid> {
+    match scan::split_digits(text) {
+        ("", "-") if !matches!(kind, Kind::RegOper | Kind::RegOperator) => Ok(0),
+        (digits, "") if !digits.is_empty() => parse_u32(text, Type::OID),
+        _ => cx.object_oid(kind, text),
+    }
+}
+
+pub fn write_reg(oid: Oid, kind: Kind, cx: &dyn Context, out: &mut Vec<u8>) {
+    if oid == 0 {
+        return out.push(if matches!(kind, Kind::RegOper | Kind::RegOperator) { b'0' } else { b'-' });
+    }
+    match cx.object_name(kind, oid) {
+        Some(name) => out.text(&name),
+        None => out.int(oid),
+    }
+}
+
+pub fn parse_tid(text: &str) -> Result<i64> {
+    let parts = || {
+        let (block, offset) = scan::trim(text).strip_prefix('(')?.strip_suffix(')')?.split_once(',')?;
+        Some(i64::from(parse_u32(block, Type::TID).ok()?) << 16 | i64::from(scan::trim(offset).parse::<u16>().ok()?))
+    };
+    parts().ok_or_else(|| invalid_syntax("tid", text))
+}
+
+pub fn write_tid(tid: i64, out: &mut Vec<u8>) {
+    out.text(&format!("({},{})", tid >> 16, tid & 0xffff));
+}
+
+pub fn parse_lsn(text: &str) -> Result<i64> {
+    let half = |digits: &str| u32::from_str_radix(digits, 16).ok().filter(|_| digits.len() <= 8).map(i64::from);
+    let parts = || text.split_once('/').and_then(|(high, low)| Some(half(high)? << 32 | half(low)?));
+    parts().ok_or_else(|| invalid_syntax("pg_lsn", text))
+}
+
+pub fn write_lsn(lsn: i64, out: &mut Vec<u8>) {
+    out.text(&format!("{:X}/{:X}", (lsn >> 32) as u32, lsn as u32));
+}
+
+pub fn declare(b: &mut Builder) {
+    let aliases: Vec<_> = Type::builtins().filter(|ty| ty.kind().is_reg()).filter_map(Type::builtin_name).collect();
+    for alias in &aliases {
+        b.relabel("oid", alias, CastContext::Implicit);
+        b.relabel(alias, "oid", CastContext::Implicit);
+    }
+    for t in aliases.iter().map(AsRef::as_ref).chain(["oid"]) {
+        for from in ["int2", "int4"] {
+            b.function(&format!("{t}({from}) -> {t}"), |a| Ok(a.oid(0).into())).cast(CastContext::Implicit);
+        }
+        b.function(&format!("{t}(int8) -> {t}"), from_int8).cast(CastContext::Implicit);
+        b.function(&format!("int4({t}) -> int4"), |a| Ok((a.int(0) as i32).into())).cast(CastContext::Assignment);
+        b.relabel(t, "int8", CastContext::Assignment);
+    }
+    for (short, long) in [("regproc", "regprocedure"), ("regoper", "regoperator")] {
+        b.relabel(short, long, CastContext::Implicit);
+        b.relabel(long, short, CastContext::Implicit);
+    }
+    for from in ["text", "varchar"] {
+        b.function(&format!("regclass({from}) -> regclass"), |a| Ok(a.cx.object_oid(Kind::RegClass, a.text(0))?.into()))
+            .stable()
+            .cast(CastContext::Implicit);
+    }
+    b.function("xid(xid8) -> xid", |a| Ok(a.oid(0).into())).cast(CastContext::Explicit);
+    b.function("xideqint4(xid, int4) -> bool", |a| Ok((a.oid(0) == a.oid(1)).into())).operator("=");
+    b.function("xidneqint4(xid, int4) -> bool", |a| Ok((a.oid(0) != a.oid(1)).into())).operator("<>");
+    b.function("pg_lsn_mi(pg_lsn, pg_lsn) -> numeric", lsn_difference).operator("-");
+    b.function("pg_wal_lsn_diff(pg_lsn, pg_lsn) -> numeric", lsn_difference);
+}
+
+fn from_int8(a: &Args) -> Result<Value> {
+    Oid::try_from(a.int(0)).map(Value::from).map_err(|_| out_of_range("OID"))
+}
+
+fn lsn_difference(a: &Args) -> Result<Value> {
+    Ok(Numeric::from_scaled(i128::from(a.int(0) as u64) - i128::from(a.int(1) as u64), 0).into())
+}
