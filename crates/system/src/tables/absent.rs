@@ -8,11 +8,6 @@ const fn empty(oid: Oid, name: &'static str, columns: &'static str) -> SystemRel
 
 #[rustfmt::skip]
 pub(super) const ALL: &[SystemRelation] = &[
-    empty(2600, "pg_aggregate", "aggfnoid regproc, aggkind char, aggnumdirectargs int2, aggtransfn regproc, \
-        aggfinalfn regproc, aggcombinefn regproc, aggserialfn regproc, aggdeserialfn regproc, aggmtransfn regproc, \
-        aggminvtransfn regproc, aggmfinalfn regproc, aggfinalextra bool, aggmfinalextra bool, aggfinalmodify char, \
-        aggmfinalmodify char, aggsortop oid, aggtranstype oid, aggtransspace int4, aggmtranstype oid, \
-        aggmtransspace int4, agginitval text, aggminitval text"),
     empty(2602, "pg_amop", "oid oid, amopfamily oid, amoplefttype oid, amoprighttype oid, amopstrategy int2, \
         amoppurpose char, amopopr oid, amopmethod oid, amopsortfamily oid"),
     empty(2603, "pg_amproc", "oid oid, amprocfamily oid, amproclefttype oid, amprocrighttype oid, amprocnum int2, \
@@ -65,8 +60,6 @@ pub(super) const ALL: &[SystemRelation] = &[
     empty(3596, "pg_seclabel", "objoid oid, classoid oid, objsubid int4, provider text, label text"),
     empty(12099, "pg_seclabels", "objoid oid, classoid oid, objsubid int4, objtype text, objnamespace oid, \
         objname text, provider text, label text"),
-    empty(1214, "pg_shdepend", "dbid oid, classid oid, objid oid, objsubid int4, refclassid oid, refobjid oid, \
-        deptype char"),
     empty(3592, "pg_shseclabel", "objoid oid, classoid oid, provider text, label text"),
     empty(12231, "pg_stat_replication", "pid int4, usesysid oid, usename name, application_name text, \
         client_addr inet, client_hostname text, client_port int4, backend_start timestamptz, backend_xmin xid, \
@@ -95,6 +88,7 @@ pub(super) const ALL: &[SystemRelation] = &[
     empty(3764, "pg_ts_template", "oid oid, tmplname name, tmplnamespace oid, tmplinit regproc, tmpllexize regproc"),
     empty(1418, "pg_user_mapping", "oid oid, umuser oid, umserver oid, umoptions _text"),
     empty(12338, "pg_user_mappings", "umid oid, srvid oid, srvname name, umuser oid, usename name, umoptions _text"),
+    empty(12010, "pg_group", "groname name, grosysid oid, grolist _oid"),
     empty(13560, "triggers", "trigger_catalog name, trigger_schema name, trigger_name name, \
         event_manipulation varchar, event_object_catalog name, event_object_schema name, event_object_table name, \
         action_order int4, action_condition varchar, action_statement varchar, action_orientation varchar, \

@@ -27,7 +27,7 @@ relation! {
     datminmxid xid = 0;
     dattablespace oid = DEFAULT_TABLESPACE;
     datcollate text = "C";
-    datctype text = "C.UTF-8";
+    datctype text = "C";
     datlocale text;
     daticurules text;
     datcollversion text;

@@ -217,3 +217,18 @@ fn column_number(position: u16) -> i32 {
 fn count(items: usize) -> i64 {
     items as i64
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+
+    use super::*;
+
+    #[test]
+    fn relations_are_well_formed_and_distinct() {
+        let relations: Vec<_> = all().map(SystemRelation::definition).collect();
+        assert!(relations.iter().all(|relation| relation.oid < oid::FIRST_USER && !relation.columns.is_empty()));
+        assert_eq!(relations.iter().map(|relation| relation.oid).collect::<HashSet<_>>().len(), relations.len());
+        assert_eq!(relations.iter().map(|relation| &relation.name).collect::<HashSet<_>>().len(), relations.len());
+    }
+}

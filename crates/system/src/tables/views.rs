@@ -1,13 +1,14 @@
 //! The views of `pg_catalog` that present objects by name.
 
 use spatedb_catalog::{ColumnStatistics, Statistics};
-use spatedb_types::to_text;
+use spatedb_types::{Interval, to_text};
 
 use super::class::{has_triggers, relation_kind};
 use super::*;
 use crate::print::{Style, index_definition, view_definition};
 
-pub(super) const ALL: &[SystemRelation] = &[PG_TABLES, PG_VIEWS, PG_INDEXES, PG_SEQUENCES, PG_STATS];
+pub(super) const ALL: &[SystemRelation] =
+    &[PG_TABLES, PG_VIEWS, PG_INDEXES, PG_SEQUENCES, PG_STATS, PG_STAT_USER_TABLES, PG_TIMEZONE_NAMES];
 
 relation! {
     PG_TABLES = 12033 "pg_tables", |s| for r in s.relations_by_name("tablename").into_iter().filter(|r| relation_kind(r) == "r");
@@ -92,4 +93,59 @@ relation! {
     range_length_histogram _text;
     range_empty_frac float4;
     range_bounds_histogram _text;
+}
+
+/// The rows that `ANALYZE` counted, scaled to the table's present size.
+fn live_rows(scope: &Scope, relation: &Relation) -> Option<i64> {
+    let statistics = scope.catalog.statistics(relation.oid).filter(|statistics| statistics.pages > 0)?;
+    Some((statistics.rows * f64::from(relation.table()?.heap.page_count()) / f64::from(statistics.pages)) as i64)
+}
+
+// No table counts its reads and writes, since all its users would then write to one cache line.
+relation! {
+    PG_STAT_USER_TABLES = 12165 "pg_stat_user_tables", |s| for r in s.relations_by_name("relname").into_iter()
+        .filter(|r| r.table().is_some());
+    relid oid = r.oid;
+    schemaname name = s.catalog.schema_name(r.schema);
+    relname name = &*r.name;
+    seq_scan int8;
+    last_seq_scan timestamptz;
+    seq_tup_read int8;
+    idx_scan int8;
+    last_idx_scan timestamptz;
+    idx_tup_fetch int8;
+    n_tup_ins int8;
+    n_tup_upd int8;
+    n_tup_del int8;
+    n_tup_hot_upd int8;
+    n_tup_newpage_upd int8;
+    n_live_tup int8 = live_rows(s, r);
+    n_dead_tup int8;
+    n_mod_since_analyze int8;
+    n_ins_since_vacuum int8;
+    last_vacuum timestamptz;
+    last_autovacuum timestamptz;
+    last_analyze timestamptz;
+    last_autoanalyze timestamptz;
+    vacuum_count int8;
+    autovacuum_count int8;
+    analyze_count int8;
+    autoanalyze_count int8;
+    total_vacuum_time float8;
+    total_autovacuum_time float8;
+    total_analyze_time float8;
+    total_autoanalyze_time float8;
+}
+
+fn time_zones() -> impl Iterator<Item = (String, jiff::tz::TimeZone)> {
+    jiff::tz::db().available().filter_map(|name| Some((name.to_string(), jiff::tz::db().get(name.as_str()).ok()?)))
+}
+
+relation! {
+    PG_TIMEZONE_NAMES = 12126 "pg_timezone_names", |_s| for (name, zone, now) in
+        time_zones().map(|(name, zone)| (name, zone, jiff::Timestamp::now()));
+    name text = name;
+    abbrev text = zone.to_offset_info(now).abbreviation();
+    utc_offset interval = Interval { micros: i64::from(zone.to_offset(now).seconds()) * 1_000_000, ..Interval::default() };
+    is_dst bool = zone.to_offset_info(now).dst().is_dst();
 }
