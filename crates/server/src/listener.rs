@@ -64,7 +64,7 @@ impl Listener {
 /// What the connections serve.
 pub struct Server {
     pub cluster: Cluster,
-    /// Called on a connection's thread when it has gone quiet, so that the allocator can give back that thread's cache.
+    /// Called on a connection's thread when it has gone quiet, to give that thread's spare memory back.
     pub on_idle: fn(),
 }
 

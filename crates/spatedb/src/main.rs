@@ -1,6 +1,6 @@
 //! The `spatedb` command.
 
-mod allocator;
+mod memory;
 mod serve;
 
 use std::process::ExitCode;

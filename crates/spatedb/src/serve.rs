@@ -12,7 +12,7 @@ use spatedb_error::{Error, Result};
 use spatedb_server::{Listener, Server};
 use spatedb_sql::{Cluster, Configuration, RealDisk};
 
-use crate::allocator;
+use crate::memory;
 
 #[derive(Args)]
 pub struct Options {
@@ -66,7 +66,7 @@ pub fn run(options: Options) -> Result<()> {
         signal_hook::low_level::exit(1);
     });
     let mut signals = Signals::new([SIGINT, SIGTERM]).map_err(|cause| Error::io("catch signals", &cause))?;
-    listener.serve(Server { cluster: cluster.clone(), on_idle: allocator::release_thread_cache })?;
+    listener.serve(Server { cluster: cluster.clone(), on_idle: memory::release_thread_memory })?;
     // A closed standard output is no reason to stop serving.
     _ = writeln!(std::io::stdout(), "SpateDB is ready. Connect with:\n\n    psql -h 127.0.0.1 -p {port} -U postgres\n");
 

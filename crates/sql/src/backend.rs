@@ -6,6 +6,7 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 
 use parking_lot::{Condvar, Mutex};
+use spatedb_catalog::{Database, Role};
 use spatedb_engine::SessionHandle;
 use spatedb_error::{Error, Result, SqlState};
 use spatedb_types::{Oid, datetime};
@@ -132,6 +133,22 @@ impl Backends {
         let backend = Arc::new(backend);
         list.by_id.insert(backend.id(), Arc::clone(&backend));
         Ok(Admission { backends: Arc::clone(self), backend })
+    }
+
+    /// Checks `CONNECTION LIMIT` for a backend that is already counted. Superusers are exempt.
+    pub fn check_limits(&self, database: &Database, role: &Role) -> Result<()> {
+        let check = |kind, name, limit: i32, counts: &dyn Fn(&Activity) -> bool| {
+            let count = || self.all().iter().filter(|backend| counts(&backend.activity.lock())).count();
+            if !role.superuser && usize::try_from(limit).is_ok_and(|limit| count() > limit) {
+                return Err(Error::new(
+                    SqlState::TOO_MANY_CONNECTIONS,
+                    format!("too many connections for {kind} \"{name}\""),
+                ));
+            }
+            Ok(())
+        };
+        check("role", &role.name, role.connection_limit, &|activity| activity.role == role.oid)?;
+        check("database", &database.name, database.connection_limit, &|activity| activity.database == database.oid)
     }
 
     pub fn find(&self, id: u32) -> Option<Arc<Backend>> {

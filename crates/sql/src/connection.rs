@@ -85,6 +85,7 @@ impl Cluster {
             let mut activity = admission.backend.activity.lock();
             (activity.database, activity.role) = (catalog.catalog().database_oid(), role.oid);
         }
+        self.0.backends.check_limits(catalog.catalog().database(), &role)?;
         let mut connection = Connection {
             portals: Portals::default(),
             statements: Statements::default(),
