@@ -19,7 +19,6 @@ mod lookup;
 mod maintenance;
 mod naming;
 mod options;
-mod pending;
 mod rows;
 mod schema;
 mod sequence;

@@ -40,7 +40,9 @@ pub(crate) fn create(cx: &mut Context, statement: &ast::CreateView) -> Result<()
         cx.require_unused(&view, "CREATE OR REPLACE VIEW")?;
         extend_columns(cx, &mut view, columns)?;
         view.options = options;
-        view.view_mut().map_or((), |view| view.query = query);
+        if let Some(view) = view.view_mut() {
+            view.query = query;
+        }
         return cx.update(view.oid, |old| *old = view);
     }
     cx.require_free(place.schema, name)?;

@@ -2,12 +2,12 @@
 
 use std::borrow::Cow;
 
-use spatedb_binder::{cast, volatility};
+use spatedb_binder::volatility;
 use spatedb_catalog::{Address, Column, DefaultKind, Oid, Relation};
 use spatedb_error::{Error, Result};
 use spatedb_parser::ast::{self, AlterColumn, SequenceOption};
 use spatedb_query::Expr;
-use spatedb_types::{CastContext, Type, Volatility};
+use spatedb_types::Volatility;
 
 use crate::column::{self, MAX_COLUMNS, Supply};
 use crate::constraint::{self, not_null};
@@ -59,11 +59,7 @@ fn fill(cx: &mut Context, table: Oid, position: u16) -> Result<()> {
     let column = &table.columns[usize::from(position)];
     let value = match column.generated_expr() {
         Some(generated) => generated.clone(),
-        None if column.default.is_some() || column.identity.is_some() => {
-            crate::pending::column_default(&table, position, &catalog)?
-        }
-        None if column.ty.is_domain() => domain_default(cx, column.ty)?,
-        None => return Ok(()),
+        None => spatedb_planner::column_default(&table, position, &catalog)?,
     };
     let varies = column.generated_expr().is_some() || volatility(&catalog, &value) == Volatility::Volatile;
     // A domain may refuse the value, which matters only if there is a row to hold it.
@@ -73,12 +69,6 @@ fn fill(cx: &mut Context, table: Oid, position: u16) -> Result<()> {
     }
     storage::rewrite(cx, Relation::clone(&table), &[(position, value)])?;
     index::rebuild_all(cx, table.oid)
-}
-
-fn domain_default(cx: &mut Context, domain: Type) -> Result<Expr> {
-    let default = cx.catalog().domain(domain.oid()).and_then(|domain| domain.default.clone());
-    let converted = cast(cx.host, default.unwrap_or(Expr::null(domain.base())), domain, CastContext::Assignment)?;
-    converted.ok_or_else(|| Error::internal("a domain's default is not of its type"))
 }
 
 /// A column that may be changed.

@@ -174,7 +174,7 @@ impl Change<'_> {
         if !Address::columns_in(expr).iter().any(|column| self.columns.contains(column)) {
             return Ok(false);
         }
-        let text = crate::pending::print_table_expr(cx.host, self.old, expr)?;
+        let text = spatedb_system::expression_text(cx.host, Some(self.old), expr)?;
         *expr =
             bind_table_expr(cx.host, self.new, &spatedb_parser::parse_expr(&text)?, kind).map_err(|mut error| {
                 error.report_mut().offset = None;

@@ -24,7 +24,7 @@ pub(crate) enum Rows {
     Existing,
 }
 
-/// Adds them in PostgreSQL's order, which decides their generated names, and lets a foreign key refer to a new key.
+/// Adds them by kind, foreign keys last, so that one may refer to a new key.
 pub(crate) fn add_all(cx: &mut Context, table: Oid, constraints: &[Cow<ast::Constraint>], rows: Rows) -> Result<()> {
     let constraints = || constraints.iter().map(Cow::as_ref);
     for written in constraints() {
@@ -33,8 +33,9 @@ pub(crate) fn add_all(cx: &mut Context, table: Oid, constraints: &[Cow<ast::Cons
         }
     }
     let keys = key::resolve_all(cx, table, constraints(), rows)?;
-    not_null::add_all(cx, table, constraints(), keys.iter().flat_map(key::Key::required_columns), rows)?;
+    let required: Vec<u16> = keys.iter().flat_map(key::Key::required_columns).collect();
     keys.into_iter().try_for_each(|key| key.add(cx, table))?;
+    not_null::add_all(cx, table, constraints(), &required, rows)?;
     for written in constraints() {
         if let ast::ConstraintKind::ForeignKey(key) = &written.kind {
             foreign_key::add(cx, table, written, key, rows)?;

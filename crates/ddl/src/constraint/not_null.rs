@@ -20,7 +20,7 @@ pub(super) fn add_all<'a>(
     cx: &mut Context,
     table: Oid,
     constraints: impl Iterator<Item = &'a ast::Constraint>,
-    implied: impl Iterator<Item = u16>,
+    implied: &[u16],
     rows: Rows,
 ) -> Result<()> {
     let table = cx.relation(table)?;
@@ -42,7 +42,7 @@ pub(super) fn add_all<'a>(
             },
         }
     }
-    for position in implied {
+    for &position in implied {
         if wanted.iter().all(|(written, _)| *written != position) {
             wanted.push((position, unnamed(&table, position)));
         }

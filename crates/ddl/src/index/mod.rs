@@ -245,7 +245,7 @@ fn new_tree(cx: &mut Context, table: &Relation) -> Result<Handle<spatedb_engine:
 
 /// Fills an empty index from its table, whose writers are locked out.
 pub(crate) fn build(cx: &mut Context, index: Oid) -> Result<()> {
-    crate::pending::build_index(cx.host, index)
+    spatedb_executor::build_index(cx.host, index)
 }
 
 /// Gives an index new, empty storage of its table's persistence.
@@ -257,7 +257,9 @@ pub(crate) fn replace_tree(cx: &mut Context, index: Oid) -> Result<()> {
     cx.session().drop_storage(old.tree.storage_id())?;
     cx.update(index, |relation: &mut Relation| {
         relation.persistence = table.persistence;
-        relation.index_mut().map_or((), |index| (index.tree, index.valid) = (tree, true));
+        if let Some(index) = relation.index_mut() {
+            (index.tree, index.valid) = (tree, true);
+        }
     })
 }
 

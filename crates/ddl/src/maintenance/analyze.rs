@@ -1,9 +1,8 @@
 //! Sampling a table for the planner's statistics.
 
-use spatedb_catalog::{Oid, Relation, Statistics};
+use spatedb_catalog::{Catalog, Oid, Relation, Statistics};
 use spatedb_engine::{LockMode, LockScope, LockTag, RowId, Session, Wait};
 use spatedb_error::Result;
-use spatedb_table::{Column, Layout, Table};
 
 use super::estimate::{ColumnSample, DEFAULT_TARGET};
 use crate::Host;
@@ -20,8 +19,8 @@ const STALE_RATIO: f64 = 1.25;
 /// `ANALYZE` of one table, which is locked.
 pub(super) fn run(cx: &mut Context, table: Oid) -> Result<()> {
     let relation = cx.relation(table)?;
-    let Some(statistics) = gather(cx.session(), &relation)? else { return Ok(()) };
     let (catalog, session) = cx.host.sessions();
+    let statistics = gather(session, catalog.catalog(), &relation)?;
     catalog.set_statistics(session, statistics)
 }
 
@@ -39,8 +38,8 @@ pub fn freshen_statistics(host: &mut dyn Host, tables: impl Iterator<Item = Oid>
         // A lock on the statistics' own OID, which is no relation's, picks one connection to do the work.
         let (tag, mode) = (LockTag::Relation(Statistics::oid_for(oid)), LockMode::ShareUpdateExclusive);
         if session.lock(tag, mode, LockScope::Session, Wait::Never)? {
-            let outcome = gather(session, &relation)
-                .and_then(|found| found.map_or(Ok(()), |found| catalog.suggest_statistics(session, found)));
+            let outcome = gather(session, catalog.catalog(), &relation)
+                .and_then(|found| catalog.suggest_statistics(session, found));
             session.unlock(tag, mode);
             outcome?;
         }
@@ -48,14 +47,8 @@ pub fn freshen_statistics(host: &mut dyn Host, tables: impl Iterator<Item = Oid>
     Ok(())
 }
 
-fn gather(session: &mut Session, relation: &Relation) -> Result<Option<Statistics>> {
-    let Some(heap) = relation.table().map(|table| (*table.heap).clone()) else { return Ok(None) };
-    let layout = Layout::new(relation.columns.iter().map(|column| Column {
-        ty: column.ty,
-        missing: column.missing.clone().unwrap_or_default(),
-        dropped: column.dropped,
-    }));
-    let table = Table { heap, layout, indexes: Vec::new() };
+fn gather(session: &mut Session, catalog: &Catalog, relation: &Relation) -> Result<Statistics> {
+    let table = spatedb_executor::stored_table(relation, catalog)?;
     let snapshot = session.latest_snapshot();
 
     let pages = table.heap.page_count();
@@ -81,13 +74,13 @@ fn gather(session: &mut Session, relation: &Relation) -> Result<Option<Statistic
         let target = column.statistics_target.map_or(DEFAULT_TARGET, usize::from);
         sample.estimate(rows, column.ty, target).filter(|_| !column.dropped && target > 0)
     });
-    Ok(Some(Statistics {
+    Ok(Statistics {
         oid: Statistics::oid_for(relation.oid),
         table: relation.oid,
         rows,
         pages,
         columns: columns.collect(),
-    }))
+    })
 }
 
 /// A uniform sample of the rows offered. Its seed is fixed, so the same table gives the same plans.

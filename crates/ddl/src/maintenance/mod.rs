@@ -73,8 +73,10 @@ pub(crate) fn vacuum(cx: &mut Context, options: &[NamedOption], tables: &[Vacuum
 
 pub(crate) fn analyze(cx: &mut Context, options: &[NamedOption], tables: &[VacuumTable]) -> Result<()> {
     let options = Options::parse("ANALYZE", ANALYZE_OPTIONS, options)?;
-    let alone = cx.host.require_no_transaction_block("ANALYZE").is_ok();
-    for oid in targets(cx, tables, "analyze")? {
+    let targets = targets(cx, tables, "analyze")?;
+    // Where it can, it lets go of each table before it takes the next.
+    let alone = targets.len() > 1 && cx.host.require_no_transaction_block("ANALYZE").is_ok();
+    for oid in targets {
         if lock(cx, oid, LockMode::ShareUpdateExclusive, &options, "analyze")?.is_some() {
             analyze::run(cx, oid)?;
         }
