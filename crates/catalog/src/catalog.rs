@@ -7,7 +7,8 @@ use spatedb_types::{Field, Type, UserTypeShape};
 use crate::objects::Objects;
 use crate::*;
 
-/// Two catalogs of one database with the same version hold the same definitions.
+/// While a connection's version stays the same, so does every definition that it can use. Changes to other databases,
+/// and to other connections' temporary objects, leave it alone.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub struct CatalogVersion(pub(crate) u64);
 
@@ -115,6 +116,7 @@ impl Catalog {
             Object::Type(ty) => Some(ty.schema),
             Object::Function(function) => Some(function.schema),
             Object::Constraint(constraint) => self.schema_of(constraint.parent),
+            Object::Statistics(statistics) => self.schema_of(statistics.table),
             _ => None,
         }
     }

@@ -9,7 +9,9 @@ pub(crate) fn built_in_schemas() -> [Object; 3] {
         (oid::PG_TOAST, "pg_toast", Some("reserved schema for TOAST tables")),
         (oid::INFORMATION_SCHEMA, "information_schema", None),
     ]
-    .map(|(oid, name, comment)| Schema { comment: comment.map(Into::into), ..Schema::new(oid, name, oid::SUPERUSER) }.into())
+    .map(|(oid, name, comment)| {
+        Schema { comment: comment.map(Into::into), ..Schema::new(oid, name, oid::SUPERUSER) }.into()
+    })
 }
 
 pub(crate) fn cluster() -> Vec<Change> {
@@ -22,7 +24,8 @@ pub(crate) fn cluster() -> Vec<Change> {
         bypass_row_security: true,
         ..Role::new(oid::SUPERUSER, "postgres")
     };
-    let mut changes = vec![creation(SHARED, superuser), creation(SHARED, Role::new(oid::DATABASE_OWNER, "pg_database_owner"))];
+    let mut changes =
+        vec![creation(SHARED, superuser), creation(SHARED, Role::new(oid::DATABASE_OWNER, "pg_database_owner"))];
     for (oid, name, comment) in [
         (oid::TEMPLATE1, "template1", "default template for new databases"),
         (oid::TEMPLATE0, "template0", "unmodifiable empty database"),
@@ -47,6 +50,5 @@ pub(crate) fn database(database: Database) -> [Change; 2] {
 }
 
 fn creation(database: Oid, object: impl Into<Object>) -> Change {
-    let object = object.into();
-    Change { key: (database, object.oid()), object: Some(object) }
+    Change::put(database, object.into())
 }

@@ -1,6 +1,7 @@
 //! Dropping objects together with what depends on them.
 
 use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
 
 use spatedb_engine::{Durability, LockMode, LockScope, LockTag, Session, Wait};
 use spatedb_error::Result;
@@ -45,10 +46,10 @@ impl Removal {
             Part::Default(column) if causes.contains_key(&Address::column(address.oid, column)) => true,
             _ => causes.contains_key(&Address::whole(address.oid)),
         };
-        let victims = order.into_iter().filter(|address| !covered(address)).map(|address| Victim {
-            address,
-            cascades_from: causes[&address].filter(|_| !silent.contains(&address)),
-        });
+        let victims = order
+            .into_iter()
+            .filter(|address| !covered(address))
+            .map(|address| Victim { address, cascades_from: causes[&address].filter(|_| !silent.contains(&address)) });
         Self { victims: victims.collect() }
     }
 }
@@ -72,7 +73,11 @@ fn smallest_droppable(object: &Object, dependency: Dependency) -> Address {
     let part = dependency.dependent;
     let Object::Relation(relation) = object else { return Address::whole(object.oid()) };
     match (&relation.kind, part) {
-        (RelationKind::Index(Index { constraint: Some(constraint), .. }), _) if *constraint != dependency.referenced.oid => Address::whole(*constraint),
+        (RelationKind::Index(Index { constraint: Some(constraint), .. }), _)
+            if *constraint != dependency.referenced.oid =>
+        {
+            Address::whole(*constraint)
+        }
         (RelationKind::View(_), Part::Column(_)) => Address::whole(relation.oid),
         (_, Part::Default(column)) if relation.columns[usize::from(column)].generated_expr().is_some() => {
             Address::column(relation.oid, column)
@@ -84,7 +89,9 @@ fn smallest_droppable(object: &Object, dependency: Dependency) -> Address {
 /// The relations whose users must be out of the way when the object goes.
 fn affected_relations(catalog: &Catalog, oid: Oid) -> Vec<Oid> {
     match catalog.object(oid) {
-        Some(Object::Relation(relation)) => relation.index().map(|index| index.table).into_iter().chain([oid]).collect(),
+        Some(Object::Relation(relation)) => {
+            relation.index().map(|index| index.table).into_iter().chain([oid]).collect()
+        }
         Some(Object::Constraint(constraint)) if catalog.relation(constraint.parent).is_some() => {
             [constraint.parent].into_iter().chain(constraint.foreign_key().map(|key| key.referenced_table)).collect()
         }
@@ -106,11 +113,12 @@ impl CatalogSession {
                 self.lock_object(session, address.oid, LockMode::AccessExclusive)?;
             }
             let now = self.refresh(session);
-            if now.version() == catalog.version() {
+            if Arc::ptr_eq(now, &catalog) {
                 return Ok(removal);
             }
             let again = Removal::plan(now, targets);
-            if again.victims.iter().map(|victim| victim.address).eq(removal.victims.iter().map(|victim| victim.address)) {
+            if again.victims.iter().map(|victim| victim.address).eq(removal.victims.iter().map(|victim| victim.address))
+            {
                 return Ok(again);
             }
         }

@@ -25,6 +25,8 @@ pub struct CatalogSession {
     session_id: u32,
     /// The committed version under `current`.
     base: u64,
+    /// That version's generation, which decides when plans must be made again.
+    generation: Option<u64>,
     current: Arc<Catalog>,
     changes: Vec<Change>,
     made_temporary_schema: bool,
@@ -67,6 +69,7 @@ impl CatalogSession {
             store,
             session_id: session.id(),
             base: 0,
+            generation: None,
             current,
             changes: Vec::new(),
             made_temporary_schema: false,
@@ -97,12 +100,21 @@ impl CatalogSession {
     fn rebuild(&mut self, session: &Session) {
         let mut cluster = self.store.cluster();
         session.observe(cluster.position);
-        self.base = cluster.version;
+        let Catalog { database, mut version, .. } = *self.current;
+        let generation = Some(cluster.generation(database));
+        if generation != self.generation {
+            version = CatalogVersion(self.store.new_version());
+        }
+        (self.base, self.generation) = (cluster.version, generation);
         self.changes.iter().for_each(|change| cluster.apply(change.clone()));
-        let version = CatalogVersion(if self.changes.is_empty() { self.base } else { self.store.new_version() });
-        let database = self.current.database;
         let local = cluster.local(database).clone();
         self.current = Arc::new(Catalog { version, database, shared: cluster.shared, local });
+    }
+
+    /// Starts again from the committed version, after a change of our own that it does not account for.
+    fn rebuild_anew(&mut self, session: &Session) {
+        self.generation = None;
+        self.rebuild(session);
     }
 
     /// Finds a relation and locks it, again and again until `find` gives the same one before and after the lock. `find`
@@ -149,7 +161,7 @@ impl CatalogSession {
     pub fn rollback_to(&mut self, session: &Session, savepoint: CatalogSavepoint) {
         if self.changes.len() > savepoint.0 {
             self.changes.truncate(savepoint.0);
-            self.rebuild(session);
+            self.rebuild_anew(session);
         }
     }
 
@@ -214,7 +226,7 @@ impl CatalogSession {
         if let Some(storage) = Relation::from_object(&object).and_then(|relation| relation.storage_id()) {
             session.drop_storage(storage)?;
         }
-        self.record(Change { key: self.key(&object), object: None });
+        self.record(Change::remove(self.key(&object)));
         Ok(())
     }
 
@@ -233,9 +245,9 @@ impl CatalogSession {
             // Nobody else sees the table as we do.
             return self.set_statistics(session, statistics);
         }
-        self.store
-            .publish_unstored(Change { key: (self.current.database, statistics.oid), object: Some(statistics.into()) });
-        self.refresh(session);
+        let temporary = self.is_temporary(statistics.table);
+        self.store.publish_unstored(Change { temporary, ..Change::put(self.current.database, statistics.into()) });
+        self.rebuild_anew(session);
         Ok(())
     }
 
@@ -252,7 +264,7 @@ impl CatalogSession {
             if let Some(storage) = Relation::from_object(object).and_then(|relation| relation.storage_id()) {
                 session.drop_storage(storage)?;
             }
-            self.record(Change { key: (database, object.oid()), object: None });
+            self.record(Change::remove((database, object.oid())));
         }
         self.remove(session, database)
     }
@@ -272,12 +284,13 @@ impl CatalogSession {
                 return Err(concurrently_dropped(oid));
             }
         }
-        self.record(Change { key, object: Some(object) });
+        self.record(Change::put(key.0, object));
         Ok(())
     }
 
-    fn record(&mut self, change: Change) {
+    fn record(&mut self, mut change: Change) {
         let (database, oid) = change.key;
+        change.temporary = self.is_temporary(oid);
         let catalog = Arc::make_mut(&mut self.current);
         catalog.version = CatalogVersion(self.store.new_version());
         if database == SHARED {
@@ -285,7 +298,13 @@ impl CatalogSession {
         } else if database == catalog.database {
             catalog.local.set(oid, change.object.clone());
         }
+        change.temporary |= self.is_temporary(oid);
         self.changes.push(change);
+    }
+
+    fn is_temporary(&self, oid: Oid) -> bool {
+        let schema = self.current.schema_of(oid).unwrap_or(oid);
+        self.current.get::<Schema>(schema).is_some_and(|schema| schema.temporary)
     }
 
     fn claim_name(&mut self, session: &mut Session, object: &Object) -> Result<()> {

@@ -26,6 +26,18 @@ pub(crate) type Key = (Oid, Oid);
 pub(crate) struct Change {
     pub key: Key,
     pub object: Option<Object>,
+    /// Whether the object is in a temporary schema, and so can be in no other connection's plans.
+    pub temporary: bool,
+}
+
+impl Change {
+    pub fn put(database: Oid, object: Object) -> Self {
+        Self { key: (database, object.oid()), object: Some(object), temporary: false }
+    }
+
+    pub fn remove(key: Key) -> Self {
+        Self { key, object: None, temporary: false }
+    }
 }
 
 /// One version of every database.
@@ -36,6 +48,8 @@ pub(crate) struct Cluster {
     pub position: Lsn,
     pub shared: Objects,
     databases: OrdMap<Oid, Objects>,
+    /// For each database and for [`SHARED`], how many changes there have been to objects that are not temporary.
+    generations: OrdMap<Oid, u64>,
     built_in: Objects,
 }
 
@@ -44,12 +58,19 @@ impl Cluster {
         self.databases.get(&database).unwrap_or(&self.built_in)
     }
 
-    pub fn apply(&mut self, Change { key: (database, oid), object }: Change) {
+    /// Rises with every change that matters to all of a database's connections.
+    pub fn generation(&self, database: Oid) -> u64 {
+        [SHARED, database].iter().filter_map(|key| self.generations.get(key)).sum()
+    }
+
+    pub fn apply(&mut self, Change { key: (database, oid), object, temporary }: Change) {
+        *self.generations.entry(database).or_default() += u64::from(!temporary);
         if database != SHARED {
             return self.databases.entry(database).or_insert_with(|| self.built_in.clone()).set(oid, object);
         }
         if object.is_none() {
             self.databases.remove(&oid);
+            self.generations.remove(&oid);
         }
         self.shared.set(oid, object);
     }
@@ -83,6 +104,7 @@ impl Store {
             position: Lsn::default(),
             shared: Objects::default(),
             databases: OrdMap::new(),
+            generations: OrdMap::new(),
             built_in: Objects::default(),
         };
         initial::built_in_schemas().into_iter().chain(built_in).for_each(|object| cluster.built_in.insert(object));
@@ -90,10 +112,9 @@ impl Store {
         let mut rows = HashMap::new();
         let mut next_oid = oid::FIRST_USER;
         for (row, database, object) in read_rows(engine)? {
-            let key = (database, object.oid());
             next_oid = next_oid.max(highest_oid(&object) + 1);
-            rows.insert(key, row);
-            cluster.apply(Change { key, object: Some(object) });
+            rows.insert((database, object.oid()), row);
+            cluster.apply(Change::put(database, object));
         }
         let is_new = rows.is_empty();
         let store = Self(Arc::new(Shared {

@@ -64,6 +64,12 @@ impl Client {
         oid
     }
 
+    fn create_temporary_schema(&mut self) -> Oid {
+        let oid = self.catalog.new_oid().unwrap();
+        self.create(Schema { temporary: true, ..Schema::new(oid, "pg_temp_1", oid::SUPERUSER) });
+        oid
+    }
+
     fn create_sequence(&mut self) -> Oid {
         let counter = Counter::create(&mut self.session, SequencePosition { last_value: 1, is_called: false }).unwrap();
         let options =
@@ -109,7 +115,23 @@ fn changes_are_private_until_commit_and_merge_with_those_of_others() {
     assert_eq!(first.relations(), ["a", "b"]);
     first.commit();
     assert_eq!(second.relations(), ["a", "b"]);
-    assert_eq!(first.catalog.catalog().version(), second.catalog.catalog().version());
+}
+
+#[test]
+fn temporary_tables_leave_the_plans_of_others_alone() {
+    let server = Server::start(SimDisk::new(7));
+    let (mut owner, mut other) = (server.connect("postgres"), server.connect("postgres"));
+    let version = other.catalog.catalog().version();
+    let schema = owner.create_temporary_schema();
+    owner.create_table(schema, "scratch");
+    owner.commit();
+    assert_eq!(other.relations(), ["scratch"]);
+    owner.catalog.drop_temporary_schema(&mut owner.session, schema).unwrap();
+    owner.commit();
+    assert_eq!(other.catalog.refresh(&other.session).version(), version);
+    owner.create_table(oid::PUBLIC, "shared");
+    owner.commit();
+    assert_ne!(other.catalog.refresh(&other.session).version(), version);
 }
 
 #[test]
@@ -117,8 +139,7 @@ fn a_power_cut_keeps_what_was_committed_and_nothing_else() {
     let server = Server::start(SimDisk::new(2));
     let mut client = server.connect("postgres");
     let [kept, dropped] = ["kept", "dropped"].map(|name| client.create_table(oid::PUBLIC, name));
-    let schema = client.catalog.new_oid().unwrap();
-    client.create(Schema { temporary: true, ..Schema::new(schema, "pg_temp_1", oid::SUPERUSER) });
+    let schema = client.create_temporary_schema();
     client.create_table(schema, "temporary");
     client.commit();
     client.catalog.update(&mut client.session, kept, |table: &mut Relation| table.name = "renamed".into()).unwrap();
