@@ -10,6 +10,7 @@ mod boolean;
 mod bytea;
 mod context;
 pub mod datetime;
+mod encoding;
 mod enumeration;
 mod errors;
 pub mod fast;
@@ -36,16 +37,17 @@ mod uuid;
 mod value;
 
 pub use array::{Array, Dimension};
-pub use inet::Inet;
-pub use json::Json;
-pub use modifier::apply_modifier;
 pub use context::{
     ByteaOutput, Context, DateOrder, DateStyle, EnumLabel, Field, FixedContext, IntervalStyle, Settings, UserType,
     UserTypeShape,
 };
 pub use datetime::{Interval, TimeZone};
+pub use encoding::Encoding;
+pub use inet::Inet;
 pub use io::{read_binary, read_text, to_text, utf8, write_binary, write_text};
+pub use json::Json;
 pub use kind::{Category, Kind};
+pub use modifier::apply_modifier;
 pub use numeric::Numeric;
 pub use registry::{
     Accumulator, Args, Body, Builder, Cast, CastContext, Comparison, Declaration, Function, FunctionId, Parameter,
