@@ -4,13 +4,11 @@
 //! one. `docs/loading.md` describes it for users, and the `from` module for readers of the code.
 
 mod columns;
-mod context;
 mod file;
 mod from;
 mod host;
 mod options;
 mod to;
-mod workers;
 
 use spatedb_error::Result;
 use spatedb_parser::ast;

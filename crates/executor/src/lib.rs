@@ -9,6 +9,7 @@
 
 mod check;
 mod compiler;
+mod detached;
 mod evaluator;
 mod execution;
 mod explain;
@@ -23,6 +24,7 @@ mod violation;
 mod write;
 
 pub use check::{DeferredChecks, DeferredSavepoint, Timing, run_deferred_checks, set_constraints};
+pub use detached::DetachedContext;
 pub use evaluator::Evaluator;
 pub use execution::Execution;
 pub use explain::{ExplainFormat, ExplainOptions, explain};

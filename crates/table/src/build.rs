@@ -7,7 +7,7 @@ use spatedb_error::{Error, Result};
 use spatedb_types::Value;
 
 use crate::sort::{Record, Sorted, Sorter};
-use crate::{Context, Resources, Table};
+use crate::{Context, Resources, Table, no_thread};
 
 /// How much of the heap a thread takes at a time.
 const SHARE_PAGES: u32 = 1024;
@@ -122,8 +122,4 @@ pub(crate) fn tag(row: RowId, uniqueness: Uniqueness) -> u64 {
 pub(crate) fn untag(tag: u64) -> (RowId, Uniqueness) {
     let uniqueness = if tag & 1 == 1 { Uniqueness::Unique } else { Uniqueness::Duplicates };
     (RowId { page: (tag >> 17) as u32, slot: (tag >> 1) as u16 }, uniqueness)
-}
-
-pub(crate) fn no_thread(cause: std::io::Error) -> Error {
-    Error::new(spatedb_error::SqlState::INSUFFICIENT_RESOURCES, format!("could not start a worker thread: {cause}"))
 }

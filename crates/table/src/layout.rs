@@ -8,7 +8,7 @@ use spatedb_error::{Error, Result};
 use spatedb_types::{Type, Value};
 
 use crate::codec::{self, Codec, Content};
-use crate::{ColumnSet, large};
+use crate::{ColumnSet, Table, large};
 
 const HAS_NULLS: u8 = 0x80;
 /// In place of a count that does not fit the first byte: it is in the next two.
@@ -178,6 +178,34 @@ pub(crate) fn damaged() -> Error {
     Error::corrupt("stored row does not match the columns of its table")
 }
 
+/// Room for the places of a row's fields, so that they can be copied in any order.
+#[derive(Default)]
+pub struct Located(Vec<Option<(u32, u32)>>);
+
+/// A stored row whose fields [`RowBuilder::copy`] can take.
+pub struct SourceRow<'a> {
+    table: &'a Table,
+    bytes: &'a [u8],
+    /// Where each field starts and ends, as far as the row has columns.
+    spans: &'a [Option<(u32, u32)>],
+}
+
+impl Located {
+    #[inline]
+    pub fn locate<'a>(&'a mut self, table: &'a Table, bytes: &'a [u8]) -> Result<SourceRow<'a>> {
+        let mut fields = Fields::of(bytes)?;
+        self.0.resize(fields.count.min(table.layout.width()), None);
+        for (span, &codec) in self.0.iter_mut().zip(&table.layout.codecs) {
+            let start = (bytes.len() - fields.rest.len()) as u32;
+            *span = match fields.next(codec)? {
+                Field::Stored(field) => Some((start, start + field.len() as u32)),
+                Field::Null | Field::Missing => None,
+            };
+        }
+        Ok(SourceRow { table, bytes, spans: &self.0 })
+    }
+}
+
 /// Writes a row a column at a time. Every column must be given, by the method that suits its [`Codec`].
 pub struct RowBuilder<'a> {
     layout: &'a Layout,
@@ -211,6 +239,31 @@ impl RowBuilder<'_> {
             self.column += 1;
         }
         Ok(())
+    }
+
+    /// Takes a column of the same codec from a row of any table. A value that was out of line is brought in.
+    #[inline]
+    pub fn copy(&mut self, source: &SourceRow<'_>, column: usize) -> Result<()> {
+        let Table { layout, heap, .. } = source.table;
+        match source.spans.get(column) {
+            None => return self.value(&layout.columns[column].missing),
+            Some(None) => self.null(),
+            Some(&Some((start, end))) => {
+                let field = &source.bytes[start as usize..end as usize];
+                if layout.codecs[column].is_string() && matches!(Content::of(field), Content::OutOfLine(_)) {
+                    return self.value(&layout.value(heap, column, Field::Stored(field))?);
+                }
+                self.field(field);
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether any of these columns was given NULL.
+    #[inline]
+    pub fn has_null_among(&self, columns: &[usize]) -> bool {
+        self.out[self.start] & HAS_NULLS != 0
+            && columns.iter().any(|column| self.out[self.bitmap + column / 8] >> (column % 8) & 1 == 1)
     }
 
     /// For the codecs of fixed width: the number's little-endian bytes.

@@ -14,23 +14,31 @@ mod index;
 mod large;
 mod layout;
 mod read;
+mod shares;
 mod sort;
 mod table;
 #[cfg(test)]
 mod testing;
 #[cfg(test)]
 mod tests;
+mod workers;
 mod write;
+
+use std::sync::LazyLock;
+
+use spatedb_error::{Error, SqlState};
 
 pub use build::build_index;
 pub use bulk::{BulkConflict, BulkWriter, RowBatch};
 pub use codec::Codec;
 pub use column_set::ColumnSet;
 pub use index::{Context, KeyPart, KeySource, TableIndex, Unique};
-pub use layout::{Column, Layout, RowBuilder};
+pub use layout::{Column, Layout, Located, RowBuilder, SourceRow};
 pub use read::Reader;
+pub use shares::{Gatherer, Product, is_worth_sharing, scan_in_shares};
 pub use sort::{Record, Sorted, Sorter};
 pub use table::Table;
+pub use workers::Workers;
 pub use write::{Change, Conflict, Inserted, Updated, Writer};
 
 /// What one load or index build may use.
@@ -44,9 +52,16 @@ pub struct Resources {
 impl Resources {
     /// The given memory, and every core.
     pub fn new(memory_bytes: usize) -> Self {
-        // Asking the system reads several cgroup files.
-        static CORES: std::sync::LazyLock<usize> =
-            std::sync::LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
-        Self { memory_bytes, threads: *CORES }
+        Self { memory_bytes, threads: Self::cores() }
     }
+
+    fn cores() -> usize {
+        // Asking the system reads several cgroup files.
+        static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
+        *CORES
+    }
+}
+
+fn no_thread(cause: std::io::Error) -> Error {
+    Error::new(SqlState::INSUFFICIENT_RESOURCES, format!("could not start a worker thread: {cause}"))
 }

@@ -35,9 +35,8 @@ use spatedb_catalog::{Persistence, Relation, RelationKind};
 use spatedb_engine::LockMode;
 use spatedb_error::{Error, Result, SqlState};
 use spatedb_parser::ast;
-use spatedb_table::Resources;
+use spatedb_table::{Resources, Workers};
 
-use crate::workers::Workers;
 use crate::{Client, Host, Progress, file};
 use input::{CHUNK_BYTES, Input, Source};
 use job::{Job, Worker};

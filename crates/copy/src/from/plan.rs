@@ -3,19 +3,18 @@
 use std::sync::Arc;
 
 use spatedb_binder::TableExpr;
-use spatedb_catalog::{Catalog, ConstraintKind, Relation};
+use spatedb_catalog::{Catalog, Relation};
 use spatedb_error::Result;
-use spatedb_executor::{Environment, Evaluator, WriteRules};
+use spatedb_executor::{DetachedContext, Environment, Evaluator, WriteRules};
 use spatedb_parser::ast;
 use spatedb_query::Expr;
 use spatedb_table::{ColumnSet, Table};
-use spatedb_types::{Value, Volatility};
+use spatedb_types::Value;
 
 use super::fault::Tolerance;
 use super::parse::{BuiltRow, InputField, Origin, Shape, Slot};
 use crate::Host;
 use crate::columns::Columns;
-use crate::context::DetachedContext;
 use crate::options::{Direction, Options};
 
 /// How far workers take a row. The session does the rest, in input order.
@@ -70,9 +69,8 @@ impl Plan {
             || rules.has_later_checks()
             || !table.indexes.iter().all(|index| index.is_plain())
             || options.default.is_some()
-            || !row_expressions(&relation, &catalog)
-                .chain(&filter)
-                .all(|expr| is_detachable(expr, &catalog, &mut context, host));
+            || !context.admit_rules(&relation, host)
+            || !filter.iter().all(|filter| context.admit_expr(filter, host));
         let division = match fields.iter().all(|field| context.admit(field.column.ty, host)) {
             false => Division::Nothing,
             true if needs_session => Division::Rows,
@@ -145,26 +143,6 @@ fn slots(
     (slots, varying)
 }
 
-/// The table's checks and generation expressions.
-fn row_expressions<'a>(relation: &'a Relation, catalog: &'a Catalog) -> impl Iterator<Item = &'a Expr> {
-    let checks = catalog.constraints(relation.oid).filter_map(|constraint| match &constraint.kind {
-        ConstraintKind::Check(expr) => Some(expr),
-        _ => None,
-    });
-    checks.chain(relation.live_columns().filter_map(|(_, column)| column.generated_expr()))
-}
-
-/// Whether a worker can evaluate it, once `context` has learnt its types.
-fn is_detachable(expr: &Expr, catalog: &Catalog, context: &mut DetachedContext, host: &dyn Host) -> bool {
-    spatedb_binder::volatility(catalog, expr) == Volatility::Immutable
-        && !expr.any_expr(|part| !context.admit(part.ty, host))
-        && Evaluator::new(std::slice::from_ref(expr), catalog).is_ok_and(|evaluator| !evaluator.needs_session())
-}
-
-fn evaluator(filter: Option<&Expr>, catalog: &Catalog) -> Result<Option<Evaluator>> {
-    filter.map(|filter| Evaluator::new(std::slice::from_ref(filter), catalog)).transpose()
-}
-
 /// A row that is ready to be written.
 pub(super) struct Finished<'a> {
     /// Its stored form, if that is at hand. `values` is then left stale, unless the plan [reads it](Plan::reads_values).
@@ -189,7 +167,7 @@ impl<'a> Completer<'a> {
         Ok(Self {
             plan,
             rules: WriteRules::new(&plan.relation, &plan.catalog)?,
-            filter: evaluator(plan.filter.as_ref(), &plan.catalog)?,
+            filter: plan.filter.as_ref().map(|filter| Evaluator::new([filter], &plan.catalog)).transpose()?,
             all: ColumnSet::all(width),
             varying: plan.varying_defaults.iter().copied().collect(),
             values: vec![Value::Null; width],

@@ -19,7 +19,6 @@ use crate::columns::Columns;
 use crate::options::{Direction, Header, Options};
 use crate::{Client, Host};
 pub(crate) use encode::Encoder;
-use scan::TableScan;
 use sink::Sink;
 
 enum Rows {
@@ -89,7 +88,7 @@ impl Rows {
             }
             Rows::Table(relation) => {
                 let table = spatedb_executor::stored_table(&relation, &Resolver::catalog(host))?;
-                TableScan { table: &table, encoder, snapshot: &snapshot }.copy(host, sink)
+                scan::copy(host, &table, &snapshot, encoder, sink)
             }
         }
     }

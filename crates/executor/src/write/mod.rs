@@ -4,6 +4,7 @@ mod bulk;
 mod merge;
 mod rules;
 mod target;
+mod transfer;
 mod upsert;
 
 use spatedb_engine::Claim;
@@ -17,6 +18,7 @@ use crate::run::Run;
 use merge::Merge;
 pub use rules::WriteRules;
 use target::{Assignments, Target, Verb, changed_by_function};
+use transfer::Transfer;
 use upsert::OnConflict;
 pub use upsert::Upsert;
 
@@ -31,7 +33,7 @@ struct Write {
 enum Action {
     Insert(Assignments),
     /// Inserts all the input at once.
-    Load(Assignments),
+    Load(Assignments, Option<Box<Transfer>>),
     Upsert(Assignments, Box<OnConflict>),
     Change(Change),
     Merge(Merge),
@@ -80,7 +82,9 @@ impl Operator for Write {
         while self.input.next(run)? {
             let is_changed = match &mut self.action {
                 Action::Insert(values) => target.insert(run, values).map(|()| true)?,
-                Action::Load(values) => return bulk::load(target, values, &mut self.input, run).map(|()| false),
+                Action::Load(values, transfer) => {
+                    return bulk::load(target, values, transfer.as_deref(), &mut self.input, run).map(|()| false);
+                }
                 Action::Upsert(values, on_conflict) => on_conflict.apply(target, values, run)?,
                 Action::Change(change) => change.apply(target, run)?,
                 Action::Merge(merge) => merge.apply(target, run)?,
@@ -120,9 +124,14 @@ impl Compiler<'_> {
         let input = self.node(&write.input)?;
         // A function could look for the rows inserted so far, which a load has not yet put in place.
         let may_load = !self.calls_sql_functions && !target.rules.needs_session() && bulk::suits(write);
-        let action = match action {
-            Action::Insert(values) if may_load => Action::Load(values),
-            action => action,
+        let action = match (action, &write.action) {
+            (Action::Insert(values), WriteAction::Insert { values: assignments, .. }) if may_load => {
+                // Workers keep no counts for `EXPLAIN ANALYZE`.
+                let transfer =
+                    Transfer::new(write, assignments, &target.rules, self.catalog)?.filter(|_| self.counters.is_none());
+                Action::Load(values, transfer.map(Box::new))
+            }
+            (action, _) => action,
         };
         Ok(Box::new(Write { input, target, action, returns: write.returned.is_some() }))
     }

@@ -29,7 +29,7 @@ pub struct WriteRules {
     row_expressions: Evaluator,
     pub(super) generated: Vec<usize>,
     checks: Vec<String>,
-    not_null: Vec<usize>,
+    pub(super) not_null: Vec<usize>,
     pub(super) later: LaterChecks,
     /// The columns that generation and the checks read.
     pub(super) reads: ColumnSet,

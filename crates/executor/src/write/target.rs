@@ -27,7 +27,7 @@ pub(super) struct Target {
     returned: Returned,
     view_checks: Vec<(String, Code)>,
     /// A write in a CTE does not count towards the statement's rows.
-    counts: bool,
+    pub counts: bool,
 }
 
 /// What is read above the write.

@@ -5,7 +5,7 @@ use spatedb_error::Result;
 use spatedb_types::Value;
 
 use crate::large::{MAX_PLAIN_ROW, SplitRow};
-use crate::{ColumnSet, Context, Table};
+use crate::{ColumnSet, Context, Product, Table};
 
 /// A row that is not in the batch's pages yet.
 pub(super) enum LooseRow {
@@ -55,6 +55,12 @@ pub struct RowBatch {
     values: Vec<Value>,
     row: Vec<u8>,
     key: Vec<u8>,
+}
+
+impl Product for RowBatch {
+    fn is_full(&self) -> bool {
+        self.size_bytes >= 4 * super::BATCH_BYTES
+    }
 }
 
 impl RowBatch {

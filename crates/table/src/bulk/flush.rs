@@ -8,9 +8,9 @@ use spatedb_engine::{Engine, Load};
 use spatedb_error::{Error, Result};
 
 use super::RowBatch;
-use crate::Resources;
-use crate::build::{no_thread, tag};
+use crate::build::tag;
 use crate::sort::{Record, Sorter};
+use crate::{Resources, no_thread};
 
 /// Two keep the disk busy. More are for sorting keys.
 const THREADS: std::ops::RangeInclusive<usize> = 2..=8;

@@ -5,15 +5,17 @@ use std::sync::mpsc::{self, Receiver, Sender, SyncSender};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::{self, Scope};
 
-use spatedb_error::{Error, Result, SqlState};
+use spatedb_error::{Error, Result};
+
+use crate::no_thread;
 
 /// Workers read values that may be deeply nested, just as sessions do. The memory is touched only if it is used.
 const STACK_BYTES: usize = 64 << 20;
-/// One thread that receives and cuts the input cannot keep more than this busy.
+/// The one thread that gives out jobs and takes their results cannot keep more than this busy.
 const MAX_THREADS: usize = 16;
 
 /// Dropping it lets the threads end. A job is worked on in place, so that its buffers can be used again.
-pub(crate) struct Workers<Job> {
+pub struct Workers<Job> {
     queue: Sender<(Job, SyncSender<Job>)>,
     pending: VecDeque<Receiver<Job>>,
     capacity: usize,
@@ -43,12 +45,10 @@ impl<Job: Send> Workers<Job> {
                 }
             };
             thread::Builder::new()
-                .name("copy worker".into())
+                .name("worker".into())
                 .stack_size(STACK_BYTES)
                 .spawn_scoped(scope, run)
-                .map_err(|cause| {
-                    Error::new(SqlState::INSUFFICIENT_RESOURCES, format!("could not start a worker thread: {cause}"))
-                })?;
+                .map_err(no_thread)?;
         }
         Ok(Self { queue, pending: VecDeque::new(), capacity: 2 * threads })
     }
@@ -75,5 +75,5 @@ impl<Job: Send> Workers<Job> {
 }
 
 fn stopped() -> Error {
-    Error::internal("a worker of COPY has stopped")
+    Error::internal("a worker thread has stopped")
 }
