@@ -131,17 +131,18 @@ impl Planner<'_> {
     fn full_scan(&self, table: &TableRead, conditions: &[&Expr]) -> Node {
         let matcher = self.matcher(table, conditions);
         let rows = self.source_rows(table.source);
-        if table.relation.table().is_some() {
-            let read = rows.max(MIN_PAGES * rows_per_page(&table.relation));
-            return self.scan_node(table, Access::Sequential, &matcher, read, read);
-        }
         let equality = |term: &&Expr| {
             both_ways(comparison(term)).find_map(|(test, operand, value)| {
                 let of = column(operand).filter(|of| of.source == table.source && test == Comparison::Eq)?;
                 matcher.is_known(value).then(|| (of.index, value.clone()))
             })
         };
-        let equalities: Vec<_> = conditions.iter().filter_map(equality).collect();
+        let mut equalities: Vec<_> = conditions.iter().filter_map(equality).collect();
+        if table.relation.table().is_some() {
+            equalities.retain(|(_, value)| !self.uses(value).is_empty());
+            let read = rows.max(MIN_PAGES * rows_per_page(&table.relation));
+            return self.scan_node(table, Access::Sequential { equalities }, &matcher, read, read);
+        }
         // A hint may save most of the work, or none.
         let cost = if equalities.is_empty() { rows * 5.0 } else { rows };
         self.scan_node(table, Access::Computed { equalities }, &matcher, rows, cost)

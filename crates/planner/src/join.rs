@@ -163,7 +163,7 @@ impl Planner<'_> {
         }
         let table = self.table_read(&input)?;
         let node = match &table {
-            Some(table) => self.table_node(table, &local.iter().collect::<Vec<_>>()),
+            Some(table) => self.cheapest_scan(table, &local.iter().collect::<Vec<_>>()),
             None => self.input_node(input, std::mem::take(&mut local))?,
         };
         Ok(Member { role, sources: sources[position].clone(), table, local, node, driven, lateral, requires })

@@ -62,8 +62,6 @@ struct Planner<'a> {
     sources: BTreeMap<SourceId, estimate::SourceFacts>,
     /// How many of the enclosing queries are being planned a second time, in another way.
     alternatives: u32,
-    /// Whether the query in hand is a subplan that runs again for each row of its parent.
-    repeated: bool,
     prefers_literals: bool,
 }
 
@@ -81,7 +79,6 @@ impl<'a> Planner<'a> {
             whole_rows: BTreeSet::new(),
             sources: BTreeMap::new(),
             alternatives: 0,
-            repeated: false,
             prefers_literals: false,
         }
     }

@@ -10,7 +10,7 @@ use crate::estimate::array_length;
 use crate::facts::equality;
 use crate::from::{Input, JoinList};
 use crate::join::Goal;
-use crate::{Access, Estimate, Join, JoinKind, JoinMethod, Node, NodeKind, Planner};
+use crate::{Estimate, Join, JoinKind, JoinMethod, Node, NodeKind, Planner};
 
 pub(crate) const HASH_BUILD_COST: f64 = 3.0;
 pub(crate) const HASH_PROBE_COST: f64 = 1.0;
@@ -33,25 +33,6 @@ impl Planner<'_> {
             .relation(oid)
             .cloned()
             .ok_or_else(|| Error::internal(format!("relation {oid} is not in the catalog")))
-    }
-
-    /// Reads a table. In a subplan that would scan it all for each row of its parent, hashes it once instead.
-    pub(crate) fn table_node(&self, table: &TableRead, conditions: &[&Expr]) -> Node {
-        let scan = self.cheapest_scan(table, conditions);
-        let is_sequential = matches!(&*scan.kind, NodeKind::Scan(scan) if matches!(scan.access, Access::Sequential));
-        if !self.repeated || !is_sequential || conditions.iter().any(|condition| self.is_volatile(condition)) {
-            return scan;
-        }
-        let own = BTreeSet::from([table.source]);
-        let (steady, correlated): (Vec<&Expr>, Vec<&Expr>) =
-            conditions.iter().partition(|condition| self.uses(condition).is_subset(&own));
-        let (keys, conditions) = self.hash_keys(correlated, &own);
-        if keys.is_empty() {
-            return scan;
-        }
-        let (outer, inner) = (Node::unit(), self.cheapest_scan(table, &steady));
-        let join = Join { kind: JoinKind::Inner, method: JoinMethod::Hash(keys), outer, inner, conditions };
-        Node::new(NodeKind::Join(join), Estimate::source(scan.estimate.rows, 5.0 + scan.estimate.rows))
     }
 
     /// Plans anything but a relation.

@@ -169,7 +169,11 @@ pub struct Scan {
 
 #[derive(Clone, Debug)]
 pub enum Access {
-    Sequential,
+    /// The equalities are between columns and values from outside, and are in the filter too. A scan that is repeated
+    /// often enough makes itself an index on those columns.
+    Sequential {
+        equalities: Vec<(u16, Expr)>,
+    },
     Index(IndexAccess),
     /// By `ctid`.
     Address(KeyMatch),

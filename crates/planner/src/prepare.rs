@@ -92,10 +92,7 @@ impl<'a> Planner<'a> {
             || matches!(&kind, SubqueryKind::Quantified { test, .. } if self.is_volatile(test));
         let names = query.columns.iter().map(|column| column.name.clone()).collect();
         let wanted_rows = if kind == SubqueryKind::Exists { 1.0 } else { f64::INFINITY };
-        let enclosing = std::mem::replace(&mut self.repeated, correlated);
-        let rows = self.query(query, wanted_rows);
-        self.repeated = enclosing;
-        let rows = rows?;
+        let rows = self.query(query, wanted_rows)?;
         let (kind, rows) = match kind {
             SubqueryKind::Exists => (SubplanKind::Exists, Rows { outputs: Vec::new(), ..rows }),
             SubqueryKind::Scalar => (SubplanKind::Scalar, rows),

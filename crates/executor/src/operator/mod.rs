@@ -1,6 +1,7 @@
 //! The operators that a plan's nodes become.
 
 mod aggregate;
+mod auto_index;
 mod cte;
 mod distinct;
 mod hash_join;

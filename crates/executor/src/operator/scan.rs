@@ -10,6 +10,7 @@ use spatedb_query::{Expr, Oid, SystemColumn};
 use spatedb_table::{ColumnSet, Reader, Table};
 use spatedb_types::Value;
 
+use super::auto_index::AutoIndex;
 use super::index_range::IndexRanges;
 use super::{Boxed, Operator};
 use crate::compiler::{Columns, Compiler};
@@ -34,6 +35,7 @@ struct TableScan {
 
 enum Path {
     Sequential,
+    Repeated(Box<AutoIndex>),
     Index(IndexRanges),
     /// A `tid` or an array of them, and the rows still to be fetched.
     Addresses(Code, Vec<RowId>),
@@ -86,6 +88,7 @@ impl TableScan {
     fn seek(&mut self, run: &mut Run) -> Result<bool> {
         Ok(match &mut self.path {
             Path::Sequential => false,
+            Path::Repeated(index) => index.next_row().map(|row| self.reader.seek_row(row)).is_some(),
             Path::Index(ranges) => ranges.seek(&mut self.reader, &self.table, run.snapshot()?),
             Path::Addresses(_, rows) => rows.pop().map(|row| self.reader.seek_row(row)).is_some(),
         })
@@ -97,6 +100,11 @@ impl Operator for TableScan {
         self.reader.close();
         match &mut self.path {
             Path::Sequential => self.reader.scan(&self.table),
+            Path::Repeated(index) => {
+                if !index.open(&self.table, run)? {
+                    self.reader.scan(&self.table);
+                }
+            }
             Path::Index(ranges) => ranges.open(run)?,
             Path::Addresses(code, rows) => {
                 let value = code.eval(run)?;
@@ -148,6 +156,9 @@ impl Operator for TableScan {
 
     fn close(&mut self) {
         self.reader.close();
+        if let Path::Repeated(index) = &mut self.path {
+            index.close();
+        }
         for stage in &self.stages {
             stage.slots.iter().for_each(|&(position, _)| self.decoded[position] = Value::Null);
         }
@@ -207,7 +218,8 @@ impl Compiler<'_> {
             Access::Computed { equalities } => {
                 return self.filtered(filter, |this| this.computed_scan(scan, columns, equalities));
             }
-            Access::Sequential => (Path::Sequential, None),
+            Access::Sequential { equalities } if equalities.is_empty() => (Path::Sequential, None),
+            Access::Sequential { equalities } => (Path::Repeated(Box::new(self.auto_index(equalities)?)), None),
             Access::Index(access) => (Path::Index(self.index_ranges(access)?), Some(&*access.index)),
             Access::Address(KeyMatch::Value(tids) | KeyMatch::AnyOf(tids)) => {
                 (Path::Addresses(self.expr(tids)?, Vec::new()), None)

@@ -1,0 +1,65 @@
+CREATE TABLE t (id int PRIMARY KEY, a int, b text, c numeric(6, 2), d date, flag bool);
+INSERT INTO t SELECT g, nullif(g % 7, 6), nullif('k' || g % 11, 'k3'), g / 4.0, date '2020-01-01' + g, g % 50 = 0 FROM generate_series(1, 3000) g;
+CREATE INDEX t_ab ON t (a, b DESC);
+CREATE INDEX t_c ON t (c DESC NULLS LAST);
+CREATE INDEX t_d ON t (d);
+CREATE INDEX t_upper ON t (upper(b), id);
+CREATE INDEX t_flagged ON t (a, id) WHERE flag;
+CREATE INDEX t_b ON t (b NULLS FIRST, id);
+ANALYZE t;
+
+-- Keys of other types, within the column's range and beyond it.
+SELECT id FROM t WHERE id = 7::int8;
+SELECT id FROM t WHERE id = 4294967303;
+SELECT id FROM t WHERE id = 7.0;
+SELECT id FROM t WHERE id = 7.5;
+SELECT id FROM t WHERE id > 2997.5;
+SELECT id FROM t WHERE id <= 2.5;
+SELECT id FROM t WHERE id > -1e30 AND id < 3;
+SELECT id FROM t WHERE id < 1e30 AND id >= 2999;
+SELECT id FROM t WHERE id = NULL;
+SELECT id FROM t WHERE id BETWEEN 10 AND 8;
+SELECT id FROM t WHERE c = 2.5;
+SELECT id FROM t WHERE c > 749.499;
+SELECT id FROM t WHERE d = timestamp '2020-01-05 00:00';
+SELECT id FROM t WHERE d < timestamp '2020-01-04 00:01';
+
+-- Lists.
+SELECT id FROM t WHERE id IN (9, 3, NULL, 3, 5000) ORDER BY id DESC;
+SELECT id FROM t WHERE id = 4 OR id = 2;
+SELECT id FROM t WHERE id = ANY ('{}'::int[]);
+SELECT a, b, count(*) FROM t WHERE a IN (1, 2) AND b IN ('k1', 'k10') GROUP BY a, b;
+SELECT count(*) FROM t WHERE id NOT IN (1, 2, 3, 4, 5, 6, 7, 8, 9, 10);
+SELECT count(*) FROM t WHERE id NOT IN (1, 2, 3, 4, 5, 6, 7, 8, 9, NULL);
+
+-- Ranges stop short of NULLs, at whichever end those are.
+SELECT count(*) FROM t WHERE a = 1 AND b > 'k8';
+SELECT count(*) FROM t WHERE a = 1 AND b < 'k1';
+SELECT count(*) FROM t WHERE a = 1 AND b IS NULL;
+SELECT count(*) FROM t WHERE a IS NULL AND b IS NOT NULL;
+SELECT count(*) FROM t WHERE b < 'k1';
+SELECT count(*) FROM t WHERE b LIKE 'k10%';
+SELECT id FROM t WHERE (b, id) > ('k9', 2980) ORDER BY b, id;
+
+-- Order.
+SELECT id FROM t ORDER BY id DESC LIMIT 3 OFFSET 2;
+SELECT c FROM t ORDER BY c NULLS FIRST LIMIT 2;
+SELECT b FROM t WHERE a = 2 ORDER BY b DESC LIMIT 2;
+SELECT b FROM t WHERE a = 2 ORDER BY b LIMIT 2;
+SELECT b, id FROM t ORDER BY b, id LIMIT 2;
+SELECT b, id FROM t ORDER BY b NULLS FIRST, id LIMIT 2;
+SELECT min(id), max(id), min(c), max(b), min(b) FROM t;
+SELECT min(b), max(b) FROM t WHERE a = 3;
+SELECT max(id) FROM t WHERE id < 0;
+
+-- Expressions and predicates.
+SELECT id FROM t WHERE upper(b) = 'K5' AND id < 30;
+SELECT id FROM t WHERE flag AND a = 1;
+UPDATE t SET flag = NOT flag, b = 'k5' WHERE id IN (1, 50);
+SELECT id FROM t WHERE upper(b) = 'K5' AND id < 30;
+SELECT id FROM t WHERE flag AND a = 1;
+
+-- A statement does not meet the rows that it has moved along its own index.
+UPDATE t SET id = id + 3000 WHERE id > 2990;
+SELECT count(*), min(id) FROM t WHERE id > 2990;
+SELECT id FROM t WHERE ctid = (SELECT ctid FROM t WHERE id = 17);

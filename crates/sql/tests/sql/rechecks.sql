@@ -1,0 +1,82 @@
+CREATE TABLE t (id int PRIMARY KEY, n int);
+CREATE TABLE child (id int REFERENCES t ON DELETE CASCADE);
+INSERT INTO t VALUES (1, 10), (2, 20), (3, 30), (4, 40);
+
+-- A waiting update goes on with each new version that still satisfies it.
+BEGIN;
+UPDATE t SET n = n + 1 WHERE id < 3;
+DELETE FROM t WHERE id = 3;
+\on other
+\blocks
+UPDATE t SET n = t.n + v.extra FROM (VALUES (1, 100), (2, 200), (3, 300)) v (id, extra) WHERE v.id = t.id AND n <> 21 RETURNING t.*;
+\on main
+COMMIT;
+\on other
+\resume
+
+\on main
+BEGIN;
+UPDATE t SET n = 0 WHERE id = 2;
+\on other
+SELECT id FROM t ORDER BY id FOR UPDATE SKIP LOCKED;
+SELECT id FROM t FOR SHARE NOWAIT;
+SELECT id FROM t FOR KEY SHARE NOWAIT;
+INSERT INTO child VALUES (2);
+\blocks
+SELECT * FROM t ORDER BY n LIMIT 2 FOR UPDATE;
+\on main
+COMMIT;
+\on other
+\resume
+
+-- An upsert waits for an undecided rival, and then updates its row.
+\on main
+BEGIN;
+INSERT INTO t VALUES (5, 1);
+\on other
+\blocks
+INSERT INTO t VALUES (5, 1) ON CONFLICT (id) DO UPDATE SET n = t.n + 1 RETURNING *;
+\on main
+COMMIT;
+\on other
+\resume
+BEGIN ISOLATION LEVEL REPEATABLE READ;
+SELECT count(*) FROM t;
+\on main
+INSERT INTO t VALUES (6, 1);
+\on other
+INSERT INTO t VALUES (6, 1) ON CONFLICT DO NOTHING;
+ROLLBACK;
+
+-- A row that stops matching leaves its source row to be inserted.
+\on main
+BEGIN;
+UPDATE t SET id = 60 WHERE id = 6;
+\on other
+\blocks
+MERGE INTO t USING (VALUES (6)) v (id) ON t.id = v.id WHEN MATCHED THEN DELETE WHEN NOT MATCHED THEN INSERT VALUES (v.id, -1) RETURNING merge_action();
+\on main
+COMMIT;
+\on other
+\resume
+
+-- A parent's delete waits for a new child, and a new child for its parent's delete.
+\on main
+BEGIN;
+INSERT INTO child VALUES (1);
+\on other
+\blocks
+DELETE FROM t WHERE id = 1;
+\on main
+COMMIT;
+BEGIN;
+DELETE FROM t WHERE id = 4;
+\on other
+\resume
+\blocks
+INSERT INTO child VALUES (4);
+\on main
+COMMIT;
+\on other
+\resume
+SELECT * FROM child;

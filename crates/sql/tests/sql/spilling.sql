@@ -1,0 +1,17 @@
+SET work_mem = '64kB';
+CREATE TABLE t AS SELECT g AS id, nullif(g * 7919 % 9001, 0) AS k, 'row number ' || g * 31 % 20011 AS label FROM generate_series(1, 20000) g;
+SELECT id, k FROM t ORDER BY k DESC, label OFFSET 19997;
+SELECT id, k FROM t ORDER BY label, id LIMIT 2 OFFSET 5000;
+SELECT count(*), sum(n), sum(total), sum(kinds) FROM (SELECT count(*) n, sum(id) total, count(DISTINCT id % 2) kinds FROM t GROUP BY k) s;
+SELECT count(*), sum(n) FROM (SELECT count(*) n FROM t GROUP BY CUBE (k, id % 2)) s;
+SELECT count(*), count(k) FROM (SELECT DISTINCT k FROM t) s;
+SELECT count(DISTINCT label) FROM t;
+SELECT count(*), sum(a.id), max(b.label) FROM t a JOIN t b ON a.k = b.id;
+SELECT count(*), count(a.id), count(b.id) FROM t a FULL JOIN t b ON a.k = b.id - 5000;
+SELECT count(*), sum(id) FROM t a WHERE NOT EXISTS (SELECT FROM t b WHERE b.k = a.id);
+SELECT count(*), sum(id) FROM t a WHERE id IN (SELECT k FROM t);
+SELECT count(*) FROM (SELECT id FROM t EXCEPT ALL SELECT k FROM t) s;
+WITH s AS MATERIALIZED (SELECT * FROM t) SELECT (SELECT max(label) FROM s), (SELECT sum(k) FROM s);
+SELECT sum(running), sum(far) FROM (SELECT sum(k) OVER (ORDER BY id) running, lead(k, 9000) OVER (ORDER BY id) far FROM t) s;
+SELECT g, (SELECT count(*) FROM t a JOIN t b ON a.k = b.id WHERE a.id > g) FROM generate_series(1, 2) g;
+WITH gone AS (DELETE FROM t RETURNING *) SELECT count(*), max(label) FROM gone;
