@@ -62,7 +62,7 @@ impl Transfer {
             ExprKind::System(..) => true,
             _ => false,
         };
-        let suits = matches!(scan.access, Access::Sequential)
+        let suits = matches!(scan.access, Access::Sequential { .. })
             && !rules.has_later_checks()
             && rules.table.indexes.iter().all(|index| index.is_plain())
             && !scan.filter.iter().chain(&values).any(|expr| expr.any_expr(is_foreign) || is_volatile(expr, catalog));
