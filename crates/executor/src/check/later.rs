@@ -53,7 +53,7 @@ impl LaterChecks {
         if let Some(new) = new {
             self.own.iter().for_each(|constraint| queue_own(host, constraint, old, new));
         }
-        Ok(())
+        super::bound_memory(host)
     }
 }
 

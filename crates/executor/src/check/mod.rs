@@ -107,6 +107,18 @@ impl DeferredChecks {
     }
 }
 
+/// Call it after adding to a queue.
+#[inline]
+fn bound_memory(host: &mut dyn Host) -> Result<()> {
+    let checks = host.deferred_checks();
+    if !checks.for_statement.is_full() && !checks.for_commit.is_full() {
+        return Ok(());
+    }
+    let engine = host.session().engine().clone();
+    let DeferredChecks { for_statement, for_commit, .. } = host.deferred_checks();
+    [for_statement, for_commit].into_iter().filter(|queue| queue.is_full()).try_for_each(|queue| queue.spill(&engine))
+}
+
 /// Handles an event now, or defers it. A constraint that has been dropped since needs no check.
 fn handle(host: &mut dyn Host, event: &Event, last: &mut Option<Arc<Constraint>>) -> Result<()> {
     if last.as_ref().is_none_or(|last| last.oid != event.constraint) {
@@ -114,7 +126,7 @@ fn handle(host: &mut dyn Host, event: &Event, last: &mut Option<Arc<Constraint>>
     }
     let Some(constraint) = last else { return Ok(()) };
     if host.deferred_checks().defer(constraint, event) {
-        return Ok(());
+        return bound_memory(host);
     }
     host.session().check_interrupts()?;
     match constraint.foreign_key() {

@@ -63,3 +63,15 @@ SET CONSTRAINTS ALL DEFERRED;
 UPDATE late SET id = 2;
 COMMIT;
 SELECT * FROM late;
+
+-- More checks than are kept in memory.
+CREATE TABLE word (w text PRIMARY KEY);
+CREATE TABLE usage (w text REFERENCES word DEFERRABLE INITIALLY DEFERRED);
+INSERT INTO word SELECT lpad(g::text, 500, 'w') FROM generate_series(1, 3000) g;
+BEGIN;
+INSERT INTO usage SELECT w FROM word ORDER BY w LIMIT 1500;
+SAVEPOINT s;
+INSERT INTO usage SELECT w || '?' FROM word;
+ROLLBACK TO s;
+INSERT INTO usage SELECT w FROM word UNION ALL SELECT 'last';
+COMMIT;
