@@ -1,22 +1,19 @@
-//! Files (real and simulated), parking and latches.
+//! What the engine needs of the operating system: files (real and simulated), memory, parking and latches.
 
-pub trait Disk: Send + Sync {}
+mod disk;
+mod latch;
+mod memory;
+mod padded;
+mod page_latch;
+mod park;
+mod segmented;
+pub mod waits;
 
-/// The machine's file system.
-pub struct RealDisk;
-impl Disk for RealDisk {}
-
-/// A disk in memory.
-#[derive(Clone)]
-pub struct SimDisk;
-impl SimDisk {
-    pub fn new(_seed: u64) -> Self {
-        Self
-    }
-
-    /// Cuts the power and returns the disk as the next boot finds it.
-    pub fn restart(&self) -> Self {
-        Self
-    }
-}
-impl Disk for SimDisk {}
+pub use disk::{Access, DirectoryLock, Disk, Fault, File, IO_ALIGNMENT, IoBuffer, RealDisk, SimDisk, SyncSite};
+pub use latch::{Latch, SharedLatch};
+pub use memory::{BLOCK_BYTES, BLOCKS_PER_REGION, Block, memory_limit_bytes};
+pub use padded::{Padded, lane};
+pub use page_latch::{PageLatch, ReadGuard, WriteGuard};
+pub use park::{Backoff, Signal};
+pub use segmented::SegmentedArray;
+pub use waits::WaitClass;

@@ -1,1 +1,44 @@
 //! The log, the buffer pool, the page store and checkpoints.
+//!
+//! [`Storage`] keeps numbered *spaces* of slotted pages, and changes any few of those pages atomically. It does not
+//! know what a page means: every change is one of a handful of [`Op`]s, which the same code applies going forward and
+//! in recovery. Its client adds a *note* to any record, saves its own state in each checkpoint, and gets both back at
+//! the next start.
+
+mod background;
+mod bulk;
+mod change;
+mod checkpoint;
+pub mod codec;
+mod config;
+mod directory;
+mod health;
+mod log;
+mod page;
+mod pool;
+mod range_set;
+mod record;
+mod recovery;
+mod room;
+mod scan;
+mod space;
+mod storage;
+mod store;
+
+pub use background::Job;
+pub use bulk::PageRun;
+pub use change::Edit;
+pub use checkpoint::{CheckpointStats, Client};
+pub use config::{Config, WalLevel};
+pub use directory::TempFile;
+pub use log::{LogStats, Lsn};
+pub use page::{MAX_ITEM, Op, PAGE_SIZE, Page, PageBytes, PageWriter, SLOT_BYTES};
+pub use pool::{PageMut, PageRef};
+pub use recovery::Replay;
+pub use room::Need;
+pub use scan::PageReader;
+pub use space::{Persistence, Space, StorageId};
+pub use storage::Storage;
+
+/// The version that every file carries. It covers the formats of the layers above as well.
+pub const FORMAT_VERSION: u32 = 1;

@@ -1,0 +1,150 @@
+//! Indexes.
+
+use std::ops::Bound;
+use std::sync::Arc;
+
+use spatedb_error::Result;
+use spatedb_storage::{PAGE_SIZE, Persistence, StorageId};
+
+use super::heap::no_such;
+use super::{Engine, Heap, Session};
+use crate::btree::{BTree, Cursor, Direction, Duplicate, IndexEntry, Sorted, Uniqueness};
+use crate::ids::{RowId, TxnId};
+use crate::kernel::Kernel;
+use crate::objects::{Built, Kind, Object, Tree};
+use crate::snapshot::Snapshot;
+
+/// A B-tree of (key, row id). Keys sort as bytes, and no key may be a proper prefix of another.
+#[derive(Clone)]
+pub struct Index(Arc<(Arc<Kernel>, Arc<Tree>)>);
+
+pub enum Origin<'a> {
+    /// A new index, filled from all the rows that this (latest) snapshot sees while writers are locked out.
+    Build(&'a Snapshot),
+    /// Rows that this transaction has just inserted.
+    Load,
+}
+
+impl Engine {
+    /// Takes a server-wide latch: keep the handle, which is cheap to clone.
+    pub fn index(&self, id: StorageId) -> Result<Index> {
+        match self.kernel.object(id) {
+            Some(Object::Tree(tree)) => Ok(Index(Arc::new((self.kernel.clone(), tree)))),
+            _ => Err(no_such("index", id)),
+        }
+    }
+}
+
+impl Session {
+    /// A rollback removes it again.
+    pub fn create_index(&mut self, persistence: Persistence) -> Result<Index> {
+        let id = self.create(&[Kind::Tree], persistence)?;
+        self.engine().index(id)
+    }
+}
+
+impl Index {
+    #[inline]
+    fn btree(&self) -> BTree<'_> {
+        BTree { kernel: &self.0.0, tree: &self.0.1 }
+    }
+
+    pub fn id(&self) -> StorageId {
+        self.btree().tree.space.id()
+    }
+
+    pub fn size_bytes(&self) -> u64 {
+        u64::from(self.btree().tree.space.pages_in_use()) * PAGE_SIZE as u64
+    }
+
+    /// False if the index was built after the snapshot was taken, and so may lack its keys.
+    #[inline]
+    pub fn serves(&self, snapshot: &Snapshot) -> bool {
+        let BTree { kernel, tree } = self.btree();
+        tree.built.get().is_none_or(|built| match snapshot.own {
+            Some(own) if own == built.by => snapshot.position >= built.position && snapshot.command >= built.command,
+            _ => snapshot.sees(kernel, built.by),
+        })
+    }
+
+    /// Call it after the heap write. With `Unique`, waits for undecided rivals, and if a live row has the key returns
+    /// that row and inserts nothing.
+    pub fn insert(
+        &self,
+        session: &mut Session,
+        heap: &Heap,
+        key: &[u8],
+        row: RowId,
+        uniqueness: Uniqueness,
+    ) -> Result<Option<RowId>> {
+        self.btree().insert(&mut session.txn, &heap.0, key, row, uniqueness)
+    }
+
+    /// Call it for each key of a deleted row, and for the old key of an update that changes it.
+    pub fn delete(&self, session: &mut Session, key: &[u8], row: RowId) -> Result<()> {
+        self.btree().delete(&mut session.txn, key, row)
+    }
+
+    /// The row that a unique insert of `key` would collide with, after the same waits.
+    pub fn find_live(&self, session: &mut Session, heap: &Heap, key: &[u8]) -> Result<Option<RowId>> {
+        self.btree().find_live(&mut session.txn, &heap.0, key)
+    }
+
+    /// Starts inserting entries in (key, row) order: bottom-up if the index is empty, a leaf at a time if not.
+    pub fn begin_sorted<'a>(
+        &'a self,
+        session: &'a mut Session,
+        heap: &'a Heap,
+        origin: Origin<'_>,
+    ) -> Result<SortedInsert<'a>> {
+        let own = session.assign_txn_id();
+        let stamp = match origin {
+            Origin::Load => own,
+            Origin::Build(snapshot) => {
+                self.btree().tree.built.get_or_init(|| Built {
+                    by: own,
+                    command: snapshot.command,
+                    position: snapshot.position,
+                });
+                TxnId::ANCIENT
+            }
+        };
+        Sorted::new(self.btree(), &mut session.txn, &heap.0, stamp).map(SortedInsert)
+    }
+
+    /// Checks the tree's structure and order, and returns its size in bytes.
+    pub fn verify(&self) -> Result<u64> {
+        Ok(u64::from(self.btree().verify()?) * PAGE_SIZE as u64)
+    }
+}
+
+pub struct SortedInsert<'a>(Sorted<'a>);
+
+impl SortedInsert<'_> {
+    #[inline]
+    pub fn push(&mut self, key: &[u8], row: RowId, uniqueness: Uniqueness) -> Result<()> {
+        self.0.push(key, row, uniqueness)
+    }
+
+    /// Returns the lowest pushed row whose unique key was taken, by an existing row or a lower pushed one. Then roll back.
+    pub fn finish(self) -> Result<Option<Duplicate>> {
+        self.0.finish()
+    }
+}
+
+/// Reusable: `seek` again allocates nothing. Holds no latch between calls.
+#[derive(Default)]
+pub struct IndexScan(Cursor);
+
+impl IndexScan {
+    /// Bounds are key prefixes: `Included(p)` takes in every key that starts with `p`, and `Excluded(p)` leaves them all out.
+    #[inline]
+    pub fn seek(&mut self, lower: Bound<&[u8]>, upper: Bound<&[u8]>, direction: Direction) {
+        self.0.seek(lower, upper, direction);
+    }
+
+    #[inline]
+    pub fn next(&mut self, index: &Index, snapshot: &Snapshot) -> Result<Option<IndexEntry<'_>>> {
+        self.0.next(index.btree(), snapshot)
+    }
+}

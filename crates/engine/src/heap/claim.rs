@@ -1,0 +1,249 @@
+//! Getting the right to change or lock a row: the rules of READ COMMITTED and REPEATABLE READ.
+//!
+//! The row's writer holds it by being named in its header. Other lockers are in a side table, where a statement also
+//! puts itself when it finds a newer version than it saw, so that the row stays still while it checks that one.
+
+use std::sync::atomic::Ordering::SeqCst;
+
+use spatedb_error::{Error, Result, SqlState};
+use spatedb_storage::PageMut;
+
+use super::Table;
+use super::item::{Header, Version, flag};
+use crate::ids::{Command, RowId, RowLock, TxnId};
+use crate::lock::{Hold, Wait};
+use crate::slot::Awaited;
+use crate::snapshot::Snapshot;
+use crate::status::Status;
+use crate::txn::Txn;
+
+/// A row as a statement saw it.
+#[derive(Clone, Copy, Debug)]
+pub struct Seen {
+    pub row: RowId,
+    pub version: Version,
+}
+
+/// What came of trying to lock, update or delete the version seen, after waiting for its holders.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Claim {
+    Done,
+    /// A newer version was committed. It is now locked, and its bytes are in `latest`: recheck, and call again with it.
+    /// (At REPEATABLE READ this and `Deleted` are error 40001 instead.)
+    Changed(Version),
+    Deleted,
+    /// This command, or a later one of ours, has already updated or deleted the row.
+    ChangedBySelf {
+        same_command: bool,
+    },
+    /// Only with [`Wait::Never`].
+    Busy,
+}
+
+#[derive(Clone, Copy)]
+pub struct Request<'a> {
+    pub snapshot: &'a Snapshot,
+    pub seen: Seen,
+    pub mode: RowLock,
+    pub wait: Wait,
+    /// Whether the caller will write the row, which then needs no entry in the side table.
+    pub to_write: bool,
+}
+
+/// The page, still latched, if the claim is [`Claim::Done`], or else what it is.
+pub type Claimed<'k> = std::result::Result<PageMut<'k>, Claim>;
+
+/// What a row's header says to a request.
+enum Finding {
+    /// Nothing that matters has happened since the version seen.
+    Current,
+    Newer,
+    HeldBy(TxnId),
+    Refused(Claim),
+}
+
+impl Table {
+    pub(super) fn claim(&self, txn: &mut Txn, request: Request<'_>, latest: &mut Vec<u8>) -> Result<Claimed<'_>> {
+        let mut queued = false;
+        let outcome = loop {
+            match self.attempt(txn, request, latest, &mut queued) {
+                Ok(None) => {}
+                Ok(Some(claimed)) => break Ok(claimed),
+                Err(error) => break Err(error),
+            }
+            if let Err(error) = self.kernel.waits().park(&txn.slot, txn.locks.timeouts) {
+                break Err(error);
+            }
+        };
+        if queued {
+            self.leave_queue(txn, request, matches!(outcome, Ok(Ok(_) | Err(Claim::Changed(_)))));
+        }
+        outcome
+    }
+
+    pub fn lock(&self, txn: &mut Txn, request: Request<'_>, latest: &mut Vec<u8>) -> Result<Claim> {
+        Ok(self.claim(txn, request, latest)?.map_or_else(|claim| claim, |_| Claim::Done))
+    }
+
+    /// `None` if the session must park and try again.
+    #[inline]
+    fn attempt(
+        &self,
+        txn: &mut Txn,
+        request: Request<'_>,
+        latest: &mut Vec<u8>,
+        queued: &mut bool,
+    ) -> Result<Option<Claimed<'_>>> {
+        let (kernel, row) = (&*self.kernel, request.seen.row);
+        let own = txn.assign_id(kernel);
+        let Some(page) = kernel.storage.write(&self.rows.space, row.page)? else {
+            return Ok(Some(Err(Claim::Deleted)));
+        };
+        let item = page.page().item(row.slot);
+        let Some(header) = Header::read(item) else { return Ok(Some(Err(Claim::Deleted))) };
+        let finding = self.examine(own, header, item, request, latest)?;
+        match finding {
+            Finding::Refused(claim) => return Ok(Some(Err(claim))),
+            Finding::Current if request.to_write && self.rows.locked_pages.load(SeqCst) == 0 => {
+                return Ok(Some(Ok(page)));
+            }
+            _ => {}
+        }
+
+        let heap = self.rows.space.id();
+        let mut partition = kernel.locks.rows.partition(heap, row.page);
+        let own_holds = partition.holds(heap, row).filter(|hold| hold.txn == own).map(|hold| hold.mode);
+        let held = own_holds.chain((header.writer == own).then(|| header.lock_mode())).max();
+        let is_rival = |hold: &&Hold| {
+            hold.txn != own
+                && hold.mode.conflicts_with(request.mode)
+                && matches!(kernel.status.get(hold.txn), Status::Running(_))
+        };
+        let blocker = match finding {
+            Finding::HeldBy(writer) => Some(writer),
+            _ => partition.holds(heap, row).find(is_rival).map(|hold| hold.txn),
+        };
+        if let Some(blocker) = blocker {
+            if request.wait == Wait::Never {
+                return Ok(Some(Err(Claim::Busy)));
+            }
+            // A holder that wants more skips the queue, where it would stand behind those who are waiting for it.
+            *queued |= held.is_none();
+            if held.is_some() || partition.join(heap, row, txn.slot.id, request.mode) {
+                kernel.waits().await_txn(&txn.slot, blocker);
+            } else {
+                txn.slot.begin_wait(Awaited::Turn(heap, row));
+            }
+            return Ok(None);
+        }
+
+        let is_newer = matches!(finding, Finding::Newer);
+        if (is_newer || !request.to_write) && held < Some(request.mode) {
+            let mark = txn.mark_row_lock(&self.rows, row.page);
+            partition.add(&self.rows, row.page, Hold { txn: own, slot: row.slot, mode: request.mode, mark });
+        }
+        drop(partition);
+        if !is_newer {
+            return Ok(Some(Ok(page)));
+        }
+        item.clone_into(latest);
+        let newest = self.newest_decided(request.snapshot, latest)?;
+        drop(page);
+        let Some(newest) = newest.filter(|newest| !newest.has(flag::DELETED)) else {
+            return Ok(Some(Err(Claim::Deleted)));
+        };
+        self.unpack(newest, latest)?;
+        Ok(Some(Err(Claim::Changed(newest.version()))))
+    }
+
+    #[inline]
+    fn examine(
+        &self,
+        own: TxnId,
+        header: Header,
+        item: &[u8],
+        request: Request<'_>,
+        scratch: &mut Vec<u8>,
+    ) -> Result<Finding> {
+        let Request { snapshot, seen, mode, .. } = request;
+        if header.version() == seen.version {
+            return Ok(Finding::Current);
+        }
+        if header.writer == own {
+            let mut same_command = false;
+            self.visit_since(seen.version, item, scratch, |version, command| {
+                same_command = if version.writer == own { command == snapshot.command } else { same_command };
+            })?;
+            return Ok(Finding::Refused(Claim::ChangedBySelf { same_command }));
+        }
+        let is_open = matches!(self.kernel.rely_on(header.writer, &snapshot.slot), Status::Running(_));
+        if is_open && header.lock_mode().conflicts_with(mode) {
+            return Ok(Finding::HeldBy(header.writer));
+        }
+        if mode == RowLock::KeyShare {
+            // This mode protects only the key, so updates that left the key alone are of no account.
+            let mut key_changed = false;
+            self.visit_since(seen.version, item, scratch, |version, _| {
+                key_changed |= version.lock_mode().conflicts_with(mode)
+            })?;
+            if !key_changed {
+                return Ok(Finding::Current);
+            }
+        }
+        match (snapshot.strict, header.has(flag::DELETED)) {
+            (true, deleted) => {
+                let what = if deleted && request.to_write { "delete" } else { "update" };
+                Err(Error::new(
+                    SqlState::T_R_SERIALIZATION_FAILURE,
+                    format!("could not serialize access due to concurrent {what}"),
+                ))
+            }
+            (false, true) => Ok(Finding::Refused(Claim::Deleted)),
+            (false, false) => Ok(Finding::Newer),
+        }
+    }
+
+    /// Visits the versions newer than `seen`, newest first, with the commands that wrote them.
+    fn visit_since(
+        &self,
+        seen: Version,
+        item: &[u8],
+        copy: &mut Vec<u8>,
+        mut visit: impl FnMut(Header, Command),
+    ) -> Result<()> {
+        item.clone_into(copy);
+        let mut current = Header::read(copy);
+        while let Some(header) = current.filter(|header| header.version() != seen) {
+            current = self.step_back(header, copy, |command| {
+                visit(header, command);
+                true
+            })?;
+        }
+        Ok(())
+    }
+
+    fn leave_queue(&self, txn: &Txn, request: Request<'_>, holds_row: bool) {
+        let (heap, row, waits) = (self.rows.space.id(), request.seen.row, self.kernel.waits());
+        let mut partition = self.kernel.locks.rows.partition(heap, row.page);
+        let Some((next, wanted)) = partition.leave(heap, row, txn.slot.id) else { return };
+        match txn.id().filter(|_| holds_row && request.mode.conflicts_with(wanted)) {
+            Some(own) => waits.redirect(next, Awaited::Turn(heap, row), &txn.slot, own),
+            None => waits.slots.get(next).end_wait(Awaited::Turn(heap, row)),
+        }
+    }
+
+    /// For a unique index that has a live entry for the row: marks the session as waiting if the row's fate is in
+    /// another's hands, and returns whether it is.
+    pub fn await_writer(&self, txn: &Txn, row: RowId) -> Result<bool> {
+        let page = self.kernel.storage.read(&self.rows.space, row.page)?;
+        let Some(header) = page.as_ref().and_then(|page| Header::read(page.page().item(row.slot))) else {
+            return Ok(false);
+        };
+        let undecided =
+            matches!(self.kernel.rely_on(header.writer, &txn.slot), Status::Running(slot) if slot != txn.slot.id);
+        if undecided {
+            self.kernel.waits().await_txn(&txn.slot, header.writer);
+        }
+        Ok(undecided)
+    }
+}

@@ -1,0 +1,53 @@
+//! Locks: on tables and other named things, on rows, and the waiting that they cause.
+
+mod held;
+mod row;
+mod table;
+mod wait;
+
+use std::time::Duration;
+
+use spatedb_os::{Latch, WaitClass};
+
+pub use held::HeldLocks;
+pub use row::{Hold, RowLocks};
+pub use table::{LockInfo, TableLocks};
+pub use wait::Waits;
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Wait {
+    Block,
+    Never,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum LockScope {
+    Transaction,
+    Session,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Timeouts {
+    pub lock: Option<Duration>,
+    /// How long a wait lasts before it is checked for a deadlock.
+    pub deadlock: Duration,
+}
+
+impl Default for Timeouts {
+    fn default() -> Self {
+        Self { lock: None, deadlock: Duration::from_secs(1) }
+    }
+}
+
+pub struct Locks {
+    pub tables: TableLocks,
+    pub rows: RowLocks,
+    /// One check at a time, so that a cycle has one victim.
+    detector: Latch<()>,
+}
+
+impl Locks {
+    pub fn new() -> Self {
+        Self { tables: TableLocks::new(), rows: RowLocks::new(), detector: Latch::new(WaitClass::DeadlockCheck, ()) }
+    }
+}

@@ -1,0 +1,166 @@
+//! Blocking for a lock, and finding deadlocks.
+//!
+//! A session marks itself as waiting while it still has the latch under which it saw the conflict, lets go, and parks
+//! until the mark is cleared. A transaction has no lock on its own id: it has a list of waiters, empty unless there are any.
+//!
+//! A wait that outlasts the deadlock time-out looks for a cycle, once: a cycle is always closed by someone who is
+//! beginning to wait. The graph is read without stopping anybody, so a cycle counts only if all its waits are still the
+//! same ones afterwards.
+
+use std::fmt::Write;
+use std::time::Instant;
+
+use foldhash::HashSet;
+use spatedb_error::{Error, Result, SqlState};
+use spatedb_os::WaitClass;
+
+use super::{Locks, Timeouts};
+use crate::ids::{LockTag, SlotId, TxnId};
+use crate::slot::{Awaited, Slot, Slots, Waiting};
+use crate::status::{Status, StatusTable};
+
+/// All that waiting involves.
+#[derive(Clone, Copy)]
+pub struct Waits<'a> {
+    pub locks: &'a Locks,
+    pub slots: &'a Slots,
+    pub status: &'a StatusTable,
+}
+
+/// A session on a path through the graph, with the blockers that have yet to be followed.
+struct Step {
+    slot: SlotId,
+    waiting: Waiting,
+    blockers: Vec<SlotId>,
+}
+
+impl Waits<'_> {
+    /// Marks a session as waiting for a transaction, unless that has ended.
+    pub fn await_txn(self, waiter: &Slot, txn: TxnId) {
+        let Status::Running(owner) = self.status.get(txn) else { return };
+        waiter.begin_wait(Awaited::Txn(txn));
+        self.slots.get(owner).waiters.lock().push(waiter.id);
+        // The owner changes its status and then reads its list, so one of us sees the other.
+        if self.status.get(txn) != Status::Running(owner) {
+            waiter.end_wait(Awaited::Txn(txn));
+        }
+    }
+
+    /// Makes a session that is waiting for `turn` wait for the caller's own transaction instead, and sleep on.
+    pub fn redirect(self, waiter: SlotId, turn: Awaited, owner: &Slot, txn: TxnId) {
+        let mut waiting = self.slots.get(waiter).waiting.lock();
+        if waiting.awaited == Some(turn) {
+            *waiting = Waiting { awaited: Some(Awaited::Txn(txn)), serial: waiting.serial + 1 };
+            drop(waiting);
+            owner.waiters.lock().push(waiter);
+        }
+    }
+
+    /// Wakes those who wait for a transaction that has ended, or has let go of some rows.
+    #[inline]
+    pub fn wake_waiters(self, owner: &Slot, txn: TxnId) {
+        let waiters = std::mem::take(&mut *owner.waiters.lock());
+        waiters.into_iter().for_each(|waiter| self.slots.get(waiter).end_wait(Awaited::Txn(txn)));
+    }
+
+    /// Returns when the session is no longer marked as waiting. After an error it is not, either.
+    pub fn park(self, slot: &Slot, timeouts: Timeouts) -> Result<()> {
+        let class = match slot.waiting.lock().awaited {
+            None => return Ok(()),
+            Some(Awaited::Lock(..)) => WaitClass::TableLock,
+            Some(Awaited::Txn(_) | Awaited::Turn(..)) => WaitClass::RowLock,
+        };
+        class.wait(|| self.sleep(slot, timeouts)).inspect_err(|_| slot.waiting.lock().awaited = None)
+    }
+
+    fn sleep(self, slot: &Slot, timeouts: Timeouts) -> Result<()> {
+        let began = Instant::now();
+        let give_up = timeouts.lock.and_then(|timeout| began.checked_add(timeout));
+        let mut check = began.checked_add(timeouts.deadlock);
+        loop {
+            slot.check_interrupts()?;
+            slot.signal.park_until([give_up, check, slot.deadline()].into_iter().flatten().min());
+            if slot.waiting.lock().awaited.is_none() {
+                return Ok(());
+            }
+            let now = Instant::now();
+            // Of two time-outs that have both passed, the earlier is reported.
+            if give_up.is_some_and(|at| now >= at && slot.deadline().is_none_or(|deadline| at <= deadline)) {
+                return Err(Error::new(SqlState::LOCK_NOT_AVAILABLE, "canceling statement due to lock timeout"));
+            }
+            if check.take_if(|at| now >= *at).is_some() {
+                self.check_for_deadlock(slot)?;
+            }
+        }
+    }
+
+    /// The sessions that one is waiting for.
+    pub fn blockers(self, slot: &Slot) -> Vec<SlotId> {
+        self.step(slot.id).blockers
+    }
+
+    fn step(self, slot: SlotId) -> Step {
+        let waiting = *self.slots.get(slot).waiting.lock();
+        let blockers = match waiting.awaited {
+            None => Vec::new(),
+            Some(Awaited::Lock(tag, _)) => self.locks.tables.blockers(slot, tag),
+            Some(Awaited::Turn(heap, row)) => {
+                let first = self.locks.rows.partition(heap, row.page).first_in_queue(heap, row);
+                first.filter(|first| *first != slot).into_iter().collect()
+            }
+            Some(Awaited::Txn(txn)) => match self.status.get(txn) {
+                Status::Running(owner) => vec![owner],
+                Status::Committed { .. } | Status::Aborted { .. } => Vec::new(),
+            },
+        };
+        Step { slot, waiting, blockers }
+    }
+
+    fn find_cycle(self, start: SlotId) -> Option<Vec<Step>> {
+        let (mut path, mut visited) = (vec![self.step(start)], HashSet::default());
+        loop {
+            match path.last_mut()?.blockers.pop() {
+                Some(next) if next == start => return Some(path),
+                Some(next) => path.extend(visited.insert(next).then(|| self.step(next))),
+                None => drop(path.pop()),
+            }
+        }
+    }
+
+    fn check_for_deadlock(self, slot: &Slot) -> Result<()> {
+        let _alone = self.locks.detector.lock();
+        while let Some(cycle) = self.find_cycle(slot.id) {
+            let lasted = cycle.iter().all(|step| *self.slots.get(step.slot).waiting.lock() == step.waiting);
+            let can_jump_queue = |step: &Step| match step.waiting.awaited {
+                Some(Awaited::Lock(tag, _)) => self.locks.tables.grant_out_of_turn(self.slots, step.slot, tag),
+                _ => false,
+            };
+            if lasted && !cycle.iter().any(can_jump_queue) {
+                slot.waiting.lock().awaited = None;
+                return Err(
+                    Error::new(SqlState::T_R_DEADLOCK_DETECTED, "deadlock detected").detail(self.describe(&cycle))
+                );
+            }
+        }
+        Ok(())
+    }
+
+    fn describe(self, cycle: &[Step]) -> String {
+        let mut text = String::new();
+        for (step, next) in cycle.iter().zip(cycle.iter().cycle().skip(1)) {
+            let wanted = match step.waiting.awaited {
+                Some(Awaited::Txn(txn)) => format!("ShareLock on transaction {}", txn.0),
+                Some(Awaited::Turn(_, row)) => format!("ExclusiveLock on tuple ({},{})", row.page, row.slot + 1),
+                Some(Awaited::Lock(LockTag::Relation(oid), mode)) => format!("{} on relation {oid}", mode.name()),
+                Some(Awaited::Lock(LockTag::Object(id), mode)) => format!("{} on object {id}", mode.name()),
+                Some(Awaited::Lock(LockTag::Advisory { key, .. }, mode)) => {
+                    format!("{} on advisory lock {key}", mode.name())
+                }
+                None => continue,
+            };
+            let [waiter, blocker] = [step, next].map(|step| self.slots.get(step.slot).session());
+            let _ = writeln!(text, "Process {waiter} waits for {wanted}; blocked by process {blocker}.");
+        }
+        text.trim_end().into()
+    }
+}

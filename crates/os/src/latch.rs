@@ -1,0 +1,46 @@
+//! Short-term locks on memory that count their use. They spin briefly, then park.
+
+use parking_lot::{Mutex, MutexGuard, RwLock, RwLockReadGuard, RwLockWriteGuard};
+
+use crate::WaitClass;
+
+pub struct Latch<T> {
+    class: WaitClass,
+    inner: Mutex<T>,
+}
+
+impl<T> Latch<T> {
+    pub const fn new(class: WaitClass, value: T) -> Self {
+        Self { class, inner: Mutex::new(value) }
+    }
+
+    #[inline]
+    pub fn lock(&self) -> MutexGuard<'_, T> {
+        self.class.count_exclusive();
+        self.inner.try_lock().unwrap_or_else(|| self.class.wait(|| self.inner.lock()))
+    }
+}
+
+/// A latch that many readers can hold at once. A waiting writer holds back new readers, so never take it twice.
+pub struct SharedLatch<T> {
+    class: WaitClass,
+    inner: RwLock<T>,
+}
+
+impl<T> SharedLatch<T> {
+    pub const fn new(class: WaitClass, value: T) -> Self {
+        Self { class, inner: RwLock::new(value) }
+    }
+
+    #[inline]
+    pub fn read(&self) -> RwLockReadGuard<'_, T> {
+        self.class.count_shared();
+        self.inner.try_read().unwrap_or_else(|| self.class.wait(|| self.inner.read()))
+    }
+
+    #[inline]
+    pub fn write(&self) -> RwLockWriteGuard<'_, T> {
+        self.class.count_exclusive();
+        self.inner.try_write().unwrap_or_else(|| self.class.wait(|| self.inner.write()))
+    }
+}

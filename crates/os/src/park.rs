@@ -1,0 +1,61 @@
+//! Sleeping until another thread has news.
+
+use std::time::{Duration, Instant};
+
+use parking_lot::{Condvar, Mutex};
+
+/// Wakes one sleeper. A wake that comes first is remembered, so the sleeper may check its condition and then park with
+/// no latch held across the two.
+#[derive(Default)]
+pub struct Signal {
+    raised: Mutex<bool>,
+    changed: Condvar,
+}
+
+impl Signal {
+    pub fn wake(&self) {
+        *self.raised.lock() = true;
+        self.changed.notify_one();
+    }
+
+    /// Returns when woken or at the deadline, and sometimes for no reason.
+    pub fn park_until(&self, deadline: Option<Instant>) {
+        let mut raised = self.raised.lock();
+        match deadline {
+            _ if *raised => {}
+            Some(deadline) => drop(self.changed.wait_until(&mut raised, deadline)),
+            None => self.changed.wait(&mut raised),
+        }
+        *raised = false;
+    }
+
+    pub fn park_for(&self, duration: Duration) {
+        self.park_until(Instant::now().checked_add(duration));
+    }
+}
+
+/// Waits for something that takes nanoseconds unless its thread was preempted: spins, then yields, then sleeps.
+#[derive(Default)]
+pub struct Backoff {
+    rounds: u32,
+}
+
+impl Backoff {
+    const SPINS: u32 = 6;
+    const YIELDS: u32 = 12;
+    const NAP: Duration = Duration::from_micros(50);
+
+    pub fn pause(&mut self) {
+        match self.rounds {
+            0..Self::SPINS => (0..1 << self.rounds).for_each(|_| std::hint::spin_loop()),
+            Self::SPINS..Self::YIELDS => std::thread::yield_now(),
+            _ => std::thread::sleep(Self::NAP),
+        }
+        self.rounds = self.rounds.saturating_add(1);
+    }
+
+    /// A lower bound on the time spent so far.
+    pub fn slept(&self) -> Duration {
+        Self::NAP * self.rounds.saturating_sub(Self::YIELDS)
+    }
+}

@@ -1,0 +1,208 @@
+//! Checkpoints.
+//!
+//! 1. Note the log's position as *redo*, and have the client save its state.
+//! 2. Write the pages that were dirty then, at a measured pace, while work goes on.
+//! 3. Copy the map. It has every change before redo, and any number of later ones.
+//! 4. Write the map and the manifest, sync the page file, and flush the log past all those later changes.
+//! 5. Publish the root.
+//! 6. Free the slots and log segments that only the old root needed.
+//!
+//! Until step 5 the old checkpoint is untouched, so a crash before it loses only this one's work.
+
+mod manifest;
+mod root;
+mod schedule;
+
+use std::collections::BTreeSet;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::time::{Duration, Instant};
+
+use spatedb_error::Result;
+
+pub use manifest::Manifest;
+pub use root::{ControlFile, Root};
+pub use schedule::{Cause, CheckpointStats, Checkpoints};
+
+use crate::log::Lsn;
+use crate::pool::BATCH_PAGES;
+use crate::space::{Persistence, Space};
+use crate::storage::Storage;
+
+/// The longest rest between batches: a checkpoint with little to write ends early.
+const LONGEST_REST: Duration = Duration::from_millis(100);
+const SHORTEST_REST: Duration = Duration::from_millis(2);
+/// The device's cache is flushed after this many batches, so that no sync, ours or a commit's, finds much in it.
+const BATCHES_PER_SYNC: usize = 16;
+
+/// The layer above.
+pub trait Client {
+    /// Its state, which reflects every note logged so far. Recovery hands it back with all the notes since just before
+    /// this call, so replaying a note that it already reflects must do no harm.
+    fn save(&self) -> Vec<u8>;
+}
+
+/// The checkpoint that recovery would start from.
+pub struct Published {
+    pub control: ControlFile,
+    /// With the generation that the next root will have.
+    pub root: Root,
+    pub manifest: Manifest,
+    /// False after a failed checkpoint, which has consumed the record of which map pages changed.
+    pub tracks_changes: bool,
+}
+
+#[derive(Default)]
+struct Effort {
+    pages: usize,
+    sync_time: Duration,
+    longest_sync: Duration,
+}
+
+impl Storage {
+    /// Takes a checkpoint at full speed.
+    pub fn checkpoint(&self, client: &dyn Client) -> Result<()> {
+        self.checkpoint_now(client, Cause::Request, || true)
+    }
+
+    /// Takes the checkpoint that makes recovery's work permanent. Nothing may be logged before it.
+    pub fn first_checkpoint(&self, client: &dyn Client) -> Result<()> {
+        self.checkpoint_now(client, Cause::StartUp, || true)
+    }
+
+    /// Takes a checkpoint that keeps unlogged spaces too. Nothing may be changed during or after it.
+    pub fn last_checkpoint(&self, client: &dyn Client) -> Result<()> {
+        self.checkpoint_now(client, Cause::ShutDown, || true)
+    }
+
+    pub fn checkpoint_stats(&self) -> CheckpointStats {
+        *self.checkpoints.stats.lock()
+    }
+
+    /// Hurries the running checkpoint along, and takes another if it is `still_needed` then.
+    pub(crate) fn checkpoint_if(&self, client: &dyn Client, still_needed: impl Fn() -> bool) -> Result<()> {
+        self.checkpoint_now(client, Cause::Space, still_needed)
+    }
+
+    fn checkpoint_now(&self, client: &dyn Client, cause: Cause, still_needed: impl Fn() -> bool) -> Result<()> {
+        self.checkpoints.impatient.fetch_add(1, Relaxed);
+        self.checkpoints.signal.wake();
+        let mut published = self.checkpoints.published.lock();
+        let outcome = if still_needed() { self.take_checkpoint(&mut published, client, cause) } else { Ok(()) };
+        self.checkpoints.impatient.fetch_sub(1, Relaxed);
+        outcome
+    }
+
+    /// Takes a paced checkpoint if one is due, and returns whether it was.
+    pub(crate) fn checkpoint_if_due(&self, client: &dyn Client) -> Result<bool> {
+        let mut published = self.checkpoints.published.lock();
+        let due = self.checkpoints.due(&self.config, self.log.position(), self.log_budget());
+        due.map_or(Ok(false), |cause| self.take_checkpoint(&mut published, client, cause).map(|()| true))
+    }
+
+    fn take_checkpoint(&self, published: &mut Published, client: &dyn Client, cause: Cause) -> Result<()> {
+        self.health.check()?;
+        let _critical = self.health.critical_section();
+        let started = Instant::now();
+        let kept = |space: &Space| cause == Cause::ShutDown || space.persistence() == Persistence::Logged;
+        let redo = self.choose_redo(cause);
+        let client_state = client.save();
+
+        let mut effort = Effort::default();
+        self.write_due_pages(&self.pool.mark_due(kept), &mut effort)?;
+
+        let store = &self.pool.store;
+        let trusted = std::mem::replace(&mut published.tracks_changes, false);
+        let (retired, draft) = self.pool.between_writes(|| {
+            // In this order: a slot released after the first step may still be in the copy that the second makes.
+            (store.with_slots(|slots| slots.begin_capture()), published.manifest.capture(&self.spaces(), kept, trusted))
+        });
+        let retire_again = |_: &_| store.with_slots(|slots| retired.iter().for_each(|slot| slots.release(*slot)));
+        // Recovery insists on the segment that holds redo, which tells a log that is empty from one that is lost.
+        self.log.segments.prepare(redo, redo).inspect_err(retire_again)?;
+        let manifest = draft.write(store, client_state).inspect_err(retire_again)?;
+        self.timed_sync(&mut effort)?;
+        let durable = self.log.position();
+        self.log.flush(durable)?;
+
+        let sequence = published.root.sequence + 1;
+        published.root = Root { sequence, redo, durable, manifest: manifest.first_page(), ..published.root };
+        self.health.check()?;
+        published.control.write(&published.root).map_err(|cause| self.fail(cause))?;
+        let superseded = std::mem::replace(&mut published.manifest, manifest);
+        published.tracks_changes = true;
+
+        let shared: BTreeSet<u32> = published.manifest.slots().collect();
+        let unneeded = superseded.slots().filter(|slot| !shared.contains(slot)).chain(retired);
+        store.with_slots(|slots| unneeded.for_each(|slot| slots.free(slot)));
+        self.checkpoints.publish(redo, shared.len());
+        self.report(cause, &effort, started.elapsed());
+        self.give_space_back(redo, effort.pages)
+    }
+
+    fn choose_redo(&self, cause: Cause) -> Lsn {
+        let gate = self.gate.write();
+        let redo = self.log.position();
+        self.pool.store.with_slots(|slots| slots.pass_named());
+        drop(gate);
+        self.checkpoints.begin(redo);
+        let mut stats = self.checkpoints.stats.lock();
+        stats.timed += u64::from(cause == Cause::Time);
+        stats.requested += u64::from(matches!(cause, Cause::Space | Cause::Request));
+        redo
+    }
+
+    fn write_due_pages(&self, due: &[u32], effort: &mut Effort) -> Result<()> {
+        let batches = due.len().div_ceil(BATCH_PAGES);
+        for (done, batch) in (1..).zip(due.chunks(BATCH_PAGES)) {
+            effort.pages += self.pool.write_due(batch)?;
+            if done < batches {
+                if done % BATCHES_PER_SYNC == 0 {
+                    self.timed_sync(effort)?;
+                }
+                self.rest(done as f64 / batches as f64);
+            }
+        }
+        Ok(())
+    }
+
+    fn rest(&self, done: f64) {
+        let until = Instant::now() + LONGEST_REST;
+        while Instant::now() < until
+            && !self.stopping.load(SeqCst)
+            && self.checkpoints.is_ahead(done, &self.config, self.log.position(), self.log_budget())
+        {
+            self.checkpoints.signal.park_for(SHORTEST_REST);
+        }
+    }
+
+    fn timed_sync(&self, effort: &mut Effort) -> Result<()> {
+        let started = Instant::now();
+        self.pool.store.sync()?;
+        effort.sync_time += started.elapsed();
+        effort.longest_sync = effort.longest_sync.max(started.elapsed());
+        Ok(())
+    }
+
+    fn report(&self, cause: Cause, effort: &Effort, total: Duration) {
+        let write_time = total.saturating_sub(effort.sync_time);
+        tracing::info!(
+            "checkpoint ({cause:?}) wrote {} pages: write {:.3} s, sync {:.3} s, longest sync {:.3} s",
+            effort.pages,
+            write_time.as_secs_f64(),
+            effort.sync_time.as_secs_f64(),
+            effort.longest_sync.as_secs_f64(),
+        );
+        let mut stats = self.checkpoints.stats.lock();
+        stats.done += 1;
+        stats.pages_written += effort.pages as u64;
+        stats.write_time += write_time;
+        stats.sync_time += effort.sync_time;
+    }
+
+    /// Keeps what the next cycle is likely to need: as much as this one wrote, and an eighth of the data.
+    fn give_space_back(&self, redo: Lsn, pages_written: usize) -> Result<()> {
+        self.log.segments.recycle(redo, self.log_budget())?;
+        let taken = self.pool.store.with_slots(|slots| slots.backed_count() - slots.free_count());
+        self.pool.store.shrink(3 * self.slot_margin() + pages_written.min(taken as usize) as i64 + i64::from(taken / 8))
+    }
+}
