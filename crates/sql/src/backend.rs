@@ -8,6 +8,7 @@ use std::sync::Arc;
 use parking_lot::{Condvar, Mutex};
 use spatedb_catalog::{Database, Role};
 use spatedb_engine::SessionHandle;
+use spatedb_engine::waits::{self, ThreadWaits};
 use spatedb_error::{Error, Result, SqlState};
 use spatedb_types::{Oid, datetime};
 
@@ -31,6 +32,8 @@ pub trait Waker: Send + Sync {
 pub struct Backend {
     pub session: SessionHandle,
     pub secret: u32,
+    /// Those of the thread that logged in, which serves the connection throughout.
+    pub waits: Arc<ThreadWaits>,
     pub waker: Arc<dyn Waker>,
     pub address: Option<SocketAddr>,
     pub started_at: i64,
@@ -59,6 +62,7 @@ impl Backend {
         Self {
             session,
             secret,
+            waits: waits::this_thread(),
             waker,
             address,
             started_at: datetime::now(),

@@ -10,6 +10,7 @@ use crate::backend::Backends;
 use crate::configuration::Configuration;
 use crate::notify::Channels;
 use crate::settings::Settings;
+use crate::shared_snapshot::SharedSnapshots;
 use crate::{functions, views};
 
 /// A cheap handle.
@@ -23,6 +24,7 @@ pub(crate) struct Shared {
     pub settings: Settings,
     pub backends: Arc<Backends>,
     pub channels: Channels,
+    pub snapshots: SharedSnapshots,
     pub started_at: i64,
 }
 
@@ -37,7 +39,15 @@ impl Cluster {
         let store = Store::open(&engine, spatedb_system::built_in().into_iter().chain(views::relations()).collect())?;
         let backends = Arc::new(Backends::new(settings.get("max_connections").integer() as usize));
         let (channels, started_at) = (Channels::default(), spatedb_types::datetime::now());
-        Ok(Self(Arc::new(Shared { engine, store, settings, backends, channels, started_at })))
+        Ok(Self(Arc::new(Shared {
+            engine,
+            store,
+            settings,
+            backends,
+            channels,
+            snapshots: SharedSnapshots::default(),
+            started_at,
+        })))
     }
 
     /// The handler is called once if a sync fails, and must end the process.

@@ -164,10 +164,7 @@ impl spatedb_executor::Host for Connection {
     }
 
     fn isolation(&self) -> Isolation {
-        match self.transaction.modes.isolation {
-            ast::IsolationLevel::ReadUncommitted | ast::IsolationLevel::ReadCommitted => Isolation::ReadCommitted,
-            _ => Isolation::RepeatableRead,
-        }
+        self.transaction.isolation()
     }
 
     fn deferred_checks(&mut self) -> &mut DeferredChecks {

@@ -26,6 +26,7 @@ mod row_store;
 mod rows;
 mod set;
 mod settings;
+mod shared_snapshot;
 mod simple;
 mod statement;
 mod transaction;

@@ -51,7 +51,10 @@ impl Connection {
                     self.set(&format!("default_{name}"), Some(value), lifetime)?;
                 }
             }
-            SetAction::Snapshot(_) => return Err(Error::unsupported("SET TRANSACTION SNAPSHOT")),
+            SetAction::Snapshot(name) => {
+                self.warn_outside_block("SET TRANSACTION");
+                self.import_snapshot(name)?;
+            }
         }
         Ok(if matches!(action, SetAction::Reset(_) | SetAction::ResetAll) { "RESET" } else { "SET" }.into())
     }

@@ -27,6 +27,7 @@ use crate::connection::Connection;
 use crate::notify::Signal;
 use crate::portal::PortalMark;
 use crate::settings::SettingsMark;
+use crate::shared_snapshot::Export;
 
 #[derive(Clone, Copy, PartialEq, Eq, Default)]
 enum Phase {
@@ -66,6 +67,7 @@ pub struct Transaction {
     savepoints: Vec<Savepoint>,
     pub deferred_checks: DeferredChecks,
     pub signals: Vec<Signal>,
+    pub exports: Vec<Export>,
 }
 
 struct Savepoint {
@@ -90,6 +92,22 @@ impl Transaction {
 
     pub fn is_idle(&self) -> bool {
         self.phase == Phase::Idle
+    }
+
+    pub fn has_queried(&self) -> bool {
+        self.queried
+    }
+
+    pub fn has_savepoints(&self) -> bool {
+        !self.savepoints.is_empty()
+    }
+
+    /// The engine's level that serves the one asked for.
+    pub fn isolation(&self) -> Isolation {
+        match self.modes.isolation {
+            IsolationLevel::ReadUncommitted | IsolationLevel::ReadCommitted => Isolation::ReadCommitted,
+            IsolationLevel::RepeatableRead | IsolationLevel::Serializable => Isolation::RepeatableRead,
+        }
     }
 
     pub fn is_solitary(&self) -> bool {
@@ -215,20 +233,14 @@ impl Connection {
     /// Call it before a statement reads data or takes the locks to.
     #[inline]
     pub(crate) fn begin_query(&mut self) -> Result<()> {
-        if std::mem::replace(&mut self.transaction.queried, true) {
-            return Ok(());
+        if self.transaction.modes.isolation == IsolationLevel::Serializable {
+            return Err(Error::unsupported("isolation level SERIALIZABLE"));
         }
-        match self.transaction.modes.isolation {
-            IsolationLevel::ReadUncommitted | IsolationLevel::ReadCommitted => {}
-            IsolationLevel::RepeatableRead => {
-                self.engine.set_isolation(Isolation::RepeatableRead);
-                // As in PostgreSQL, the snapshot dates from before any wait for a lock.
-                self.engine.snapshot();
-            }
-            IsolationLevel::Serializable => {
-                self.transaction.queried = false;
-                return Err(Error::unsupported("isolation level SERIALIZABLE"));
-            }
+        let is_first = !std::mem::replace(&mut self.transaction.queried, true);
+        if is_first && self.transaction.isolation() == Isolation::RepeatableRead {
+            self.engine.set_isolation(Isolation::RepeatableRead);
+            // As in PostgreSQL, the snapshot dates from before any wait for a lock.
+            self.engine.snapshot();
         }
         Ok(())
     }
@@ -276,6 +288,7 @@ impl Connection {
         transaction.savepoints.clear();
         transaction.deferred_checks.clear();
         transaction.signals.clear();
+        transaction.exports.clear();
         self.portals.end_transaction();
         self.apply_settings();
     }
@@ -283,6 +296,7 @@ impl Connection {
     /// Undoes what an error has spoiled, and sends the notices that came before it.
     pub fn abort(&mut self, client: &mut dyn Client) -> Result<()> {
         self.send_notices(client)?;
+        self.engine.clear_cancel();
         self.statement_start = None;
         if !matches!(self.transaction.phase, Phase::Explicit | Phase::Failed) {
             return self.roll_back();

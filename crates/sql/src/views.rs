@@ -1,6 +1,7 @@
 //! The system views that show sessions and the running server, as opposed to the catalog.
 
 use spatedb_catalog::{Database, Object, Relation, RelationKind, Role, oid};
+use spatedb_engine::{LockInfo, LockTag, WaitClass, waits};
 use spatedb_query::collation;
 use spatedb_types::{Oid, Type, Value};
 
@@ -55,6 +56,20 @@ const VIEWS: &[View] = &[
         rows: |connection| {
             connection.cluster.0.backends.all().iter().filter_map(|backend| copy_row(connection, backend)).collect()
         },
+    },
+    View {
+        name: "pg_locks",
+        columns: "locktype text, database oid, relation oid, page int4, tuple int2, virtualxid text, transactionid xid, \
+                  classid oid, objid oid, objsubid int2, virtualtransaction text, pid int4, mode text, granted bool, \
+                  fastpath bool, waitstart timestamptz",
+        rows: |connection| {
+            connection.engine.engine().locks().into_iter().map(|lock| lock_row(connection, lock)).collect()
+        },
+    },
+    View {
+        name: "spatedb_stat_waits",
+        columns: "name text, reach text, shared int8, exclusive int8, blocked int8, wait_time float8",
+        rows: |_| WaitClass::ALL.iter().copied().map(wait_row).collect(),
     },
     View {
         name: "pg_prepared_statements",
@@ -144,7 +159,10 @@ fn activity_row(connection: &Connection, backend: &Backend) -> Vec<Value> {
     };
     let (wait_type, wait) = match activity.waiting_in {
         Some(_) => (Some("Client"), Some("ClientRead")),
-        None => ((!backend.session.blockers().is_empty()).then_some("Lock"), None),
+        None => {
+            let wait = backend.waits.blocked_on().map(WaitClass::name);
+            (if backend.session.blockers().is_empty() { wait.map(|_| "Engine") } else { Some("Lock") }, wait)
+        }
     };
     let user = connection.catalog.catalog().get::<Role>(activity.role).map(|role| role.name.as_str());
     let host = backend
@@ -171,6 +189,45 @@ fn copy_row(connection: &Connection, backend: &Backend) -> Option<Vec<Value>> {
         [copy.bytes_processed, copy.bytes_total, copy.tuples_processed, copy.tuples_excluded, copy.tuples_skipped];
     row.extend(counts.map(|count| Value::Int(count.cast_signed())));
     Some(row)
+}
+
+fn lock_row(connection: &Connection, lock: LockInfo) -> Vec<Value> {
+    let in_database =
+        || connection.cluster.0.backends.find(lock.session).map(|backend| backend.activity.lock().database);
+    let (kind, database, relation, key, parts) = match lock.tag {
+        LockTag::Relation(relation) => ("relation", in_database(), Some(relation), None, None),
+        LockTag::Object(key) => ("object", in_database(), None, Some(key), Some(0)),
+        LockTag::Advisory { database, key, two_keys } => {
+            ("advisory", Some(database), None, Some(key), Some(1 + i32::from(two_keys)))
+        }
+    };
+    let (high, low, mode) =
+        (key.map(|key| (key >> 32) as u32), key.map(|key| key as u32), format!("{:?}Lock", lock.mode));
+    row![
+        kind,
+        database,
+        relation,
+        NULL,
+        NULL,
+        NULL,
+        NULL,
+        high,
+        low,
+        parts,
+        NULL,
+        lock.session,
+        mode,
+        lock.granted,
+        lock.fast_path,
+        NULL
+    ]
+}
+
+fn wait_row(class: WaitClass) -> Vec<Value> {
+    let counts = waits::total(class);
+    let [shared, exclusive, blocked] = [counts.shared, counts.exclusive, counts.blocked].map(u64::cast_signed);
+    let reach = format!("{:?}", class.reach()).to_lowercase();
+    row![class.name(), reach, shared, exclusive, blocked, counts.waited.as_secs_f64() * 1000.0]
 }
 
 fn checkpointer(connection: &Connection) -> Vec<Vec<Value>> {

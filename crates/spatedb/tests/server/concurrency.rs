@@ -85,3 +85,18 @@ fn kept_plans_maintain_indexes_that_come_and_go() {
         }
     });
 }
+
+#[test]
+fn an_exported_snapshot_shows_the_past_and_outlives_its_exporter_only_where_adopted() {
+    let (_directory, process) = Process::fresh(&[]);
+    let (mut exporter, mut importer) = (process.connect(), process.connect());
+    exporter.run("CREATE TABLE t (n int); INSERT INTO t VALUES (1)");
+    let name = exporter.run("BEGIN; INSERT INTO t VALUES (2); SELECT pg_export_snapshot()").remove(0);
+    let import = format!("BEGIN ISOLATION LEVEL REPEATABLE READ; SET TRANSACTION SNAPSHOT '{name}'");
+    importer.run("UPDATE t SET n = 3");
+    importer.run(&import);
+    exporter.run("COMMIT");
+    exporter.run("VACUUM t");
+    assert_eq!(importer.run("SELECT n FROM t; COMMIT"), ["1"]);
+    assert_eq!(importer.query(&import).unwrap_err().state(), "42704");
+}

@@ -14,6 +14,7 @@ use crate::settings::Lifetime;
 pub(super) const ACTIONS: &[Entry] = &[
     ("set_config(text, text, bool) -> text", Accepted, set_config),
     ("pg_notify(text, text) -> void", Accepted, notify),
+    ("pg_export_snapshot() -> text", Strict, |connection, _| connection.export_snapshot().map(Value::from)),
     ("txid_current() -> int8", Strict, transaction_id),
     ("pg_current_xact_id() -> xid8", Strict, transaction_id),
 ];

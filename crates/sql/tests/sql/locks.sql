@@ -16,6 +16,7 @@ ROLLBACK;
 SELECT count(*) FROM u;
 \on main
 SELECT state, wait_event_type, query FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid();
+SELECT relation::regclass, mode, granted FROM pg_locks WHERE relation IN ('t'::regclass, 'u'::regclass) AND database = (SELECT oid FROM pg_database WHERE datname = current_database());
 LOCK absent;
 \on other
 \resume
