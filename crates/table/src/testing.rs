@@ -10,7 +10,7 @@ use spatedb_types::{Type, Value};
 use crate::{Column, Layout, Reader, Table, TableIndex, Unique};
 
 pub fn open(disk: &SimDisk, wal_level: WalLevel) -> Result<Engine> {
-    let config = Config { shared_buffers_bytes: 16 << 20, wal_level, ..Config::new("/data") };
+    let config = Config { shared_buffers_bytes: 16 << 20, wal_level, ..Config::new("/db") };
     Engine::open(Arc::new(disk.clone()), config)
 }
 

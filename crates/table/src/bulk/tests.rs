@@ -1,3 +1,4 @@
+use spatedb_engine::{Fault, SimDisk, WalLevel};
 use spatedb_types::Type;
 
 use super::*;
@@ -93,4 +94,46 @@ fn an_index_is_built_by_several_threads_and_finds_duplicates() {
 
     table.indexes.push(index(&mut session, 1, Unique::NullsDistinct));
     assert_eq!(build_index(&table, &mut session, 1, RESOURCES), Ok(Some(input[6999].clone())));
+}
+
+/// Returns false once the power outlasts the work.
+fn cut_power_during_loads(wal_level: WalLevel, step: u64) -> bool {
+    let (disk, rows) = (SimDisk::new(step), generate(0..3000));
+    let engine = open(&disk, wal_level).unwrap();
+    let mut session = engine.session();
+    let mut table = create(&mut session, &TYPES, &INDEXES);
+    disk.plant(Fault::PowerCut, step);
+    let mut acknowledged = 0;
+    let mut work = || {
+        // Into empty indexes; abandoned; and into indexes that are not empty.
+        for (range, commits) in [(0..1500, true), (1500..3000, false), (1500..3000, true)] {
+            assert!(load(&table, &mut session, &rows[range.clone()])?.is_none());
+            if commits {
+                commit(&mut session)?;
+                acknowledged = range.end;
+            } else {
+                session.rollback()?;
+            }
+        }
+        Result::<()>::Ok(())
+    };
+    let was_cut = work().is_err();
+    let restarted = disk.restart();
+    drop(session);
+
+    let engine = open(&restarted, wal_level).unwrap();
+    table.heap = engine.heap(table.heap.id()).unwrap();
+    table.indexes.iter_mut().for_each(|index| index.tree = engine.index(index.tree.id()).unwrap());
+    let mut session = engine.session();
+    let kept = crate::testing::rows(&table, &mut session).len();
+    assert!(kept == acknowledged || kept == acknowledged + 1500, "{kept} rows after a cut at step {step}");
+    assert_holds(&table, &mut session, &rows[..kept]);
+    was_cut
+}
+
+#[test]
+fn a_load_is_whole_or_absent_after_a_power_cut_at_any_step() {
+    for wal_level in [WalLevel::Minimal, WalLevel::Replica] {
+        assert!((0..).take_while(|&step| cut_power_during_loads(wal_level, step)).count() > 1);
+    }
 }
