@@ -33,6 +33,8 @@ pub enum Awaited {
     /// The front of a row's queue.
     Turn(StorageId, RowId),
     Lock(LockTag, LockMode),
+    /// The end of whatever transaction a session is in, even one without an id.
+    Session(SlotId),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Default)]
@@ -82,6 +84,11 @@ pub struct Slot {
     pub waiting: Latch<Waiting>,
     /// Sessions to wake when this one's transaction lets go of rows.
     pub waiters: Latch<Vec<SlotId>>,
+    /// How many transactions have ended here.
+    pub ended: AtomicU64,
+    /// Sessions to wake when that changes, and whether there are any.
+    pub watchers: Latch<Vec<SlotId>>,
+    pub is_watched: AtomicBool,
     pub signal: Signal,
 }
 
@@ -100,6 +107,9 @@ impl Slot {
             fast_locks: Latch::new(WaitClass::Session, Vec::new()),
             waiting: Latch::new(WaitClass::Session, Waiting::default()),
             waiters: Latch::new(WaitClass::Session, Vec::new()),
+            ended: 0.into(),
+            watchers: Latch::new(WaitClass::Session, Vec::new()),
+            is_watched: false.into(),
             signal: Signal::default(),
         }
     }

@@ -51,7 +51,7 @@ pub enum Change<'a> {
     /// Pages of a tree that is being built apart. If the tree is installed, later records link past this one. If not,
     /// the pages are discarded, whichever way the transaction ends.
     Scaffold(Range<u32>),
-    /// Only a link past scaffolding.
+    /// An index is complete. There is nothing to undo, but its link may pass over scaffolding.
     Installed,
     Created,
     Dropped,

@@ -4,7 +4,7 @@ use std::ops::Bound;
 use std::sync::Arc;
 
 use spatedb_error::Result;
-use spatedb_storage::{PAGE_SIZE, Persistence, StorageId};
+use spatedb_storage::{Need, PAGE_SIZE, Persistence, StorageId};
 
 use super::heap::no_such;
 use super::{Engine, Heap, Session};
@@ -13,6 +13,7 @@ use crate::ids::{RowId, TxnId};
 use crate::kernel::Kernel;
 use crate::objects::{Built, Kind, Object, Tree};
 use crate::snapshot::Snapshot;
+use crate::undo::{Change, Undo};
 
 /// A B-tree of (key, row id). Keys sort as bytes, and no key may be a proper prefix of another.
 #[derive(Clone)]
@@ -101,15 +102,25 @@ impl Index {
         let stamp = match origin {
             Origin::Load => own,
             Origin::Build(snapshot) => {
-                self.btree().tree.built.get_or_init(|| Built {
-                    by: own,
-                    command: snapshot.command,
-                    position: snapshot.position,
-                });
+                self.set_built(own, snapshot);
                 TxnId::ANCIENT
             }
         };
         Sorted::new(self.btree(), &mut session.txn, &heap.0, stamp).map(SortedInsert)
+    }
+
+    /// Ends the filling of an index beside writers: it serves only snapshots that see this transaction.
+    pub fn mark_built(&self, session: &mut Session) -> Result<()> {
+        let kernel = self.btree().kernel;
+        // A write, so that the transaction commits with a position.
+        kernel.make_room(Need::Ordinary)?;
+        session.txn.remember(kernel, Persistence::Logged, &Undo::new(self.id(), Change::Installed))?;
+        self.set_built(session.assign_txn_id(), &session.latest_snapshot());
+        Ok(())
+    }
+
+    fn set_built(&self, by: TxnId, view: &Snapshot) {
+        self.btree().tree.built.get_or_init(|| Built { by, command: view.command, position: view.position });
     }
 
     /// Checks the tree's structure and order, and returns its size in bytes.

@@ -117,6 +117,11 @@ impl Session {
         self.txn.locks.acquire(self.engine.kernel.waits(), &self.txn.slot, (tag, mode), scope, wait)
     }
 
+    /// Waits for the transactions that now hold a lock that conflicts with `mode`. Nobody queues behind us meanwhile.
+    pub fn await_lockers(&mut self, tag: LockTag, mode: LockMode) -> Result<()> {
+        self.engine.kernel.waits().await_holders(&self.txn.slot, tag, mode, self.txn.locks.timeouts)
+    }
+
     /// Gives back one session-scoped hold. False if there was none.
     pub fn unlock(&mut self, tag: LockTag, mode: LockMode) -> bool {
         self.txn.locks.release_one(self.engine.kernel.waits(), &self.txn.slot, (tag, mode))

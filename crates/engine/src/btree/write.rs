@@ -148,16 +148,14 @@ impl<'k> BTree<'k> {
         Ok(())
     }
 
-    /// False if the leaf had to be split first.
+    /// False if the leaf had to be split first. An entry that is already as wanted is left alone, since an index that is
+    /// being filled beside writers gets some entries twice, and lacks others.
     fn set_in(self, txn: &mut Txn, mut leaf: PageMut<'k>, entry: &[u8], presence: Presence) -> Result<bool> {
         let (space, deleted) = (&self.tree.space, presence == Presence::Deleted);
         let slot = node::position(leaf.page(), entry);
         let old = Some(leaf.page().item(slot)).filter(|item| node::entry(item) == entry).map(Mark::of);
         if old.is_none_or(Mark::is_deleted) == deleted {
-            let (_, RowId { page, slot }) = node::key_and_row(entry);
-            return Err(
-                self.damaged(format_args!("{} entry for row ({page},{slot})", if deleted { "no" } else { "a second" }))
-            );
+            return Ok(true);
         }
         let mark = Mark::new(txn.assign_id(self.kernel), old).deleted(deleted);
         let mut item = Bytes::from_slice(entry);

@@ -174,6 +174,15 @@ impl TableLocks {
         self.forget_strong(tag, mode);
     }
 
+    /// Whether a session holds a lock that conflicts with `mode`.
+    pub fn is_in_way(&self, slot: &Slot, tag: LockTag, mode: LockMode) -> bool {
+        // Locks move only from the slot to the table, so in this order none is missed.
+        let is_fast =
+            |&(relation, held): &(u32, LockMode)| tag == LockTag::Relation(relation) && held.conflicts_with(mode);
+        let is_shared = |&(holder, held): &Request| holder == slot.id && held.conflicts_with(mode);
+        slot.fast_locks.lock().iter().any(is_fast) || self.with_lock(tag, |lock| lock.holders.iter().any(is_shared))
+    }
+
     /// The holders, and the waiters ahead, that a queued session conflicts with.
     pub fn blockers(&self, slot: SlotId, tag: LockTag) -> Vec<SlotId> {
         self.with_lock(tag, |lock| match lock.place_of(slot) {

@@ -8,6 +8,7 @@
 //! same ones afterwards.
 
 use std::fmt::Write;
+use std::sync::atomic::Ordering::SeqCst;
 use std::time::Instant;
 
 use foldhash::HashSet;
@@ -15,7 +16,7 @@ use spatedb_error::{Error, Result, SqlState};
 use spatedb_os::WaitClass;
 
 use super::{Locks, Timeouts};
-use crate::ids::{LockTag, SlotId, TxnId};
+use crate::ids::{LockMode, LockTag, SlotId, TxnId};
 use crate::slot::{Awaited, Slot, Slots, Waiting};
 use crate::status::{Status, StatusTable};
 
@@ -63,11 +64,41 @@ impl Waits<'_> {
         waiters.into_iter().for_each(|waiter| self.slots.get(waiter).end_wait(Awaited::Txn(txn)));
     }
 
+    /// Waits for the end of the transactions that now hold a lock that conflicts with `mode`, without asking for it.
+    pub fn await_holders(self, waiter: &Slot, tag: LockTag, mode: LockMode, timeouts: Timeouts) -> Result<()> {
+        // Counted first, so that we never wait for the successor of a holder, which could be idle.
+        let others = self.slots.iter().filter(|slot| slot.id != waiter.id).map(|slot| (slot, slot.ended.load(SeqCst)));
+        let holders: Vec<_> = others.filter(|(slot, _)| self.locks.tables.is_in_way(slot, tag, mode)).collect();
+        for (holder, ended) in holders {
+            while holder.ended.load(SeqCst) == ended {
+                waiter.begin_wait(Awaited::Session(holder.id));
+                holder.watchers.lock().push(waiter.id);
+                holder.is_watched.store(true, SeqCst);
+                if holder.ended.load(SeqCst) != ended {
+                    waiter.end_wait(Awaited::Session(holder.id));
+                }
+                self.park(waiter, timeouts)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Counts the end of a transaction, whose locks are gone, and wakes those who wait for that.
+    #[inline]
+    pub fn wake_watchers(self, owner: &Slot) {
+        owner.ended.fetch_add(1, SeqCst);
+        if owner.is_watched.load(SeqCst) {
+            owner.is_watched.store(false, SeqCst);
+            let watchers = std::mem::take(&mut *owner.watchers.lock());
+            watchers.into_iter().for_each(|watcher| self.slots.get(watcher).end_wait(Awaited::Session(owner.id)));
+        }
+    }
+
     /// Returns when the session is no longer marked as waiting. After an error it is not, either.
     pub fn park(self, slot: &Slot, timeouts: Timeouts) -> Result<()> {
         let class = match slot.waiting.lock().awaited {
             None => return Ok(()),
-            Some(Awaited::Lock(..)) => WaitClass::TableLock,
+            Some(Awaited::Lock(..) | Awaited::Session(_)) => WaitClass::TableLock,
             Some(Awaited::Txn(_) | Awaited::Turn(..)) => WaitClass::RowLock,
         };
         class.wait(|| self.sleep(slot, timeouts)).inspect_err(|_| slot.waiting.lock().awaited = None)
@@ -104,6 +135,7 @@ impl Waits<'_> {
         let blockers = match waiting.awaited {
             None => Vec::new(),
             Some(Awaited::Lock(tag, _)) => self.locks.tables.blockers(slot, tag),
+            Some(Awaited::Session(other)) => vec![other],
             Some(Awaited::Turn(heap, row)) => {
                 let first = self.locks.rows.partition(heap, row.page).first_in_queue(heap, row);
                 first.filter(|first| *first != slot).into_iter().collect()
@@ -156,6 +188,7 @@ impl Waits<'_> {
                 Some(Awaited::Lock(LockTag::Advisory { key, .. }, mode)) => {
                     format!("{} on advisory lock {key}", mode.name())
                 }
+                Some(Awaited::Session(_)) => "ShareLock on a virtual transaction".into(),
                 None => continue,
             };
             let [waiter, blocker] = [step, next].map(|step| self.slots.get(step.slot).session());

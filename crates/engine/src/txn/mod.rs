@@ -252,6 +252,7 @@ impl Txn {
     #[inline]
     pub fn reset(&mut self, kernel: &Kernel) {
         self.release_since(kernel, &Savepoint::START);
+        kernel.waits().wake_watchers(&self.slot);
         (self.id, self.fixed, self.command, self.isolation) =
             (None, None, Command::default(), Isolation::ReadCommitted);
         self.locked_pages.shrink_to(64);
@@ -260,6 +261,7 @@ impl Txn {
     /// Gives up the session's locks, undo pages and slot. Its transaction has ended.
     pub fn close(&mut self, kernel: &Kernel) {
         self.locks.release_all(kernel.waits(), &self.slot, |_| true);
+        kernel.waits().wake_watchers(&self.slot);
         self.chains.iter_mut().for_each(Chain::leave_page);
         self.retire(TxnId::ANCIENT, [UndoPtr::NONE; 2], || kernel.storage.log_position());
         kernel.slots.vacate(&self.slot);

@@ -116,8 +116,13 @@ impl SimDisk {
 
     /// Kills the process but not the machine: the next one reads unsynced writes, which a power cut can still lose.
     pub fn kill(&self) -> Self {
+        self.0.lock().powered = false;
+        self.fork()
+    }
+
+    /// An independent copy.
+    pub fn fork(&self) -> Self {
         let mut state = self.0.lock();
-        state.powered = false;
         Self::boot(state.tree.clone(), state.rng.fork(), state.capacity_bytes, state.ignored_sync)
     }
 

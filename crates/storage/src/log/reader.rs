@@ -94,12 +94,7 @@ impl<'a> LogReader<'a> {
             let (number, offset) = self.segments.locate(position);
             let file = match &self.file {
                 Some((open, file)) if *open == number => file,
-                _ if self.segments.exists(number) => {
-                    let file = self.segments.open_file(number)?;
-                    // What we replay must stay there, even if the process that wrote it died before its sync.
-                    file.sync().map_err(failed("sync file", &self.segments.path(number)))?;
-                    &self.file.insert((number, file)).1
-                }
+                _ if self.segments.exists(number) => &self.file.insert((number, self.segments.open_file(number)?)).1,
                 _ => {
                     self.exhausted = true;
                     break;
