@@ -21,25 +21,29 @@ pub struct Victim {
 }
 
 impl Removal {
+    /// Searches depth first, from the newest dependent to the oldest, which gives the order of PostgreSQL's messages.
     fn plan(catalog: &Catalog, targets: &[Address]) -> Self {
+        enum Step {
+            Enter(Address, Option<Address>),
+            Leave(Address),
+        }
         let mut order = Vec::new();
         let mut causes = BTreeMap::new();
         let mut silent: HashSet<Address> = targets.iter().copied().collect();
-        let mut pending: Vec<(Address, Option<Address>)> = targets.iter().rev().map(|&target| (target, None)).collect();
-        while let Some((address, cause)) = pending.pop() {
-            if causes.contains_key(&address) {
-                continue;
-            }
-            causes.insert(address, cause);
-            order.push(address);
-            let start = pending.len();
-            for (dependent, dependency) in direct_dependents(catalog, address) {
-                if dependency.kind != DependencyKind::Normal {
-                    silent.insert(dependent);
+        let mut steps: Vec<Step> = targets.iter().rev().map(|&target| Step::Enter(target, None)).collect();
+        while let Some(step) = steps.pop() {
+            match step {
+                Step::Leave(address) => order.push(address),
+                Step::Enter(address, _) if causes.contains_key(&address) => {}
+                Step::Enter(address, cause) => {
+                    causes.insert(address, cause);
+                    steps.push(Step::Leave(address));
+                    for (dependent, kind) in direct_dependents(catalog, address) {
+                        silent.extend((kind != DependencyKind::Normal).then_some(dependent));
+                        steps.push(Step::Enter(dependent, Some(address)));
+                    }
                 }
-                pending.push((dependent, Some(address)));
             }
-            pending[start..].reverse();
         }
         let covered = |address: &Address| match address.part {
             Part::Whole => false,
@@ -54,17 +58,19 @@ impl Removal {
     }
 }
 
-/// What must go with `address`, and by which dependency.
-fn direct_dependents(catalog: &Catalog, address: Address) -> Vec<(Address, Dependency)> {
+/// What must go with `address`, and how, oldest first.
+fn direct_dependents(catalog: &Catalog, address: Address) -> Vec<(Address, DependencyKind)> {
     let mut found = Vec::new();
     for object in catalog.dependents(address.oid) {
         for dependency in object.dependencies() {
             let referenced = dependency.referenced;
             if referenced == address || (referenced.oid == address.oid && address.part == Part::Whole) {
-                found.push((smallest_droppable(object, dependency), dependency));
+                found.push((smallest_droppable(object, dependency), dependency.kind));
             }
         }
     }
+    // PostgreSQL makes a column's sequence before its table's other parts.
+    found.sort_by_key(|(dependent, _)| catalog.relation(dependent.oid).is_none_or(|found| found.sequence().is_none()));
     found
 }
 

@@ -144,10 +144,6 @@ impl CatalogSession {
         }
     }
 
-    pub fn has_changes(&self) -> bool {
-        !self.changes.is_empty()
-    }
-
     /// Whether the connection has ever made its temporary schema. If not, it has no temporary objects.
     pub fn has_temporary_schema(&self) -> bool {
         self.made_temporary_schema

@@ -59,7 +59,7 @@ pub(super) fn add(
         on_delete_columns,
     });
     let constraint = Constraint::new(cx.new_oid()?, name, table.oid, columns, kind);
-    super::enter(cx, constraint, &ast::Constraint { no_inherit: true, ..written.clone() }, rows)
+    super::enter(cx, constraint, written, rows)
 }
 
 fn action(action: ast::ReferentialAction) -> ReferentialAction {

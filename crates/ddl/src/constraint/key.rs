@@ -218,7 +218,6 @@ fn enter(cx: &mut Context, oid: Oid, index: Oid, traits: Traits) -> Result<()> {
     cx.create(Constraint {
         deferrable: traits.deferrable,
         initially_deferred: traits.initially_deferred,
-        no_inherit: true,
         ..Constraint::new(oid, relation.name.clone(), definition.table, columns, kind)
     })
 }

@@ -40,7 +40,8 @@ pub(crate) fn prepare(
 ) -> Result<Option<(std::sync::Arc<Relation>, Spec)>> {
     let table = cx.open(&statement.table, mode)?;
     if table.table().is_none() {
-        return Err(lookup::wrong_kind(&table, format!("cannot create index on relation \"{}\"", table.name)));
+        let verb = if table.index().is_some() { "open" } else { "create index on" };
+        return Err(lookup::wrong_kind(&table, format!("cannot {verb} relation \"{}\"", table.name)));
     }
     cx.require_unused(&table, "CREATE INDEX")?;
     check_access_method(statement.access_method.as_deref())?;

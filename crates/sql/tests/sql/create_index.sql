@@ -19,7 +19,7 @@ CREATE INDEX IF NOT EXISTS by_b ON t (b);
 CREATE INDEX ON t (nosuch);
 CREATE INDEX ON t (j);
 CREATE INDEX ON t (ctid);
-CREATE INDEX ON t ((a + random()));
+CREATE INDEX ON t ((clock_timestamp()));
 CREATE INDEX ON t (a text_pattern_ops);
 CREATE INDEX ON t (a nosuch_ops);
 CREATE INDEX ON t (a) INCLUDE ((a + 1));
