@@ -88,6 +88,9 @@ impl Compiler<'_> {
 
     pub(super) fn subscript(&mut self, Subscript { container, indexes, assign }: &Subscript) -> Result<Code> {
         let mut subscripts = match indexes {
+            Indexes::Element(path) if container.ty.is(Type::NAME) && path.len() == 1 && assign.is_none() => {
+                return self.name_byte(container, &path[0]);
+            }
             Indexes::Element(path) if !container.ty.is_array() => {
                 return self.json_subscript(container, path, assign.as_ref());
             }
@@ -120,6 +123,17 @@ impl Compiler<'_> {
                 (Part::Slice(_), _) => return Ok(original),
             }
             Ok(array.into())
+        }))
+    }
+
+    /// A `name` is an array of 64 bytes, counted from zero and padded with zeros.
+    fn name_byte(&mut self, name: &Expr, index: &Expr) -> Result<Code> {
+        let (mut name, mut index) = (self.expr(name)?, self.expr(index)?);
+        Ok(Code::closure(move |run| {
+            Ok(match (name.eval(run)?.as_str(), index.eval(run)?.as_int()) {
+                (Some(name), Some(index @ 0..64)) => Value::char(name.bytes().nth(index as usize).unwrap_or(0)),
+                _ => Value::Null,
+            })
         }))
     }
 

@@ -42,7 +42,7 @@ SELECT pg_get_viewdef(oid) FROM pg_class WHERE relkind = 'v' AND relnamespace = 
 SELECT pg_get_viewdef(oid, true) FROM pg_class WHERE relkind = 'v' AND relnamespace = 2200 ORDER BY relname;
 
 CREATE FUNCTION f1(a int, VARIADIC b text[] DEFAULT '{}') RETURNS TABLE (x int, y mood) LANGUAGE sql STABLE STRICT AS $$SELECT 1, 'ok'::mood$$;
-CREATE FUNCTION f2(a int, int) RETURNS bigint IMMUTABLE PARALLEL SAFE COST 5 RETURN a + $2;
+CREATE FUNCTION f2(int, int) RETURNS bigint IMMUTABLE PARALLEL SAFE COST 5 RETURN $1 + $2;
 CREATE FUNCTION f3(wanted int) RETURNS SETOF int BEGIN ATOMIC SELECT k FROM u WHERE a = wanted; END;
 SELECT pg_get_functiondef(oid), pg_get_function_identity_arguments(oid) FROM pg_proc WHERE pronamespace = 2200 ORDER BY proname;
 

@@ -30,8 +30,9 @@ SELECT typname, typtype, typcategory, typlen, typelem::regtype, typarray::regtyp
 SELECT enumlabel, enumsortorder FROM pg_enum WHERE enumtypid = 's.mood'::regtype;
 SELECT proname, prokind, provolatile, pronargs, pronargdefaults, prorettype::regtype, proargtypes, proallargtypes, proargmodes,
   proargnames, prosrc FROM pg_proc WHERE oid = 'f'::regproc;
-SELECT classid::regclass, refobjsubid, deptype FROM pg_depend WHERE refobjid = 'parent'::regclass AND classid <> 'pg_class'::regclass;
-SELECT objid::regclass, refobjsubid, deptype FROM pg_depend
+SELECT classid::regclass, refobjsubid, deptype FROM pg_depend WHERE refobjid = 'parent'::regclass AND refobjsubid > 0
+  AND classid <> 'pg_class'::regclass;
+SELECT DISTINCT objid::regclass, refobjsubid, deptype FROM pg_depend
   WHERE refobjid = 's.child'::regclass AND classid = 'pg_class'::regclass AND refobjsubid > 0;
 SELECT objsubid, description FROM pg_description WHERE objoid = 'parent'::regclass;
 SELECT obj_description('parent'::regclass, 'pg_class'), obj_description('parent'::regclass, 'pg_type'), col_description('parent'::regclass, 3);
@@ -76,3 +77,4 @@ SELECT routine_name, data_type, routine_definition, parameter_name, parameter_mo
   FROM information_schema.routines JOIN (SELECT specific_name, parameter_name, parameter_mode, parameter_default
   FROM information_schema.parameters) p USING (specific_name) WHERE routine_schema = 'public';
 SELECT (information_schema._pg_expandarray(ARRAY['a', 'b'])).*;
+SELECT typname[0], typname[20], typname[64] FROM pg_type WHERE oid = 1007;

@@ -1,6 +1,6 @@
 //! Inquiries about privileges. None are stored, so every role holds every privilege on every object.
 
-use spatedb_catalog::{Oid, Role};
+use spatedb_catalog::{Database, Oid, Role, Schema};
 use spatedb_error::{Error, Result, SqlState};
 use spatedb_parser::quote_ident;
 use spatedb_types::{Args, Builder, Kind, Value};
@@ -73,7 +73,8 @@ fn object(args: &Args, kind: Kind, value: &Value) -> Result<Option<Oid>> {
         None => Ok(value.as_oid().filter(|&oid| match kind {
             Kind::RegType => catalog.type_of(oid).is_some(),
             Kind::RegProcedure => Routine::find(catalog, oid).is_some(),
-            _ => catalog.object(oid).is_some(),
+            Kind::RegClass => catalog.relation(oid).is_some(),
+            _ => catalog.get::<Schema>(oid).is_some(),
         })),
     }
 }
@@ -89,7 +90,7 @@ fn database(args: &Args) -> Result<Value> {
     match rest[0].as_str() {
         Some(name) if catalog.database_named(name).is_some() => Ok(true.into()),
         Some(name) => Err(Error::new(SqlState::INVALID_CATALOG_NAME, format!("database \"{name}\" does not exist"))),
-        None => Ok(rest[0].as_oid().and_then(|oid| catalog.object(oid)).map(|_| true).into()),
+        None => Ok(rest[0].as_oid().and_then(|oid| catalog.get::<Database>(oid)).map(|_| true).into()),
     }
 }
 
