@@ -11,14 +11,14 @@ SELECT region, item, grouping(region, item), sum(amount) FROM sale GROUP BY ROLL
 SELECT region, count(*) FROM sale WHERE false GROUP BY GROUPING SETS ((region), (), ());
 
 SELECT day, item, row_number() OVER (ORDER BY day, item), rank() OVER w, dense_rank() OVER w, cume_dist() OVER w,
-    percent_rank() OVER w, ntile(3) OVER (ORDER BY day, item) FROM sale WINDOW w AS (ORDER BY day);
+    percent_rank() OVER w, ntile(3) OVER (ORDER BY day, item) FROM sale WINDOW w AS (ORDER BY day) ORDER BY day, item;
 SELECT region, day, item, lag(amount) OVER w, lead(amount, 2, -1) OVER w, first_value(item) OVER w, nth_value(item, 2) OVER w
-    FROM sale WINDOW w AS (PARTITION BY region ORDER BY day, item);
-SELECT day, item, sum(amount) OVER (ORDER BY day), sum(amount) OVER (), count(*) FILTER (WHERE amount > 8) OVER (PARTITION BY region) FROM sale;
-SELECT day, item, array_agg(amount) OVER (ORDER BY day, item ROWS BETWEEN 1 PRECEDING AND 1 FOLLOWING EXCLUDE CURRENT ROW) FROM sale;
+    FROM sale WINDOW w AS (PARTITION BY region ORDER BY day, item) ORDER BY day, item;
+SELECT day, item, sum(amount) OVER (ORDER BY day), sum(amount) OVER (), count(*) FILTER (WHERE amount > 8) OVER (PARTITION BY region) FROM sale ORDER BY day, item;
+SELECT day, item, array_agg(amount) OVER (ORDER BY day, item ROWS BETWEEN 1 PRECEDING AND 1 FOLLOWING EXCLUDE CURRENT ROW) FROM sale ORDER BY day, item;
 SELECT day, item, sum(amount) OVER (ORDER BY day RANGE BETWEEN 1 PRECEDING AND 2 FOLLOWING),
-    sum(amount) OVER (ORDER BY day DESC RANGE BETWEEN 1 FOLLOWING AND 3 FOLLOWING) FROM sale;
+    sum(amount) OVER (ORDER BY day DESC RANGE BETWEEN 1 FOLLOWING AND 3 FOLLOWING) FROM sale ORDER BY day, item;
 SELECT day, item, sum(amount) OVER (ORDER BY day GROUPS BETWEEN 1 PRECEDING AND CURRENT ROW EXCLUDE TIES),
-    count(*) OVER (ORDER BY day GROUPS BETWEEN 2 PRECEDING AND 1 PRECEDING) FROM sale;
-SELECT region, sum(amount), rank() OVER (ORDER BY sum(amount)) FROM sale GROUP BY region;
+    count(*) OVER (ORDER BY day GROUPS BETWEEN 2 PRECEDING AND 1 PRECEDING) FROM sale ORDER BY day, item;
+SELECT region, sum(amount), rank() OVER (ORDER BY sum(amount)) FROM sale GROUP BY region ORDER BY region;
 SELECT sum(amount) OVER (ROWS -1 PRECEDING) FROM sale;
