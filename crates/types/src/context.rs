@@ -116,6 +116,12 @@ pub struct Field {
     pub ty: Type,
 }
 
+impl Field {
+    pub fn list<'a>(fields: impl IntoIterator<Item = (&'a str, Type)>) -> Arc<[Field]> {
+        fields.into_iter().map(|(name, ty)| Field { name: name.to_owned(), ty }).collect()
+    }
+}
+
 /// The settings that change how values are read and printed.
 #[derive(Clone, Debug)]
 pub struct Settings {

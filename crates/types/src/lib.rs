@@ -15,6 +15,7 @@ mod enumeration;
 mod errors;
 pub mod fast;
 mod float;
+mod generic;
 mod identifier;
 mod inet;
 mod integer;
@@ -25,7 +26,9 @@ mod kind;
 mod modifier;
 mod numeric;
 mod order;
+mod random;
 mod record;
+mod regex;
 mod registry;
 pub mod resolve;
 mod scan;
@@ -74,5 +77,9 @@ fn declare(b: &mut Builder) {
     inet::declare(b);
     enumeration::declare(b);
     array::declare(b);
+    json::declare(b);
+    regex::declare(b);
+    random::declare(b);
+    generic::declare(b);
     aggregate::declare(b);
 }

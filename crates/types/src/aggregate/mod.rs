@@ -1,6 +1,7 @@
 //! Aggregates, and the signatures of window functions.
 
 mod collect;
+mod ordered;
 mod statistics;
 mod sum;
 
@@ -32,6 +33,7 @@ pub fn declare(b: &mut Builder) {
     sum::declare(b);
     statistics::declare(b);
     collect::declare(b);
+    ordered::declare(b);
     declare_window_functions(b);
 }
 

@@ -54,9 +54,12 @@ fn wrong_subscript_count() -> Error {
     error!(ARRAY_SUBSCRIPT_ERROR, "wrong number of array subscripts")
 }
 
-fn check_dimension_count(count: usize) -> Result<()> {
+pub(crate) fn check_dimension_count(count: usize) -> Result<()> {
     if count > MAX_DIMENSIONS {
-        bail!(PROGRAM_LIMIT_EXCEEDED, "number of array dimensions ({count}) exceeds the maximum allowed ({MAX_DIMENSIONS})");
+        bail!(
+            PROGRAM_LIMIT_EXCEEDED,
+            "number of array dimensions ({count}) exceeds the maximum allowed ({MAX_DIMENSIONS})"
+        );
     }
     Ok(())
 }
@@ -64,7 +67,8 @@ fn check_dimension_count(count: usize) -> Result<()> {
 /// Checks a shape against the limits, and counts its elements.
 fn count_elements(dimensions: &[Dimension]) -> Result<usize> {
     check_dimension_count(dimensions.len())?;
-    let times = |count: usize, d: &Dimension| count.checked_mul(d.length.try_into().ok()?).filter(|&n| n <= MAX_ELEMENTS);
+    let times =
+        |count: usize, d: &Dimension| count.checked_mul(d.length.try_into().ok()?).filter(|&n| n <= MAX_ELEMENTS);
     let count = dimensions.iter().try_fold(usize::from(!dimensions.is_empty()), times).ok_or_else(too_large)?;
     match dimensions.iter().find(|d| d.lower.checked_add(d.length).is_none()) {
         Some(dimension) => bail!(PROGRAM_LIMIT_EXCEEDED, "array lower bound is too large: {}", dimension.lower),
@@ -104,7 +108,10 @@ impl Array {
         let shape = |item| Value::as_array(item).map_or(&[][..], Array::dimensions);
         let inner = items.first().map_or(&[][..], shape);
         if items.iter().any(|item| shape(item) != inner) {
-            bail!(ARRAY_SUBSCRIPT_ERROR, "multidimensional arrays must have array expressions with matching dimensions");
+            bail!(
+                ARRAY_SUBSCRIPT_ERROR,
+                "multidimensional arrays must have array expressions with matching dimensions"
+            );
         }
         if inner.is_empty() {
             return Ok(Self::default());
@@ -116,7 +123,10 @@ impl Array {
 
     /// The same shape with each element converted.
     pub fn map(&self, convert: impl FnMut(&Value) -> Result<Value>) -> Result<Array> {
-        Ok(Self { dimensions: self.dimensions.clone(), elements: self.elements.iter().map(convert).collect::<Result<_>>()? })
+        Ok(Self {
+            dimensions: self.dimensions.clone(),
+            elements: self.elements.iter().map(convert).collect::<Result<_>>()?,
+        })
     }
 
     /// `a[i][j]`: NULL when out of bounds.
@@ -147,7 +157,9 @@ impl Array {
 
     /// `a[i:j][k:]`.
     pub fn slice(&self, bounds: &[(Option<i32>, Option<i32>)]) -> Array {
-        let clip = |(d, (lower, upper)): (&Dimension, (i32, i32))| Dimension::between(lower.max(d.lower), upper.min(d.upper()));
+        let clip = |(d, (lower, upper)): (&Dimension, (i32, i32))| {
+            Dimension::between(lower.max(d.lower), upper.min(d.upper()))
+        };
         match self.dimensions.iter().zip(self.complete(bounds)).map(clip).collect::<Result<Vec<_>>>() {
             Ok(block) if (1..=block.len()).contains(&bounds.len()) => Self {
                 elements: self.offsets(&block).into_iter().map(|offset| self.elements[offset].clone()).collect(),
@@ -195,7 +207,8 @@ impl Array {
                 self.elements.resize(length, Value::Null);
                 self.dimensions[0] = new;
             }
-            (whole, _) if whole.iter().zip(&block).all(|(d, part)| d.contains(part.lower) && d.contains(part.upper())) => {}
+            (whole, _)
+                if whole.iter().zip(&block).all(|(d, part)| d.contains(part.lower) && d.contains(part.upper())) => {}
             _ => bail!(ARRAY_SUBSCRIPT_ERROR, "array subscript out of range"),
         }
         for (offset, value) in self.offsets(&block).into_iter().zip(source) {

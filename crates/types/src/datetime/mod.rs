@@ -24,7 +24,7 @@ pub(crate) use arithmetic::add_interval;
 pub(crate) use calendar::{Civil, Clock};
 pub use interval::Interval;
 pub(crate) use interval::IntervalModifier;
-pub(crate) use output::write;
+pub(crate) use output::{to_iso_8601, write};
 pub use zone::TimeZone;
 
 use crate::errors::{bail, error};
@@ -89,7 +89,8 @@ pub(crate) fn date_to_timestamp(date: i32) -> Result<i64> {
     if is_infinite_date(date) {
         return Ok(infinity(date < 0));
     }
-    checked_timestamp(join(date.into(), 0)).map_err(|_| error!(DATETIME_VALUE_OUT_OF_RANGE, "date out of range for timestamp"))
+    checked_timestamp(join(date.into(), 0))
+        .map_err(|_| error!(DATETIME_VALUE_OUT_OF_RANGE, "date out of range for timestamp"))
 }
 
 pub(crate) fn timestamp_to_date(timestamp: i64) -> i32 {
@@ -120,7 +121,9 @@ pub(crate) fn round_to_precision(micros: i64, precision: i32) -> i64 {
 
 pub(crate) fn parse(text: &str, ty: Type, cx: &dyn Context) -> Result<Value> {
     let quick = match ty.kind() {
-        Kind::Interval => return interval_input::parse(text, ty.modifier(), cx.settings().interval_style).map(Value::from),
+        Kind::Interval => {
+            return interval_input::parse(text, ty.modifier(), cx.settings().interval_style).map(Value::from);
+        }
         Kind::Date => crate::fast::date(text.as_bytes()).map(Value::Date),
         Kind::Timestamp => crate::fast::timestamp(text.as_bytes()).map(Value::Timestamp),
         _ => None,
@@ -161,7 +164,9 @@ impl crate::Args<'_> {
     /// Of a time or a timestamp, with or without a zone.
     pub(crate) fn micros(&self, index: usize) -> i64 {
         match self[index] {
-            Value::Time(micros) | Value::TimeTz(micros, _) | Value::Timestamp(micros) | Value::TimestampTz(micros) => micros,
+            Value::Time(micros) | Value::TimeTz(micros, _) | Value::Timestamp(micros) | Value::TimestampTz(micros) => {
+                micros
+            }
             _ => self.mismatch(index),
         }
     }

@@ -25,6 +25,19 @@ pub fn write(value: &Value, settings: &Settings, out: &mut Vec<u8>) {
     }
 }
 
+/// As JSON has it: with a `T` before the time, and minutes in the offset.
+pub fn to_iso_8601(value: &Value, zone: &TimeZone) -> String {
+    let settings = Settings { time_zone: zone.clone(), ..Settings::default() };
+    let mut text = crate::scan::written(|out| write(value, &settings, out));
+    if !matches!(value, Value::Date(_)) {
+        text = text.replacen(' ', "T", 1);
+    }
+    if matches!(*value, Value::TimestampTz(micros) if !is_infinite(micros) && zone.offset_at(micros) % 3600 == 0) {
+        text.insert_str(text.find(' ').unwrap_or(text.len()), ":00");
+    }
+    text
+}
+
 pub fn write_infinity(negative: bool, out: &mut Vec<u8>) {
     out.text(if negative { "-infinity" } else { "infinity" });
 }

@@ -1,6 +1,11 @@
 //! `json`, which is checked text, and `jsonb`, which is the tree defined here.
 
+mod access;
+mod build;
+mod edit;
+mod node;
 mod parse;
+mod populate;
 
 use std::cmp::Ordering;
 use std::sync::Arc;
@@ -8,7 +13,7 @@ use std::sync::Arc;
 pub(crate) use parse::validate;
 
 use crate::scan::{self, Append};
-use crate::{Numeric, Text};
+use crate::{Builder, Numeric, Text};
 
 /// How deeply arrays and objects may nest.
 pub(crate) const MAX_DEPTH: usize = 1000;
@@ -25,6 +30,13 @@ pub enum Json {
     Object(Arc<[(Text, Json)]>),
 }
 
+pub(crate) fn declare(b: &mut Builder) {
+    access::declare(b);
+    build::declare(b);
+    edit::declare(b);
+    populate::declare(b);
+}
+
 fn key_order(a: &str, b: &str) -> Ordering {
     (a.len(), a).cmp(&(b.len(), b))
 }
@@ -36,6 +48,11 @@ impl Json {
         members.sort_by(|(a, _), (b, _)| key_order(a, b));
         members.dedup_by(|(a, _), (b, _)| a == b);
         Self::Object(members.into())
+    }
+
+    fn member(&self, key: &str) -> Option<&Json> {
+        let Self::Object(members) = self else { return None };
+        members.binary_search_by(|(name, _)| key_order(name, key)).ok().map(|index| &members[index].1)
     }
 
     /// Orders values of different kinds.
@@ -62,11 +79,14 @@ impl Json {
             (Self::Bool(a), Self::Bool(b)) => a.cmp(b),
             (Self::Number(a), Self::Number(b)) => a.cmp(b),
             (Self::String(a), Self::String(b)) => a.as_str().cmp(b),
-            (Self::Array(a), Self::Array(b)) => {
-                a.len().cmp(&b.len()).then_with(|| first_difference(&mut a.iter().zip(b.iter()).map(|(a, b)| a.compare(b))))
-            }
+            (Self::Array(a), Self::Array(b)) => a
+                .len()
+                .cmp(&b.len())
+                .then_with(|| first_difference(&mut a.iter().zip(b.iter()).map(|(a, b)| a.compare(b)))),
             (Self::Object(a), Self::Object(b)) => a.len().cmp(&b.len()).then_with(|| {
-                first_difference(&mut a.iter().zip(b.iter()).map(|(a, b)| a.0.as_str().cmp(&b.0).then_with(|| a.1.compare(&b.1))))
+                first_difference(
+                    &mut a.iter().zip(b.iter()).map(|(a, b)| a.0.as_str().cmp(&b.0).then_with(|| a.1.compare(&b.1))),
+                )
             }),
             _ => self.rank().cmp(&other.rank()),
         }
@@ -77,7 +97,8 @@ impl Json {
             Self::String(text) => text.heap_bytes(),
             Self::Array(items) => size_of_val(&**items) + items.iter().map(Self::heap_bytes).sum::<usize>(),
             Self::Object(members) => {
-                size_of_val(&**members) + members.iter().map(|(key, value)| key.heap_bytes() + value.heap_bytes()).sum::<usize>()
+                size_of_val(&**members)
+                    + members.iter().map(|(key, value)| key.heap_bytes() + value.heap_bytes()).sum::<usize>()
             }
             _ => 0,
         }

@@ -14,7 +14,8 @@ pub fn declare(b: &mut Builder) {
         b.function(&named("icnlike"), |a| Ok((!like(a, Letters::AnyCase)?).into())).operator("!~~*");
     }
     b.function("like(text, text) -> bool", |a| Ok(like(a, Letters::Exact)?.into()));
-    b.function("bytealike(bytea, bytea) -> bool", |a| Ok(matches(a.bytes(0), a.bytes(1), Letters::Bytes)?.into())).operator("~~");
+    b.function("bytealike(bytea, bytea) -> bool", |a| Ok(matches(a.bytes(0), a.bytes(1), Letters::Bytes)?.into()))
+        .operator("~~");
     b.function("byteanlike(bytea, bytea) -> bool", |a| Ok((!matches(a.bytes(0), a.bytes(1), Letters::Bytes)?).into()))
         .operator("!~~");
     b.function("like_escape(text, text) -> text", |a| {
@@ -46,7 +47,9 @@ fn matches(mut text: &[u8], mut pattern: &[u8], letters: Letters) -> Result<bool
         match (pattern, text) {
             ([b'%'], _) | ([], []) => return Ok(true),
             ([b'%', rest @ ..], _) => {
-                if let Some(&literal) = rest.first().filter(|byte| letters != Letters::AnyCase && !b"%_\\".contains(byte)) {
+                if let Some(&literal) =
+                    rest.first().filter(|byte| letters != Letters::AnyCase && !b"%_\\".contains(byte))
+                {
                     let Some(found) = memchr::memchr(literal, text) else { return Ok(false) };
                     text = &text[found..];
                 }
@@ -56,7 +59,9 @@ fn matches(mut text: &[u8], mut pattern: &[u8], letters: Letters) -> Result<bool
             ([b'\\'], _) => bail!(INVALID_ESCAPE_SEQUENCE, "LIKE pattern must not end with escape character"),
             ([b'_', rest @ ..], [first, ..]) => (pattern, text) = (rest, &text[width(*first)..]),
             ([b'\\', wanted, rest @ ..], [first, more @ ..]) if same(wanted, first) => (pattern, text) = (rest, more),
-            ([wanted, rest @ ..], [first, more @ ..]) if *wanted != b'\\' && same(wanted, first) => (pattern, text) = (rest, more),
+            ([wanted, rest @ ..], [first, more @ ..]) if *wanted != b'\\' && same(wanted, first) => {
+                (pattern, text) = (rest, more)
+            }
             _ => match retry {
                 Some((percent, from @ [first, ..])) => (pattern, text) = (percent, &from[width(*first)..]),
                 _ => return Ok(false),
@@ -66,15 +71,20 @@ fn matches(mut text: &[u8], mut pattern: &[u8], letters: Letters) -> Result<bool
 }
 
 /// The one character of an `ESCAPE` clause, or none.
-pub(super) fn escape_character<T>(mut escape: impl Iterator<Item = T>) -> Result<Option<T>> {
+pub fn escape_character<T>(mut escape: impl Iterator<Item = T>) -> Result<Option<T>> {
     match (escape.next(), escape.next()) {
         (escape, None) => Ok(escape),
-        _ => Err(error!(INVALID_ESCAPE_SEQUENCE, "invalid escape string").hint("Escape string must be empty or one character.")),
+        _ => Err(error!(INVALID_ESCAPE_SEQUENCE, "invalid escape string")
+            .hint("Escape string must be empty or one character.")),
     }
 }
 
 /// Rewrites a pattern so that its escape character is the backslash.
-fn with_backslash<T: Copy + Eq>(pattern: impl Iterator<Item = T>, escape: impl Iterator<Item = T>, backslash: T) -> Result<Vec<T>> {
+fn with_backslash<T: Copy + Eq>(
+    pattern: impl Iterator<Item = T>,
+    escape: impl Iterator<Item = T>,
+    backslash: T,
+) -> Result<Vec<T>> {
     let (escape, mut rewritten, mut escaped) = (escape_character(escape)?, Vec::new(), false);
     for c in pattern {
         let escapes = Some(c) == escape && !escaped;

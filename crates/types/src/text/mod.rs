@@ -2,12 +2,15 @@
 //!
 //! Text behaves as in the C locale: it sorts by bytes, and only ASCII letters have case.
 
+mod format;
 mod functions;
 mod like;
 
 use std::ops::Range;
 
 use spatedb_error::Result;
+
+pub use like::escape_character;
 
 use crate::errors::{bail, out_of_range};
 use crate::order::unpadded;
@@ -22,7 +25,9 @@ pub fn to_name(text: &str) -> &str {
 
 pub fn parse_char(text: &str) -> u8 {
     let octal = text.strip_prefix('\\').filter(|digits| digits.len() == 3 && !digits.starts_with('+'));
-    octal.and_then(|digits| u16::from_str_radix(digits, 8).ok()).map_or(text.bytes().next().unwrap_or(0), |code| code as u8)
+    octal
+        .and_then(|digits| u16::from_str_radix(digits, 8).ok())
+        .map_or(text.bytes().next().unwrap_or(0), |code| code as u8)
 }
 
 pub fn write_char(byte: u8, out: &mut Vec<u8>) {
@@ -121,5 +126,6 @@ pub fn declare(b: &mut Builder) {
     })
     .cast(Explicit);
     functions::declare(b);
+    format::declare(b);
     like::declare(b);
 }
