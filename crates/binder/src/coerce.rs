@@ -162,7 +162,7 @@ impl Binder<'_> {
         let mut fields = Vec::new();
         for ((value, field), number) in values.into_iter().zip(&wanted).zip(1..) {
             fields.push(self.cast_or(value, field.ty, context, |from, to| {
-                failure.clone().detail(format!("Cannot cast type {from} to {to} in column {number}."))
+                failure.clone().detail(format!("Cannot cast type {from} to {to} in column {number}.")).near(at)
             })?);
         }
         self.node(ExprKind::Row { fields, names: wanted.into_iter().map(|field| field.name).collect() }, to, at)

@@ -86,7 +86,8 @@ impl Binder<'_> {
         };
         let independent = matches!(expr.kind, ExprKind::Row { .. } | ExprKind::RowCompare(_));
         expr.for_each_child(|child| {
-            start = start.into_iter().chain(child.at.offset()).min();
+            let leftmost = if let ExprKind::Collate(operand) = &child.kind { operand.at } else { child.at };
+            start = start.into_iter().chain(leftmost.offset()).min();
             if outcome.is_ok() && !independent && !ignored.is_some_and(|ignored| std::ptr::eq(ignored, child)) {
                 outcome = collations.add(child);
             }

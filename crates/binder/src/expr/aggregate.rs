@@ -96,7 +96,7 @@ impl Binder<'_> {
         let mut keys = Vec::new();
         for item in &call.order_by {
             let key = self.expr(&item.expr)?;
-            let argument = args.iter().find(|arg| same(arg, &key) || is_implicit_cast_of(arg, &key));
+            let argument = args.iter().find(|arg| is_same_key(arg, &key));
             let key = match argument {
                 Some(argument) if call.distinct => self.copy(argument)?,
                 None if call.distinct => {
@@ -168,8 +168,12 @@ impl Binder<'_> {
     }
 }
 
-fn is_implicit_cast_of(cast: &Expr, value: &Expr) -> bool {
-    matches!(&cast.kind, ExprKind::Cast(cast) if !cast.explicit && same(&cast.arg, value))
+/// Whether an argument is the sort key, but for the conversion that the aggregate needed.
+fn is_same_key(argument: &Expr, key: &Expr) -> bool {
+    match &argument.kind {
+        ExprKind::Cast(cast) if !cast.explicit => same(&cast.arg, key),
+        _ => same(argument, key),
+    }
 }
 
 /// Where the first reference to one of a source's columns is.

@@ -15,6 +15,11 @@ pub(crate) fn leading_subscripts(path: &[ast::Indirection]) -> usize {
     path.iter().take_while(|step| matches!(step, ast::Indirection::Index(_) | ast::Indirection::Slice { .. })).count()
 }
 
+/// Whether values of the type, gathered in an array, make a further dimension of it rather than its elements.
+pub(super) fn is_slice(ty: Type) -> bool {
+    ty.is_array() && !ty.is_domain() && !ty.is(Type::INT2VECTOR) && !ty.is(Type::OIDVECTOR)
+}
+
 impl Binder<'_> {
     /// `ARRAY[...]`. Under a cast, `wanted` is the array type to build.
     pub(super) fn array(&mut self, items: &[ast::Expr], wanted: Option<Type>, at: usize) -> Result<Expr> {
@@ -23,8 +28,6 @@ impl Binder<'_> {
             _ => self.expr(item),
         };
         let mut items = items.iter().map(bind).collect::<Result<Vec<_>>>()?;
-        let is_slice =
-            |ty: Type| ty.is_array() && !ty.is_domain() && !ty.is(Type::INT2VECTOR) && !ty.is(Type::OIDVECTOR);
         let nested = items.iter().any(|item| is_slice(item.ty));
         let ty = match wanted {
             Some(array) => {
@@ -49,9 +52,7 @@ impl Binder<'_> {
 
     pub(super) fn array_of(&self, element: Type) -> Result<Type> {
         element.array().ok_or_else(|| match self.type_name(element) {
-            name if element.is_array() && !element.is(element.base()) => {
-                Error::unsupported(format_args!("an array of {name}"))
-            }
+            name if element.is_array() && !is_slice(element) => Error::unsupported(format_args!("an array of {name}")),
             name => error!(UNDEFINED_OBJECT, "could not find array type for data type {name}"),
         })
     }

@@ -143,11 +143,17 @@ impl Binder<'_> {
 
     fn explicit_cast(&mut self, operand: &ast::Expr, type_name: &ast::TypeName, whole: &ast::Expr) -> Result<Expr> {
         let to = bind_type(self.resolver, type_name)?;
-        let operand = match &operand.kind {
-            ast::ExprKind::Array(items) if to.is_array() => self.array(items, Some(to.base()), operand.at)?,
+        let mut operand = match &operand.kind {
+            ast::ExprKind::Array(items) if array::is_slice(to.base()) => {
+                self.array(items, Some(to.base()), operand.at)?
+            }
             _ => self.expr(operand)?,
         };
-        let cast = self.cast_or(operand, to, CastContext::Explicit, |from, to| cannot_cast(from, to).at(whole.at))?;
+        // A string that cannot be read is pointed at. Any other failure is the cast's.
+        if operand.ty != Type::UNKNOWN {
+            operand.at = Position::new(whole.at);
+        }
+        let cast = self.cast_or(operand, to, CastContext::Explicit, cannot_cast)?;
         Ok(Expr { at: Position::new(whole.start()), ..cast })
     }
 
@@ -155,7 +161,7 @@ impl Binder<'_> {
         let mut operand = self.expr(operand)?;
         self.resolve_unknown(&mut operand)?;
         let collation = bind_collation(self.resolver, operand.ty, Some(&ast::QualifiedName { at, ..name.clone() }))?;
-        Ok(Expr { ty: operand.ty, collation, at: operand.at, kind: ExprKind::Collate(Box::new(operand)) })
+        Ok(Expr { ty: operand.ty, collation, at: Position::new(at), kind: ExprKind::Collate(Box::new(operand)) })
     }
 
     fn merge_action(&self, at: usize) -> Result<Expr> {

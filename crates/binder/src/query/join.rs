@@ -28,9 +28,9 @@ impl Binder<'_> {
         let (mut columns, mut equalities) = (Vec::new(), Vec::new());
         for name in &using {
             let (left, right) = (using_column(&left.entry, name, "left")?, using_column(&right.entry, name, "right")?);
-            columns.push(self.merged_column(kind, left, right)?);
             let equality = self.binary(Operator::implied("="), left.value.clone(), right.value.clone())?;
             equalities.push(self.coerce_argument(equality, Type::BOOL, "JOIN/USING")?);
+            columns.push(self.merged_column(kind, left, right)?);
         }
         let condition = match &join.condition {
             ast::JoinCondition::On(condition) => self.join_condition(condition, &scope)?,

@@ -119,6 +119,7 @@ impl Binder<'_> {
         let unsorted = query.order_by.is_empty() && query.offset.is_none();
         let id = self.new_source();
         let mut inputs = output_columns(id, &query);
+        inputs.iter_mut().enumerate().for_each(|(index, input)| input.at = set_operation::position(&query, index));
         if let Body::Select(select) = &mut query.body {
             if unsorted && select.distinct == spatedb_query::Distinct::No {
                 let outputs = convert(self, std::mem::take(&mut select.outputs))?;
@@ -127,7 +128,6 @@ impl Binder<'_> {
             }
             // What has no type yet moves up, to be read as the type that `convert` gives it.
             for ((input, output), column) in inputs.iter_mut().zip(&mut select.outputs).zip(&mut query.columns) {
-                input.at = output.at;
                 if output.ty == Type::UNKNOWN {
                     *input = std::mem::replace(output, Expr::null(Type::TEXT));
                     column.ty = Type::TEXT;

@@ -136,6 +136,9 @@ impl Binder<'_> {
     ) -> Result<Expr> {
         let ty = destination.column.ty;
         if value.kind != ExprKind::Default {
+            let is_literal = value.ty == Type::UNKNOWN;
+            let value =
+                if destination.path.is_empty() || is_literal { value } else { Expr { at: destination.at, ..value } };
             let assigned = self.assign_part(current, ty, Part::Column(destination.name), destination.path, value);
             return assigned
                 .map_err(|error| if destination.path.is_empty() { error } else { error.near(destination.at) });
