@@ -8,7 +8,7 @@ use spatedb_error::{Error, Result};
 use crate::errors::{bail, check_length, error, out_of_range};
 use crate::scan::{self, Append};
 use crate::text::{overlay_ranges, substring_range};
-use crate::{Args, Builder, ByteaOutput, CastContext, Value, integer, utf8};
+use crate::{Args, Builder, ByteaOutput, CastContext, Encoding, Value, integer};
 
 pub fn parse(text: &str) -> Result<Vec<u8>> {
     text.strip_prefix("\\x").map_or_else(|| decode_escapes(text), decode_hex)
@@ -45,7 +45,10 @@ fn decode_escapes(text: &str) -> Result<Vec<u8>> {
 fn decode_base64(text: &str) -> Result<Vec<u8>> {
     use base64::DecodeError::InvalidByte;
     use base64::engine::{GeneralPurpose, GeneralPurposeConfig};
-    let engine = GeneralPurpose::new(&base64::alphabet::STANDARD, GeneralPurposeConfig::new().with_decode_allow_trailing_bits(true));
+    let engine = GeneralPurpose::new(
+        &base64::alphabet::STANDARD,
+        GeneralPurposeConfig::new().with_decode_allow_trailing_bits(true),
+    );
     let symbols = text.replace([' ', '\t', '\n', '\r'], "");
     engine.decode(&symbols).map_err(|fault| match fault {
         InvalidByte(_, b'=') => error!(INVALID_PARAMETER_VALUE, "unexpected \"=\" while decoding base64 sequence"),
@@ -108,38 +111,16 @@ fn decode(a: &Args) -> Result<Value> {
     decoder(a.text(0)).map(Value::from)
 }
 
-/// The encodings that `convert_to` and `convert_from` know.
-enum Charset {
-    Utf8,
-    Latin1,
-}
-
-fn charset(name: &str) -> Result<Charset> {
-    match name.to_ascii_lowercase().replace(['-', '_'], "").as_str() {
-        "utf8" | "unicode" | "sqlascii" => Ok(Charset::Utf8),
-        "latin1" | "iso88591" => Ok(Charset::Latin1),
-        _ => Err(Error::unsupported(format_args!("conversion with encoding \"{name}\""))),
-    }
+fn encoding(name: &str, role: &str) -> Result<Encoding> {
+    Encoding::named(name).ok_or_else(|| error!(INVALID_PARAMETER_VALUE, "invalid {role} encoding name \"{name}\""))
 }
 
 fn convert_from(bytes: &[u8], name: &str) -> Result<String> {
-    match charset(name)? {
-        Charset::Utf8 => utf8(bytes).map(str::to_owned),
-        Charset::Latin1 => utf8(bytes.iter().map(|&byte| char::from(byte)).collect::<String>().as_bytes()).map(str::to_owned),
-    }
+    Ok(encoding(name, "source")?.decode(bytes)?.into_owned())
 }
 
 fn convert_to(text: &str, name: &str) -> Result<Value> {
-    let latin1 = |c: char| {
-        u8::try_from(c).map_err(|_| {
-            let bytes = c.to_string().bytes().map(|byte| format!("0x{byte:02x}")).collect::<Vec<_>>().join(" ");
-            error!(UNTRANSLATABLE_CHARACTER, "character with byte sequence {bytes} in encoding \"UTF8\" has no equivalent in encoding \"LATIN1\"")
-        })
-    };
-    match charset(name)? {
-        Charset::Utf8 => Ok(text.as_bytes().into()),
-        Charset::Latin1 => text.chars().map(latin1).collect::<Result<Vec<u8>>>().map(Value::from),
-    }
+    Ok(encoding(name, "destination")?.encode(text)?.as_ref().into())
 }
 
 fn md5(bytes: &[u8]) -> Result<Value> {
@@ -151,7 +132,8 @@ pub fn declare(b: &mut Builder) {
     b.function("decode(text, text) -> bytea", decode);
     b.function("convert_from(bytea, name) -> text", |a| Ok(convert_from(a.bytes(0), a.text(1))?.into())).stable();
     b.function("convert_to(text, name) -> bytea", |a| convert_to(a.text(0), a.text(1))).stable();
-    b.function("convert(bytea, name, name) -> bytea", |a| convert_to(&convert_from(a.bytes(0), a.text(1))?, a.text(2))).stable();
+    b.function("convert(bytea, name, name) -> bytea", |a| convert_to(&convert_from(a.bytes(0), a.text(1))?, a.text(2)))
+        .stable();
     b.function("md5(text) -> text", |a| md5(a.text(0).as_bytes()));
     b.function("md5(bytea) -> text", |a| md5(a.bytes(0)));
     b.function("sha224(bytea) -> bytea", |a| Ok(sha2::Sha224::digest(a.bytes(0))[..].into()));
@@ -165,14 +147,18 @@ pub fn declare(b: &mut Builder) {
         b.function(&format!("{name}(bytea) -> int4"), |a| Ok((a.bytes(0).len() as i64).into()));
     }
     b.function("bit_length(bytea) -> int4", |a| integer::fit(Some(a.bytes(0).len() as i64 * 8), a.result));
-    b.function("bit_count(bytea) -> int8", |a| Ok(a.bytes(0).iter().map(|b| i64::from(b.count_ones())).sum::<i64>().into()));
+    b.function("bit_count(bytea) -> int8", |a| {
+        Ok(a.bytes(0).iter().map(|b| i64::from(b.count_ones())).sum::<i64>().into())
+    });
     b.function("reverse(bytea) -> bytea", |a| Ok(a.bytes(0).iter().rev().copied().collect::<Vec<_>>().into()));
     b.function("position(bytea, bytea) -> int4", |a| {
         Ok(memchr::memmem::find(a.bytes(0), a.bytes(1)).map_or(0, |at| at as i64 + 1).into())
     });
     for count in ["", ", int4"] {
         for name in ["substring", "substr"] {
-            b.function(&format!("{name}(bytea, int4{count}) -> bytea"), |a| Ok(part(a.bytes(0), substring_range(a)?).into()));
+            b.function(&format!("{name}(bytea, int4{count}) -> bytea"), |a| {
+                Ok(part(a.bytes(0), substring_range(a)?).into())
+            });
         }
         b.function(&format!("overlay(bytea, bytea, int4{count}) -> bytea"), |a| {
             let [before, after] = overlay_ranges(a, a.bytes(1).len())?;
@@ -187,15 +173,21 @@ pub fn declare(b: &mut Builder) {
 
 fn declare_numbers(b: &mut Builder) {
     b.function("get_byte(bytea, int4) -> int4", |a| Ok(i32::from(a.bytes(0)[index(a, 1)?]).into()));
-    b.function("get_bit(bytea, int8) -> int4", |a| index(a, 8).map(|bit| i32::from(a.bytes(0)[bit / 8] >> (bit % 8) & 1).into()));
+    b.function("get_bit(bytea, int8) -> int4", |a| {
+        index(a, 8).map(|bit| i32::from(a.bytes(0)[bit / 8] >> (bit % 8) & 1).into())
+    });
     b.function("set_byte(bytea, int4, int4) -> bytea", |a| Ok(with_byte(a, index(a, 1)?, a.int(2) as u8)));
     b.function("set_bit(bytea, int8, int4) -> bytea", |a| match (index(a, 8)?, a.int(2)) {
-        (bit, new @ (0 | 1)) => Ok(with_byte(a, bit / 8, a.bytes(0)[bit / 8] & !(1 << (bit % 8)) | (new as u8) << (bit % 8))),
+        (bit, new @ (0 | 1)) => {
+            Ok(with_byte(a, bit / 8, a.bytes(0)[bit / 8] & !(1 << (bit % 8)) | (new as u8) << (bit % 8)))
+        }
         _ => bail!(INVALID_PARAMETER_VALUE, "new bit must be 0 or 1"),
     });
     for t in ["int2", "int4", "int8"] {
-        b.function(&format!("bytea({t}) -> bytea"), |a| Ok(a.int(0).to_be_bytes()[8 - a.types[0].length() as usize..].into()))
-            .cast(CastContext::Explicit);
+        b.function(&format!("bytea({t}) -> bytea"), |a| {
+            Ok(a.int(0).to_be_bytes()[8 - a.types[0].length() as usize..].into())
+        })
+        .cast(CastContext::Explicit);
         b.function(&format!("{t}(bytea) -> {t}"), |a| {
             if a.bytes(0).len() > a.result.length() as usize {
                 return Err(out_of_range(a.result));

@@ -34,6 +34,7 @@ pub mod resolve;
 mod scan;
 mod store;
 mod string;
+mod template;
 mod text;
 mod ty;
 mod uuid;
@@ -79,6 +80,7 @@ fn declare(b: &mut Builder) {
     array::declare(b);
     json::declare(b);
     regex::declare(b);
+    template::declare(b);
     random::declare(b);
     generic::declare(b);
     aggregate::declare(b);

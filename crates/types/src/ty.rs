@@ -222,6 +222,7 @@ impl Type {
     /// The name with the modifier, as `format_type` gives it: `timestamp(3) with time zone`.
     pub fn full_name(self, user_name: &dyn Fn(Oid) -> Option<String>) -> String {
         match (self.element(), self.leaf_kind.builtin()) {
+            _ if self.is_vector() && !self.is_domain() => self.builtin_name().unwrap_or_default().into_owned(),
             (Some(element), _) if !self.is_domain() => format!("{}[]", element.full_name(user_name)),
             (None, Some(builtin)) if !self.is_domain() => self.name_with_modifier(builtin.sql_name),
             _ => user_name(self.oid).unwrap_or_else(|| "???".to_owned()),

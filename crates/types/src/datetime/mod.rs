@@ -24,7 +24,9 @@ pub(crate) use arithmetic::add_interval;
 pub(crate) use calendar::{Civil, Clock};
 pub use interval::Interval;
 pub(crate) use interval::IntervalModifier;
+pub(crate) use lexer::Fault;
 pub(crate) use output::{to_iso_8601, write};
+pub(crate) use words::{MONTHS, WEEKDAYS};
 pub use zone::TimeZone;
 
 use crate::errors::{bail, error};
@@ -42,7 +44,7 @@ pub(crate) const DAY: i64 = 24 * HOUR;
 pub(crate) const MAX_PRECISION: i32 = 6;
 
 /// The Julian day of 2000-01-01.
-const JULIAN_EPOCH: i64 = 2_451_545;
+pub(crate) const JULIAN_EPOCH: i64 = 2_451_545;
 /// From 4714-11-24 BC to the end of 5874897.
 const DATES: Range<i64> = -JULIAN_EPOCH..2_145_031_949;
 /// From the same day to the end of 294276.
@@ -72,16 +74,16 @@ fn out_of_range(what: &str) -> Error {
     error!(DATETIME_VALUE_OUT_OF_RANGE, "{what} out of range")
 }
 
-fn checked_date(days: i64) -> Result<i32> {
+pub(crate) fn checked_date(days: i64) -> Result<i32> {
     if DATES.contains(&days) { Ok(days as i32) } else { Err(out_of_range("date")) }
 }
 
-fn checked_timestamp(micros: Option<i64>) -> Result<i64> {
+pub(crate) fn checked_timestamp(micros: Option<i64>) -> Result<i64> {
     micros.filter(|micros| TIMESTAMPS.contains(micros)).ok_or_else(|| out_of_range("timestamp"))
 }
 
 /// A day and a time within it as one number, which may still be out of a timestamp's range.
-fn join(days: i64, time: i64) -> Option<i64> {
+pub(crate) fn join(days: i64, time: i64) -> Option<i64> {
     days.checked_mul(DAY)?.checked_add(time)
 }
 
