@@ -27,6 +27,7 @@ fn seeds(per_seed: u64) -> std::ops::Range<u64> {
 
 fn config_for(seed: u64) -> Config {
     let base = if seed % 4 == 3 { roomy() } else { tiny() };
+    let base = Config { wal_dir: (seed % 3 == 2).then(|| "/logs/db".into()), ..base };
     Config { wal_level: if seed % 5 == 4 { WalLevel::Replica } else { WalLevel::Minimal }, ..base }
 }
 
@@ -56,22 +57,24 @@ fn is_simulated(error: &Error) -> bool {
     error.to_string().contains("simulated")
 }
 
-/// Stops a new database at a step, by a power cut or a kill, and then cuts the power of its second run. Returns whether
-/// the first run got that far.
-fn stop_at(step: u64, seed: u64, prepare: impl Fn(&SimDisk)) -> bool {
-    let (disk, config, mut history) = (SimDisk::new(seed << 32 | step), config_for(seed), History::new(seed));
-    prepare(&disk);
-    disk.plant(Fault::PowerCut, step);
-    let next = live(&disk, &config, &mut history, 4, [SimDisk::restart, SimDisk::kill][seed as usize % 2]);
+/// Ends a new database's first run, at a planted fault, by a power cut or a kill. Then cuts the power of its second.
+fn two_lives(disk: &SimDisk, seed: u64) {
+    let (config, mut history) = (config_for(seed), History::new(seed));
+    let next = live(disk, &config, &mut history, 4, [SimDisk::restart, SimDisk::kill][seed as usize % 2]);
     let last = live(&next, &config, &mut history, 2, SimDisk::restart);
     history.resume(&open(&last, &config).unwrap()).unwrap();
-    !disk.has_faults_ahead()
 }
 
 #[test]
 fn a_crash_at_every_step_from_creation_on() {
-    for seed in [0, 3] {
-        assert!((0..).take_while(|step| stop_at(*step, seed, |_| {})).count() > 40);
+    for seed in [0, 5] {
+        let strikes = |step: &u64| {
+            let disk = SimDisk::new(*step);
+            disk.plant(Fault::PowerCut, *step);
+            two_lives(&disk, seed);
+            !disk.has_faults_ahead()
+        };
+        assert!((0..).take_while(strikes).count() > 40);
     }
 }
 
@@ -152,8 +155,15 @@ fn the_tests_notice_a_missing_sync() {
     for site in sites {
         let ignore = |disk: &SimDisk| disk.ignore_syncs_from(site);
         let fails = |run: &dyn Fn()| catch_unwind(AssertUnwindSafe(run)).is_err();
-        let early = |seed| (0..40).any(|step| fails(&|| _ = stop_at(step, seed, ignore)));
-        if !(0..80).any(|seed| fails(&|| _ = many_lives(seed, 6, ignore)) || early(seed)) {
+        let early = |seed: u64, syncs: u64| {
+            let disk = SimDisk::new(seed << 8 | syncs);
+            ignore(&disk);
+            disk.plant_at_directory_sync(syncs);
+            two_lives(&disk, seed);
+        };
+        if !(0..400).any(|seed| {
+            fails(&|| _ = many_lives(seed, 6, ignore)) || (0..12).any(|syncs| fails(&|| early(seed, syncs)))
+        }) {
             unnoticed.push(site.to_string());
         }
     }

@@ -34,6 +34,8 @@ struct State {
     rng: Rng,
     steps: u64,
     faults: BTreeMap<u64, Fault>,
+    /// How many directory syncs succeed before the power is cut.
+    directory_syncs_left: Option<u64>,
     powered: bool,
     capacity_bytes: Option<u64>,
     locked: BTreeSet<PathBuf>,
@@ -96,6 +98,7 @@ impl SimDisk {
             rng,
             steps: 0,
             faults: BTreeMap::new(),
+            directory_syncs_left: None,
             powered: true,
             capacity_bytes,
             locked: BTreeSet::new(),
@@ -131,6 +134,11 @@ impl SimDisk {
         let mut state = self.0.lock();
         let step = state.steps + after_steps;
         state.faults.insert(step, fault);
+    }
+
+    /// Cuts the power at a directory sync, after so many. These are too rare for a fault at a random step to find.
+    pub fn plant_at_directory_sync(&self, after: u64) {
+        self.0.lock().directory_syncs_left = Some(after);
     }
 
     pub fn steps(&self) -> u64 {
@@ -220,7 +228,10 @@ impl Disk for SimDisk {
     }
 
     fn sync_dir(&self, dir: &Path) -> io::Result<()> {
-        let mut state = self.step()?;
+        let mut state = self.0.lock();
+        state.powered &= state.directory_syncs_left != Some(0);
+        state.directory_syncs_left = state.directory_syncs_left.map(|left| left.saturating_sub(1));
+        state.step()?;
         if state.honours(Location::caller()) {
             state.tree.sync_dir(dir);
         }
