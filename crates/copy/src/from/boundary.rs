@@ -6,6 +6,9 @@ use memchr::{memchr_iter, memrchr_iter};
 
 use crate::options::{Dialect, Format};
 
+/// A field of binary data must be shorter.
+pub(super) const MAX_FIELD_BYTES: i32 = (1 << 30) - 1;
+
 /// How lines end. The first line decides for all.
 #[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
 pub(super) enum Newline {
@@ -90,7 +93,7 @@ fn tuple_len(data: &[u8]) -> Option<usize> {
     for _ in 0..count {
         let (len, body) = rest.split_first_chunk()?;
         rest = match i32::from_be_bytes(*len) {
-            ..-1 => return Some(data.len()),
+            ..-1 | MAX_FIELD_BYTES.. => return Some(data.len()),
             len => body.get(len.max(0) as usize..)?,
         };
     }

@@ -12,6 +12,8 @@ const MAX_SHOWN_BYTES: usize = 100;
 pub(super) struct Place {
     /// Counted from one. For a row with line breaks in quotes, its last line.
     pub line: u64,
+    /// How many lines it has.
+    pub lines: u64,
     pub span: Range<usize>,
 }
 

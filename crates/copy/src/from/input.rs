@@ -59,9 +59,10 @@ pub(super) struct Input {
 }
 
 impl Input {
-    pub fn new(dialect: Dialect, encoding: Encoding, chunk_bytes: usize) -> Self {
+    /// Reads the header of binary data.
+    pub fn start(dialect: Dialect, encoding: Encoding, chunk_bytes: usize, source: &mut dyn Source) -> Result<Self> {
         let binary = dialect.format == Format::Binary;
-        Self {
+        let mut input = Self {
             dialect,
             encoding: if binary { Encoding::UTF8 } else { encoding },
             chunk_bytes,
@@ -71,7 +72,11 @@ impl Input {
             started: false,
             ended: false,
             bytes_read: 0,
+        };
+        if binary {
+            input.carried = input.skip_binary_header(source)?;
         }
+        Ok(input)
     }
 
     /// Refills `chunk`. The last may be empty, and may end with part of a row.
@@ -80,9 +85,6 @@ impl Input {
         data.clear();
         data.append(&mut self.carried);
         chunk.is_first = !std::mem::replace(&mut self.started, true);
-        if chunk.is_first && self.dialect.format == Format::Binary {
-            self.skip_binary_header(source, data)?;
-        }
         let mut wanted = self.chunk_bytes;
         loop {
             self.fill(source, data, wanted)?;
@@ -154,10 +156,12 @@ impl Input {
         Ok(())
     }
 
-    fn skip_binary_header(&mut self, source: &mut dyn Source, data: &mut Vec<u8>) -> Result<()> {
+    /// Returns what it has read beyond the header.
+    fn skip_binary_header(&mut self, source: &mut dyn Source) -> Result<Vec<u8>> {
         const HAS_OIDS: u32 = 1 << 16;
+        let mut data = Vec::new();
         let invalid = |what: &str| bad_format(format!("invalid COPY file header ({what})"));
-        self.fill(source, data, BINARY_SIGNATURE.len() + 8)?;
+        self.fill(source, &mut data, BINARY_SIGNATURE.len() + 8)?;
         let rest =
             data.strip_prefix(BINARY_SIGNATURE).ok_or_else(|| bad_format("COPY file signature not recognized"))?;
         let (flags, rest) = rest.split_first_chunk().ok_or_else(|| invalid("missing flags"))?;
@@ -169,13 +173,13 @@ impl Input {
         let extension = rest.first_chunk().and_then(|len| usize::try_from(i32::from_be_bytes(*len)).ok());
         let mut left = extension.ok_or_else(|| invalid("missing length"))? + BINARY_SIGNATURE.len() + 8;
         while left > 0 {
-            self.fill(source, data, 1)?;
+            self.fill(source, &mut data, 1)?;
             if data.is_empty() {
                 return Err(invalid("wrong length"));
             }
             left -= data.drain(..left.min(data.len())).len();
         }
-        Ok(())
+        Ok(data)
     }
 }
 

@@ -138,18 +138,19 @@ impl<'a> Load<'a> {
         let raw = &data[bad.place.span.clone()];
         if self.plan.tolerance.covers(&bad) {
             self.progress.tuples_skipped += 1;
+            let first_line = line + 1 - bad.place.lines;
             if options.verbosity == Verbosity::Verbose {
                 let message = match (&bad.stage, &self.rejects) {
                     (Stage::Column { name, value }, None) => format!(
                         "skipping row due to data type incompatibility at line {line} for column \"{name}\": {}",
                         show_value(value.as_deref())
                     ),
-                    _ => format!("rejecting row at line {line}: {}", bad.error),
+                    _ => format!("rejecting row at line {first_line}: {}", bad.error),
                 };
                 host.copy_notice(notice(message).context(format!("COPY {}", self.plan.relation.name)));
             }
             let Some(limit) = options.reject_limit.filter(|&limit| self.progress.tuples_skipped > limit) else {
-                return self.rejects.as_mut().map_or(Ok(()), |rejects| rejects.add(host, line, raw, &bad.error));
+                return self.rejects.as_mut().map_or(Ok(()), |rejects| rejects.add(host, first_line, raw, &bad.error));
             };
             let cause = if self.rejects.is_some() { "" } else { " due to data type incompatibility" };
             let message = format!("skipped more than REJECT_LIMIT ({limit}) rows{cause}");

@@ -31,12 +31,16 @@ mod unescape;
 
 use std::thread::Scope;
 
+use spatedb_binder::TableExpr;
 use spatedb_catalog::{Persistence, Relation, RelationKind};
 use spatedb_engine::LockMode;
 use spatedb_error::{Error, Result, SqlState};
 use spatedb_parser::ast;
+use spatedb_query::{Expr, ExprKind};
 use spatedb_table::{Resources, Workers};
 
+use crate::columns::Columns;
+use crate::options::{Direction, Options};
 use crate::{Client, Host, Progress, file};
 use input::{CHUNK_BYTES, Input, Source};
 use job::{Job, Worker};
@@ -45,36 +49,57 @@ use plan::{Division, Plan};
 
 pub(crate) fn run(host: &mut dyn Host, mut client: &mut dyn Client, statement: &ast::CopyFrom) -> Result<u64> {
     let relation = open_target(host, &statement.table)?;
-    let plan = Plan::new(host, statement, relation)?;
-    let options = &plan.shape.options;
+    let filter = statement.filter.as_ref().map(|filter| bind_filter(host, &relation, filter)).transpose()?;
+    let options = Options::new(&statement.options, Direction::From)?;
+    let columns = Columns::of_table(&relation, &statement.columns)?;
     let mut file = statement.file.as_ref().map(|name| file::open(host, name)).transpose()?;
     let progress = Progress {
-        table: plan.relation.oid,
+        table: relation.oid,
         command: "COPY FROM",
         channel: if file.is_some() { "FILE" } else { "PIPE" },
         bytes_total: file.as_ref().and_then(|file| file.metadata().ok()).map_or(0, |metadata| metadata.len()),
         ..Progress::default()
     };
-    let resources = Resources::new(host.maintenance_work_mem_bytes());
-    let mut load = Load::new(host, &plan, statement, resources, progress)?;
     let source: &mut dyn Source = match &mut file {
         Some(file) => file,
         None => {
-            client.begin_copy_in(options.is_binary(), plan.shape.fields.len())?;
+            client.begin_copy_in(options.is_binary(), columns.copied.len())?;
             &mut client
         }
     };
-    // Only now, as in PostgreSQL: psql takes the data for SQL if it is never asked to send it.
-    if options.freeze && !host.is_new_table(&plan.relation) {
+
+    // The remaining checks come only now, as in PostgreSQL: psql takes the data for SQL if it is not asked for it.
+    require_table(&relation)?;
+    if options.freeze && !host.is_new_table(&relation) {
         let message =
             "cannot perform COPY FREEZE because the table was not created or truncated in the current subtransaction";
         return Err(Error::new(SqlState::OBJECT_NOT_IN_PREREQUISITE_STATE, message));
     }
-
-    let mut input = Input::new(options.dialect, plan.shape.encoding, CHUNK_BYTES);
+    let plan = Plan::new(host, statement, relation.clone(), columns, options, filter)?;
+    let resources = Resources::new(host.maintenance_work_mem_bytes());
+    let mut load = Load::new(host, &plan, statement, resources, progress)?;
+    let mut input = Input::start(plan.shape.options.dialect, plan.shape.encoding, CHUNK_BYTES, source)?;
     let loaded = std::thread::scope(|scope| pump(scope, host, &plan, &mut load, &mut input, source, resources.threads));
     let loaded = loaded.and_then(|()| if statement.file.is_none() { input.drain(source) } else { Ok(()) });
     load.finish(host, loaded)
+}
+
+fn bind_filter(host: &mut dyn Host, relation: &Relation, filter: &ast::Expr) -> Result<Expr> {
+    let filter = spatedb_binder::bind_table_expr(host, relation, filter, TableExpr::CopyFilter)?;
+    let is_read = |position| {
+        filter.any_expr(|part| match part.kind {
+            ExprKind::Column(column) => column.index == position,
+            ref kind => matches!(kind, ExprKind::WholeRow(_)),
+        })
+    };
+    match relation.live_columns().find(|(position, column)| column.generated_expr().is_some() && is_read(*position)) {
+        Some((_, column)) => {
+            let message = "generated columns are not supported in COPY FROM WHERE conditions";
+            Err(Error::new(SqlState::INVALID_COLUMN_REFERENCE, message)
+                .detail(format!("Column \"{}\" is a generated column.", column.name)))
+        }
+        None => Ok(filter),
+    }
 }
 
 /// Passes the input through the workers to the load, until it ends or says that it does.
@@ -125,10 +150,14 @@ fn open_target(host: &mut dyn Host, name: &ast::QualifiedName) -> Result<std::sy
     if relation.persistence != Persistence::Temporary {
         host.require_writable("COPY FROM")?;
     }
+    Ok(relation)
+}
+
+fn require_table(relation: &Relation) -> Result<()> {
     let refuse =
         |noun: &str| Error::new(SqlState::WRONG_OBJECT_TYPE, format!("cannot copy to {noun} \"{}\"", relation.name));
     match relation.kind {
-        RelationKind::Table(_) => Ok(relation),
+        RelationKind::Table(_) => Ok(()),
         RelationKind::System { view: false } => Err(Error::unsupported("writing to a system catalog")),
         RelationKind::View(_) | RelationKind::System { .. } => {
             Err(refuse("view").hint("To enable copying to a view, provide an INSTEAD OF INSERT trigger."))

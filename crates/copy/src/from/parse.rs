@@ -105,19 +105,27 @@ impl<'a> Parser<'a> {
             });
             lines = row.lines;
             if let Err(error) = self.check_header(data, &row, &fields) {
-                flow = emit(Err(BadRow { place: Place { line: lines, span: row.span }, stage: Stage::Header, error }));
+                flow = emit(Err(BadRow {
+                    place: Place { line: lines, lines: row.lines, span: row.span },
+                    stage: Stage::Header,
+                    error,
+                }));
             }
         }
         while flow.is_continue()
             && let Some(row) = splitter.next(&mut fields)
         {
             lines += row.lines;
-            let checked = if is_doubtful || row.flaw.is_some() { self.check_line(data, &row) } else { Ok(()) };
+            let checked = match row.flaw {
+                Some(flaw) if flaw.is_in_field() => Err(self.first_binary_fault(data, &fields, flaw, cx)),
+                None if !is_doubtful => Ok(()),
+                _ => self.check_line(data, &row),
+            };
             let built = checked.and_then(|()| {
                 self.build(data, &fields, cx)
                     .map_err(|error| self.first_fault(data, &fields, cx).err().unwrap_or((Stage::Row, error)))
             });
-            let place = Place { line: lines, span: row.span };
+            let place = Place { line: lines, lines: row.lines, span: row.span };
             flow = emit(match built {
                 Ok(is_incomplete) => {
                     Ok(BuiltRow { place, bytes: &self.row, defaulted: &self.defaulted, is_incomplete })
@@ -197,6 +205,15 @@ impl<'a> Parser<'a> {
             }
         }
         Ok(())
+    }
+
+    #[cold]
+    fn first_binary_fault(&mut self, data: &[u8], fields: &[Field], flaw: Flaw, cx: &dyn Context) -> (Stage, Error) {
+        let earlier = self.first_fault(data, fields, cx).err().filter(|(stage, _)| *stage != Stage::Row);
+        earlier.unwrap_or_else(|| {
+            let (expected, name) = (self.shape.fields.len(), self.shape.fields[fields.len()].column.name.clone());
+            (Stage::Column { name, value: None }, flaw.error(Format::Binary, expected))
+        })
     }
 
     fn check_line(&self, data: &[u8], row: &Row) -> Result<(), (Stage, Error)> {

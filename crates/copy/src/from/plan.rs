@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use spatedb_binder::TableExpr;
 use spatedb_catalog::{Catalog, Relation};
 use spatedb_error::Result;
 use spatedb_executor::{DetachedContext, Environment, Evaluator, WriteRules};
@@ -15,7 +14,7 @@ use super::fault::Tolerance;
 use super::parse::{BuiltRow, InputField, Origin, Shape, Slot};
 use crate::Host;
 use crate::columns::Columns;
-use crate::options::{Direction, Options};
+use crate::options::Options;
 
 /// How far workers take a row. The session does the rest, in input order.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -46,13 +45,17 @@ pub(super) struct Plan {
 }
 
 impl Plan {
-    pub fn new(host: &mut dyn Host, statement: &ast::CopyFrom, relation: Arc<Relation>) -> Result<Self> {
-        let bind = |filter| spatedb_binder::bind_table_expr(host, &relation, filter, TableExpr::CopyFilter);
-        let filter = statement.filter.as_ref().map(bind).transpose()?;
-        let options = Options::new(&statement.options, Direction::From)?;
+    pub fn new(
+        host: &mut dyn Host,
+        statement: &ast::CopyFrom,
+        relation: Arc<Relation>,
+        columns: Columns<'_>,
+        options: Options,
+        filter: Option<Expr>,
+    ) -> Result<Self> {
         let catalog = spatedb_binder::Resolver::catalog(host);
         let mut rules = WriteRules::new(&relation, &catalog)?;
-        let fields = input_fields(&relation, &statement.columns, &options, &rules)?;
+        let fields = input_fields(columns, &options, &rules)?;
         let (slots, varying_defaults) = slots(host, &relation, &fields, &mut rules);
         let table = rules.table().clone();
 
@@ -97,13 +100,7 @@ impl Plan {
     }
 }
 
-fn input_fields(
-    relation: &Relation,
-    list: &[ast::Ident],
-    options: &Options,
-    rules: &WriteRules,
-) -> Result<Vec<InputField>> {
-    let columns = Columns::of_table(relation, list)?;
+fn input_fields(columns: Columns<'_>, options: &Options, rules: &WriteRules) -> Result<Vec<InputField>> {
     let force_not_null = columns.flags("FORCE_NOT_NULL", &options.force_not_null)?;
     let force_null = columns.flags("FORCE_NULL", &options.force_null)?;
     let flagged = columns.copied.into_iter().zip(force_not_null).zip(force_null);

@@ -27,6 +27,7 @@ pub(super) struct RejectTable {
 impl RejectTable {
     pub fn open(host: &mut dyn Host, name: &QualifiedName, target: &Relation, resources: Resources) -> Result<Self> {
         let relation = super::open_target(host, name)?;
+        super::require_table(&relation)?;
         if relation.oid == target.oid {
             return Err(Error::new(
                 SqlState::INVALID_PARAMETER_VALUE,

@@ -8,7 +8,7 @@ use std::ops::Range;
 use memchr::memchr_iter;
 use spatedb_error::{Error, SqlState};
 
-use super::boundary::Newline;
+use super::boundary::{MAX_FIELD_BYTES, Newline};
 use super::marks::{Marks, Positions};
 use crate::options::{Dialect, Format};
 
@@ -50,6 +50,7 @@ pub(super) enum Flaw {
     UnterminatedQuote,
     Truncated,
     FieldSize,
+    Oversize,
     AfterTrailer,
     FieldCount(i16),
 }
@@ -204,6 +205,7 @@ impl<'a> Splitter<'a> {
             let (len, body) = rest.split_first_chunk().ok_or(Flaw::Truncated)?;
             let (len, form) = match i32::from_be_bytes(*len) {
                 ..-1 => return Err(Flaw::FieldSize),
+                MAX_FIELD_BYTES.. => return Err(Flaw::Oversize),
                 -1 => (0, Form::Null),
                 len => (len as u32, Form::Plain),
             };
@@ -218,6 +220,11 @@ impl<'a> Splitter<'a> {
 }
 
 impl Flaw {
+    /// Whether it is in a field of binary data, which comes after the fields that were split off.
+    pub fn is_in_field(self) -> bool {
+        matches!(self, Self::Truncated | Self::FieldSize | Self::Oversize)
+    }
+
     pub fn error(self, format: Format, columns: usize) -> Error {
         let stray = |name: &str, escape: char| match format {
             Format::Csv => bad_format(format!("unquoted {name} found in data"))
@@ -233,6 +240,7 @@ impl Flaw {
             Self::UnterminatedQuote => bad_format("unterminated CSV quoted field"),
             Self::Truncated => bad_format("unexpected EOF in COPY data"),
             Self::FieldSize => bad_format("invalid field size"),
+            Self::Oversize => Error::new(SqlState::PROGRAM_LIMIT_EXCEEDED, "field of COPY data is longer than 1 GB"),
             Self::AfterTrailer => bad_format("received copy data after EOF marker"),
             Self::FieldCount(count) => bad_format(format!("row field count is {count}, expected {columns}")),
         }

@@ -54,13 +54,14 @@ fn shape(dialect: Dialect, types: &[Type]) -> Shape {
 fn read(shape: &Shape, data: &[u8], chunk_bytes: usize) -> Outcome {
     let cx = FixedContext::default();
     let mut parser = Parser::new(shape, &cx.settings.time_zone);
-    let mut input = Input::new(shape.options.dialect, shape.encoding, chunk_bytes);
     let (mut source, mut chunk) = (Messages(data, Rng::with_seed(chunk_bytes as u64)), Chunk::default());
+    let mut input = match Input::start(shape.options.dialect, shape.encoding, chunk_bytes, &mut source) {
+        Ok(input) => input,
+        Err(error) => return vec![(0, Err(error))],
+    };
     let (mut outcome, mut lines, mut stopped) = (Outcome::new(), 0, false);
     while !stopped {
-        if let Err(error) = input.next(&mut source, &mut chunk) {
-            return vec![(0, Err(error))];
-        }
+        input.next(&mut source, &mut chunk).unwrap();
         let extent = parser.parse(&chunk, &cx, |row| {
             stopped = row.is_err() && shape.options.is_binary();
             outcome.push(match row {
