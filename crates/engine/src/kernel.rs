@@ -14,6 +14,7 @@ use crate::ids::{TxnId, UndoPtr};
 use crate::lock::{Locks, Waits};
 use crate::note::{Note, State};
 use crate::objects::{Kind, Object, ROOT_HEAP, Rows, UNDO};
+use crate::serial::Dependencies;
 use crate::slot::{PerChain, Slot, Slots};
 use crate::status::{Status, StatusTable};
 
@@ -25,6 +26,7 @@ pub struct Kernel {
     pub status: StatusTable,
     pub slots: Slots,
     pub locks: Locks,
+    pub dependencies: Dependencies,
     pub undo: PerChain<Arc<Space>>,
     objects: SharedLatch<HashMap<StorageId, Object>>,
     next_storage: AtomicU64,
@@ -51,6 +53,7 @@ impl Kernel {
             status: StatusTable::new(state.next_txn),
             slots: Slots::new(),
             locks: Locks::new(),
+            dependencies: Dependencies::new(),
             undo,
             objects: SharedLatch::new(WaitClass::Directory, objects),
             next_storage: next_storage.into(),

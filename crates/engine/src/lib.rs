@@ -5,7 +5,7 @@
 //! | Module | Holds |
 //! |---|---|
 //! | `ids`, `status`, `slot`, `objects`, `note` | shared state: transactions' fates, sessions, heaps and trees |
-//! | `lock` | who waits for whom |
+//! | `lock`, `serial` | who waits for whom, and who must abort at SERIALIZABLE |
 //! | `kernel` | all of that with the storage, and what a checkpoint saves of it |
 //! | `snapshot`, `undo` | who sees what, and older versions |
 //! | `txn` | one session's transaction: its undo chains, its locks, its commit |
@@ -25,6 +25,7 @@ mod kernel;
 mod lock;
 mod note;
 mod objects;
+mod serial;
 mod slot;
 mod snapshot;
 mod status;

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use spatedb_error::Result;
-use spatedb_storage::Lsn;
+use spatedb_storage::{Lsn, StorageId};
 
 use crate::ids::{Command, TxnId};
 use crate::kernel::Kernel;
+use crate::serial::{Member, Part};
 use crate::slot::Slot;
 use crate::status::Status;
 
@@ -21,6 +22,8 @@ pub struct Snapshot {
     pub(crate) command: Command,
     /// Whether finding a row changed since is an error, as at REPEATABLE READ.
     pub(crate) strict: bool,
+    /// Set if its reads count towards serializability.
+    pub(crate) member: Option<Arc<Member>>,
 }
 
 impl Snapshot {
@@ -37,12 +40,32 @@ impl Snapshot {
     #[inline]
     pub(crate) fn at(position: Lsn, slot: &Arc<Slot>) -> Self {
         slot.pin(position);
-        Self { slot: slot.clone(), pin: position, position, own: None, command: Command::default(), strict: false }
+        Self {
+            slot: slot.clone(),
+            pin: position,
+            position,
+            own: None,
+            command: Command::default(),
+            strict: false,
+            member: None,
+        }
     }
 
     #[inline]
     pub fn check_interrupts(&self) -> Result<()> {
         self.slot.check_interrupts()
+    }
+
+    /// Call it before a read, or with the page latched.
+    #[inline]
+    pub(crate) fn record_read(&self, space: StorageId, part: Part<'_>) -> Result<()> {
+        self.member.as_ref().map_or(Ok(()), |member| member.record_read(space, part))
+    }
+
+    /// Call it for each version that it passes over.
+    #[inline]
+    pub(crate) fn record_miss(&self, kernel: &Kernel, writer: TxnId) -> Result<()> {
+        self.member.as_ref().map_or(Ok(()), |member| kernel.dependencies.missed(member, writer, &kernel.status))
     }
 
     /// Whether it sees the work of a transaction other than its own.
@@ -63,7 +86,7 @@ impl Snapshot {
 impl Clone for Snapshot {
     fn clone(&self) -> Self {
         self.slot.pin(self.pin);
-        Self { slot: self.slot.clone(), ..*self }
+        Self { slot: self.slot.clone(), member: self.member.clone(), ..*self }
     }
 }
 

@@ -60,6 +60,8 @@ classes! {
     Sessions: Server,
     Purge: Server,
     DeadlockCheck: Server,
+    /// The dependencies among serializable transactions.
+    Serializable: Server,
     /// The content of a page in the pool.
     Page: Local,
     PageRead: Local,

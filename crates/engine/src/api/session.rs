@@ -13,6 +13,7 @@ use crate::ids::{LockMode, LockTag, TxnId};
 use crate::kernel::Kernel;
 use crate::lock::{LockScope, Timeouts, Wait};
 use crate::objects::{Kind, Object};
+use crate::serial::Part;
 use crate::slot::Slot;
 use crate::snapshot::Snapshot;
 use crate::txn::{Durability, Isolation, Savepoint, Txn};
@@ -98,9 +99,15 @@ impl Session {
         self.txn.latest_snapshot(&self.engine.kernel)
     }
 
-    /// Gives this REPEATABLE READ transaction the view of others' commits that another session's snapshot has.
+    /// Gives this transaction, at REPEATABLE READ or above, the view of others' commits that another session's snapshot
+    /// has. If it is serializable, so must that session's transaction be, and still open.
     pub fn import_snapshot(&mut self, snapshot: &Snapshot) {
-        self.txn.fixed = Some(snapshot.clone());
+        self.txn.fix_view(&self.engine.kernel, Some(snapshot));
+    }
+
+    /// Makes this a SERIALIZABLE READ ONLY DEFERRABLE transaction: waits for a snapshot with which it cannot fail.
+    pub fn await_safe_snapshot(&mut self) -> Result<()> {
+        self.txn.fix_safe_view(&self.engine.kernel)
     }
 
     pub fn txn_id(&self) -> Option<TxnId> {
@@ -199,6 +206,8 @@ impl Session {
     pub fn drop_storage(&mut self, id: StorageId) -> Result<()> {
         let kernel = &*self.engine.kernel;
         kernel.make_room(Need::Essential)?;
+        self.txn.record_write(kernel, id, Part::Whole)?;
+        kernel.dependencies.forget_space(id);
         let spaces = if matches!(kernel.object(id), Some(Object::Rows(_))) { 2 } else { 1 };
         for id in (id.0..id.0 + spaces).map(StorageId) {
             self.txn.remember(kernel, Persistence::Logged, &Undo::new(id, Change::Dropped).with_garbage(true))?;

@@ -15,6 +15,7 @@ use super::write::{Uniqueness, check_length};
 use super::{BTree, ROOT};
 use crate::heap::Table;
 use crate::ids::{RowId, TxnId, UndoPtr};
+use crate::serial::Part;
 use crate::txn::Txn;
 use crate::undo::{Change, Undo};
 
@@ -185,6 +186,9 @@ impl<'a> Sorted<'a> {
             self.merge_leaves(&scaffold)?;
         }
         self.merge_pending()?;
+        if !self.previous.is_empty() {
+            self.txn.record_write(self.tree.kernel, self.tree.tree.space.id(), Part::Whole)?;
+        }
         Ok(self.duplicate)
     }
 

@@ -8,6 +8,7 @@ use spatedb_storage::Page;
 use super::node::{self, Mark};
 use super::{BTree, Fences};
 use crate::ids::RowId;
+use crate::serial::Part;
 use crate::snapshot::Snapshot;
 
 /// A scan copies this many entries at first, in case it is for a LIMIT, and twice as many each time after.
@@ -80,7 +81,12 @@ impl Cursor {
 
     #[inline]
     fn is_below_high(&self, bytes: &[u8]) -> bool {
-        !self.bounded || *bytes < *self.high
+        self.high().is_none_or(|high| bytes < high)
+    }
+
+    #[inline]
+    fn high(&self) -> Option<&[u8]> {
+        self.bounded.then_some(&self.high)
     }
 
     fn refill(&mut self, tree: BTree<'_>, snapshot: &Snapshot) -> Result<()> {
@@ -92,18 +98,24 @@ impl Cursor {
         match self.direction {
             Direction::Forward => {
                 let leaf = tree.read_leaf(|separator| *separator <= *self.low, &mut fences)?;
-                self.copy_forward(tree, snapshot, leaf.page(), fences.upper());
+                self.copy_forward(tree, snapshot, leaf.page(), fences.upper())?;
             }
             Direction::Backward => {
                 let leaf = tree.read_leaf(|separator| self.is_below_high(separator), &mut fences)?;
-                self.copy_backward(tree, snapshot, leaf.page(), fences.lower.as_deref());
+                self.copy_backward(tree, snapshot, leaf.page(), fences.lower.as_deref())?;
             }
         }
         self.batch = self.batch.saturating_mul(2);
         Ok(())
     }
 
-    fn copy_forward(&mut self, tree: BTree<'_>, snapshot: &Snapshot, leaf: Page<'_>, fence: Option<&[u8]>) {
+    fn copy_forward(
+        &mut self,
+        tree: BTree<'_>,
+        snapshot: &Snapshot,
+        leaf: Page<'_>,
+        fence: Option<&[u8]>,
+    ) -> Result<()> {
         let (first, mut resume) = (node::position(leaf, &self.low), fence);
         for slot in first..leaf.slots() {
             let entry = node::entry(leaf.item(slot));
@@ -113,11 +125,19 @@ impl Cursor {
             }
             self.copy(tree, snapshot, leaf.item(slot));
         }
-        self.has_more =
-            resume.filter(|next| self.is_below_high(next)).map(|next| next.clone_into(&mut self.low)).is_some();
+        let resume = resume.filter(|next| self.is_below_high(next));
+        snapshot.record_read(tree.tree.space.id(), Part::Range(&self.low, resume.or(self.high())))?;
+        self.has_more = resume.map(|next| next.clone_into(&mut self.low)).is_some();
+        Ok(())
     }
 
-    fn copy_backward(&mut self, tree: BTree<'_>, snapshot: &Snapshot, leaf: Page<'_>, fence: Option<&[u8]>) {
+    fn copy_backward(
+        &mut self,
+        tree: BTree<'_>,
+        snapshot: &Snapshot,
+        leaf: Page<'_>,
+        fence: Option<&[u8]>,
+    ) -> Result<()> {
         let end = if self.bounded { node::position(leaf, &self.high) } else { leaf.slots() };
         let first = node::position(leaf, &self.low).max(end.saturating_sub(self.batch));
         (first..end).rev().for_each(|slot| self.copy(tree, snapshot, leaf.item(slot)));
@@ -127,8 +147,11 @@ impl Cursor {
                 (first < end && *node::entry(leaf.item(first - 1)) >= *self.low).then(|| node::entry(leaf.item(first)))
             }
         };
-        self.has_more = resume.filter(|next| **next > *self.low).map(|next| next.clone_into(&mut self.high)).is_some();
+        let resume = resume.filter(|next| **next > *self.low);
+        snapshot.record_read(tree.tree.space.id(), Part::Range(resume.unwrap_or(&self.low), self.high()))?;
+        self.has_more = resume.map(|next| next.clone_into(&mut self.high)).is_some();
         self.bounded = true;
+        Ok(())
     }
 
     #[inline]

@@ -11,6 +11,7 @@ use super::node::{self, MAX_KEY, Mark};
 use super::{BTree, Bytes, Fences};
 use crate::heap::Table;
 use crate::ids::RowId;
+use crate::serial::Part;
 use crate::status::Status;
 use crate::txn::Txn;
 use crate::undo::{Change, Undo};
@@ -60,15 +61,20 @@ impl<'k> BTree<'k> {
         check_length(key)?;
         self.kernel.make_room(Need::Ordinary)?;
         let entry = entry_for(key, row);
-        if uniqueness == Uniqueness::Duplicates {
-            return self.set(txn, &entry, Presence::Live).map(|()| None);
-        }
-        self.decide(txn, |txn| self.insert_unique(txn, table, &entry))
+        let rival = match uniqueness {
+            Uniqueness::Duplicates => self.set(txn, &entry, Presence::Live).map(|()| None)?,
+            Uniqueness::Unique => self.decide(txn, |txn| self.insert_unique(txn, table, &entry))?,
+        };
+        // Even for a duplicate: one who first checked that the key was free is told to retry, not that it is taken.
+        txn.record_write(self.kernel, self.tree.space.id(), Part::Entry(&entry))?;
+        Ok(rival)
     }
 
     pub fn delete(self, txn: &mut Txn, key: &[u8], row: RowId) -> Result<()> {
         self.kernel.make_room(Need::Ordinary)?;
-        self.set(txn, &entry_for(key, row), Presence::Deleted)
+        let entry = entry_for(key, row);
+        self.set(txn, &entry, Presence::Deleted)?;
+        txn.record_write(self.kernel, self.tree.space.id(), Part::Entry(&entry))
     }
 
     pub fn find_live(self, txn: &mut Txn, table: &Table, key: &[u8]) -> Result<Option<RowId>> {

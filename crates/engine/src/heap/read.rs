@@ -9,6 +9,7 @@ use spatedb_storage::codec::malformed;
 use super::Table;
 use super::item::{HEADER, Header, Version, flag};
 use crate::ids::{Command, RowId};
+use crate::serial::Part;
 use crate::snapshot::Snapshot;
 use crate::status::Status;
 use crate::undo::{Change, Undo};
@@ -64,6 +65,9 @@ impl Table {
         let mut seen = self.plainly_sees(snapshot, header);
         while !seen {
             let own = snapshot.own == Some(header.writer);
+            if !own {
+                snapshot.record_miss(&self.kernel, header.writer)?;
+            }
             let older = self.step_back(header, item, |command| {
                 seen = own && command < snapshot.command;
                 !seen
@@ -85,6 +89,7 @@ impl Table {
 
     #[inline]
     pub fn fetch(&self, snapshot: &Snapshot, row: RowId, into: &mut Vec<u8>) -> Result<Option<Version>> {
+        snapshot.record_read(self.rows.space.id(), Part::Row(row))?;
         let Some(page) = self.kernel.storage.read(&self.rows.space, row.page)? else { return Ok(None) };
         let item = page.page().item(row.slot);
         let Some(header) = Header::read(item) else { return Ok(None) };
@@ -115,6 +120,7 @@ impl Table {
     /// Returns the version, and whether the snapshot's own command wrote it.
     pub fn fetch_latest(&self, snapshot: &Snapshot, row: RowId, into: &mut Vec<u8>) -> Result<Option<(Version, bool)>> {
         let Some(page) = self.kernel.storage.read(&self.rows.space, row.page)? else { return Ok(None) };
+        snapshot.record_read(self.rows.space.id(), Part::Row(row))?;
         page.page().item(row.slot).clone_into(into);
         let Some(header) = self.newest_decided(snapshot, into)? else { return Ok(None) };
         drop(page);
@@ -170,7 +176,8 @@ impl Cursor {
 
     fn next_page(&mut self, table: &Table, snapshot: &Snapshot) -> Result<bool> {
         snapshot.check_interrupts()?;
-        // Only now is the snapshot certain to have been taken, and no page added from here on has anything for it.
+        snapshot.record_read(table.rows.space.id(), Part::Whole)?;
+        // A page added from here on has nothing that the snapshot sees.
         self.pages.end = self.pages.end.min(table.rows.space.end());
         while let Some(page) = self.pages.next() {
             if self.reader.fetch(&table.kernel.storage, &table.rows.space, page, self.pages.end)? {

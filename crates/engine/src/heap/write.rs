@@ -11,6 +11,7 @@ use super::{BlobId, Table};
 use crate::ids::{Command, RowId, RowLock, UndoPtr};
 use crate::lock::Wait;
 use crate::objects::Rows;
+use crate::serial::Part;
 use crate::snapshot::Snapshot;
 use crate::txn::Txn;
 use crate::undo::{Change, Delta, Undo};
@@ -37,11 +38,14 @@ fn spill_of(item: &[u8]) -> Option<BlobId> {
 
 impl Table {
     pub fn insert(&self, txn: &mut Txn, command: Command, bytes: &[u8]) -> Result<RowId> {
-        if bytes.len() <= MAX_INLINE_ROW {
-            return insert(&self.kernel, txn, &self.rows, command, 0, bytes);
-        }
-        let chain = self.insert_blob(txn, bytes)?;
-        insert(&self.kernel, txn, &self.rows, command, flag::SPILLED, &chain.0.to_bytes())
+        let row = if bytes.len() <= MAX_INLINE_ROW {
+            insert(&self.kernel, txn, &self.rows, command, 0, bytes)?
+        } else {
+            let chain = self.insert_blob(txn, bytes)?;
+            insert(&self.kernel, txn, &self.rows, command, flag::SPILLED, &chain.0.to_bytes())?
+        };
+        txn.record_write(&self.kernel, self.rows.space.id(), Part::NewRow)?;
+        Ok(row)
     }
 
     pub fn update(
@@ -106,6 +110,7 @@ impl Table {
         pending.apply(&mut page, &rewrite(row.slot, &header, forward));
         drop(page);
         txn.scratch = new;
+        txn.record_write(kernel, space.id(), Part::Row(row))?;
         old_chain.map_or(Ok(()), |chain| self.delete_blob(txn, chain))?;
         Ok(Claim::Done)
     }
@@ -119,6 +124,7 @@ impl Table {
         };
         let chain = spill_of(page.page().item(seen.row.slot));
         self.mark_deleted(txn, &self.rows, page, seen.row, snapshot.command)?;
+        txn.record_write(&self.kernel, self.rows.space.id(), Part::Row(seen.row))?;
         chain.map_or(Ok(()), |chain| self.delete_blob(txn, chain))?;
         Ok(Claim::Done)
     }

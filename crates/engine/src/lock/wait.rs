@@ -70,15 +70,27 @@ impl Waits<'_> {
         let others = self.slots.iter().filter(|slot| slot.id != waiter.id).map(|slot| (slot, slot.ended.load(SeqCst)));
         let holders: Vec<_> = others.filter(|(slot, _)| self.locks.tables.is_in_way(slot, tag, mode)).collect();
         for (holder, ended) in holders {
-            while holder.ended.load(SeqCst) == ended {
-                waiter.begin_wait(Awaited::Session(holder.id));
-                holder.watchers.lock().push(waiter.id);
-                holder.is_watched.store(true, SeqCst);
-                if holder.ended.load(SeqCst) != ended {
-                    waiter.end_wait(Awaited::Session(holder.id));
-                }
-                self.park(waiter, timeouts)?;
+            self.await_session(waiter, holder, timeouts, || holder.ended.load(SeqCst) == ended)?;
+        }
+        Ok(())
+    }
+
+    /// Waits while a condition holds that only the end of another session's transaction changes.
+    pub fn await_session(
+        self,
+        waiter: &Slot,
+        other: &Slot,
+        timeouts: Timeouts,
+        holds: impl Fn() -> bool,
+    ) -> Result<()> {
+        while holds() {
+            waiter.begin_wait(Awaited::Session(other.id));
+            other.watchers.lock().push(waiter.id);
+            other.is_watched.store(true, SeqCst);
+            if !holds() {
+                waiter.end_wait(Awaited::Session(other.id));
             }
+            self.park(waiter, timeouts)?;
         }
         Ok(())
     }

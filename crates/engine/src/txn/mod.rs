@@ -5,6 +5,7 @@
 //! that it has relied on, its own included, and says nothing to its client until that is durable.
 
 mod chain;
+mod view;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -23,6 +24,7 @@ use crate::kernel::Kernel;
 use crate::lock::HeldLocks;
 use crate::note::Note;
 use crate::objects::Rows;
+use crate::serial::{Member, Part};
 use crate::slot::{PerChain, Slot};
 use crate::snapshot::Snapshot;
 use crate::status::Status;
@@ -31,6 +33,9 @@ use crate::status::Status;
 pub enum Isolation {
     ReadCommitted,
     RepeatableRead,
+    Serializable,
+    /// For a transaction that promises not to write, and so aborts less often.
+    SerializableReadOnly,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -73,7 +78,9 @@ pub struct Txn {
     pub isolation: Isolation,
     command: Command,
     /// The snapshot whose position a REPEATABLE READ transaction keeps. It may be another session's.
-    pub fixed: Option<Snapshot>,
+    fixed: Option<Snapshot>,
+    /// Its place among the serializable transactions.
+    member: Option<Arc<Member>>,
     chains: PerChain<Chain>,
     pub locks: HeldLocks,
     /// The pages on which it has entries in the table of row locks. A hold's mark is an index into this.
@@ -97,6 +104,7 @@ impl Txn {
             isolation: Isolation::ReadCommitted,
             command: Command::default(),
             fixed: None,
+            member: None,
             chains: Default::default(),
             locks: HeldLocks::default(),
             locked_pages: Vec::new(),
@@ -124,29 +132,6 @@ impl Txn {
     #[inline]
     pub fn assign_id(&mut self, kernel: &Kernel) -> TxnId {
         *self.id.get_or_insert_with(|| kernel.status.begin(self.slot.id))
-    }
-
-    #[inline]
-    pub fn snapshot(&mut self, kernel: &Kernel) -> Snapshot {
-        if self.isolation == Isolation::ReadCommitted {
-            return self.latest_snapshot(kernel);
-        }
-        let position = self.fixed.get_or_insert_with(|| Snapshot::take(kernel, &self.slot)).position;
-        let mut snapshot = self.begin_command(Snapshot::at(position, &self.slot));
-        snapshot.strict = true;
-        snapshot
-    }
-
-    #[inline]
-    pub fn latest_snapshot(&mut self, kernel: &Kernel) -> Snapshot {
-        self.begin_command(Snapshot::take(kernel, &self.slot))
-    }
-
-    #[inline]
-    fn begin_command(&mut self, mut snapshot: Snapshot) -> Snapshot {
-        self.command.0 += 1;
-        (snapshot.own, snapshot.command) = (self.id, self.command);
-        snapshot
     }
 
     /// Notes that a row of this page is about to be locked, and returns the mark for its hold.
@@ -205,10 +190,16 @@ impl Txn {
     #[inline]
     pub fn commit(&mut self, kernel: &Kernel, durability: Durability) -> Result<Lsn> {
         let Some(id) = self.id.filter(|_| self.has_written()) else {
+            if let Some(member) = &self.member {
+                kernel.dependencies.commit(member, false, || kernel.storage.log_position())?;
+            }
             self.abort(kernel);
             return Ok(Lsn(0));
         };
-        self.loads.iter().try_for_each(|load| load.sync(kernel))?;
+        for load in &self.loads {
+            load.sync(kernel)?;
+            self.record_write(kernel, load.space.id(), Part::NewRow)?;
+        }
         self.close_loads(&Savepoint::START);
         kernel.storage.check_health()?;
 
@@ -218,12 +209,20 @@ impl Txn {
         let garbage = self.chains.each_ref().map(|chain| if chain.has_garbage { chain.last } else { UndoPtr::NONE });
         let time = SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_micros() as u64);
 
-        let at = self.retire(id, garbage, || {
-            kernel.status.mark_committing(id);
-            let at = kernel.log_note(Note::Commit { txn: id, garbage: garbage[Persistence::Logged as usize], time });
-            kernel.status.set(id, Status::Committed { at, awaited });
-            at
-        });
+        let member = self.member.clone();
+        let mut publish = || {
+            self.retire(id, garbage, || {
+                kernel.status.mark_committing(id);
+                let at =
+                    kernel.log_note(Note::Commit { txn: id, garbage: garbage[Persistence::Logged as usize], time });
+                kernel.status.set(id, Status::Committed { at, awaited });
+                at
+            })
+        };
+        let at = match &member {
+            Some(member) => kernel.dependencies.commit(member, true, publish)?,
+            None => publish(),
+        };
         if promised {
             self.slot.observe(at);
         }
@@ -251,6 +250,7 @@ impl Txn {
     /// Releases an ended transaction's locks, and begins the next.
     #[inline]
     pub fn reset(&mut self, kernel: &Kernel) {
+        self.leave_serializable(kernel);
         self.release_since(kernel, &Savepoint::START);
         kernel.waits().wake_watchers(&self.slot);
         (self.id, self.fixed, self.command, self.isolation) =

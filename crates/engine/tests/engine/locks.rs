@@ -12,7 +12,7 @@ use crate::rig::*;
 const TABLE: LockTag = LockTag::Relation(1);
 
 /// Runs a step on its own thread, and returns once it is blocked, with the sessions that block it.
-fn blocked<R: Send + 'static>(
+pub fn blocked<R: Send + 'static>(
     mut session: Session,
     step: impl FnOnce(&mut Session) -> R + Send + 'static,
 ) -> (JoinHandle<(R, Session)>, Vec<u32>) {

@@ -5,4 +5,5 @@ mod history;
 mod locks;
 mod model;
 mod rig;
+mod serializable;
 mod space;
