@@ -130,7 +130,7 @@ impl Catalog {
         let relations = self.dependents(table).filter_map(Relation::from_object);
         relations
             .filter_map(|relation| Some((relation, relation.index()?)))
-            .filter(move |(_, index)| index.table == table)
+            .filter(move |(_, index)| index.table == table && !index.retired)
     }
 
     /// The sequences of a table's serial and identity columns, and any others that are `OWNED BY` it.

@@ -52,6 +52,7 @@ impl Removal {
         };
         let victims = order
             .into_iter()
+            .rev()
             .filter(|address| !covered(address))
             .map(|address| Victim { address, cascades_from: causes[&address].filter(|_| !silent.contains(&address)) });
         Self { victims: victims.collect() }

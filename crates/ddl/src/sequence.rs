@@ -168,7 +168,7 @@ fn resolve(
     draft.apply(old.map(|old| old.counter.position()), options)
 }
 
-fn identity_type(ty: Type) -> Result<Type> {
+pub(crate) fn identity_type(ty: Type) -> Result<Type> {
     let refusal = || error!(INVALID_PARAMETER_VALUE, "identity column type must be smallint, integer, or bigint");
     range(ty).map(|_| ty).ok_or_else(refusal)
 }

@@ -1,7 +1,7 @@
 //! The catalog's tables and indexes, as the row store knows them.
 
 use spatedb_catalog::{Catalog, Index, IndexKey, Relation};
-use spatedb_engine::Session;
+use spatedb_engine::{Heap, RowId, Session};
 use spatedb_error::{Error, Result};
 use spatedb_query::{Expr, ExprKind, Oid};
 use spatedb_table::{Column, ColumnSet, KeyPart, KeySource, Layout, Resources, Table, TableIndex, Unique};
@@ -145,5 +145,38 @@ pub fn build_index(host: &mut dyn Host, index: Oid) -> Result<()> {
     match spatedb_table::build_index(&table, &mut expressions.context(host), 0, resources)? {
         Some(row) => Err(violation::duplicate_in_build(&index, &row, host)),
         None => Ok(()),
+    }
+}
+
+/// Adds rows one at a time to an index that writers are already keeping up.
+pub struct IndexFiller {
+    index: std::sync::Arc<Relation>,
+    table: Table,
+    expressions: IndexExpressions,
+    row: Vec<Value>,
+    key: Vec<u8>,
+}
+
+impl IndexFiller {
+    pub fn new(catalog: &Catalog, index: Oid) -> Result<Self> {
+        let index = relation(catalog, index)?.clone();
+        let (table, expressions) = table_with_indexes(relation(catalog, index_of(&index)?.table)?, [&*index], catalog)?;
+        Ok(Self { index, row: vec![Value::Null; table.layout.width()], table, expressions, key: Vec::new() })
+    }
+
+    pub fn heap(&self) -> &Heap {
+        &self.table.heap
+    }
+
+    /// The row is locked, and these are its newest bytes. It may be in the index already.
+    pub fn add(&mut self, host: &mut dyn Host, id: RowId, bytes: &[u8]) -> Result<()> {
+        let index = &self.table.indexes[0];
+        self.table.decode(bytes, &index.reads, &mut self.row)?;
+        let key = index.key(0, &self.row, Some(&mut self.expressions.context(host)), &mut self.key)?;
+        let Some(uniqueness) = key else { return Ok(()) };
+        match index.tree.insert(host.session(), &self.table.heap, &self.key, id, uniqueness)? {
+            Some(_) => Err(violation::duplicate_in_build(&self.index, &self.row, host)),
+            None => Ok(()),
+        }
     }
 }

@@ -40,7 +40,9 @@ pub enum RelationKind {
     /// The attributes of a type made by `CREATE TYPE ... AS (...)`.
     Composite,
     /// Built in, with rows computed on demand. `view` is whether PostgreSQL has it as a view rather than a table.
-    System { view: bool },
+    System {
+        view: bool,
+    },
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -127,8 +129,11 @@ pub struct Index {
     pub nulls_not_distinct: bool,
     /// The primary key or unique constraint that it serves, and shares its name with.
     pub constraint: Option<Oid>,
-    /// Writers maintain every index. Readers may use it only if it is valid.
+    /// Writers maintain an invalid index, but readers may not use it.
     pub valid: bool,
+    /// In the last stage of a concurrent drop, when not even writers see it.
+    #[serde(default)]
+    pub retired: bool,
     /// Whether `CLUSTER ON` named it.
     pub clustered: bool,
 }

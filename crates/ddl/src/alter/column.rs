@@ -202,6 +202,7 @@ impl Target<'_> {
     }
 
     fn add_identity(&self, cx: &mut Context, always: bool, options: &[SequenceOption]) -> Result<()> {
+        sequence::identity_type(self.column.ty)?;
         if !not_null::of(&cx.catalog(), self.table.oid, self.position).is_some_and(|constraint| constraint.validated) {
             return Err(self.unfit("must be declared NOT NULL before identity can be added"));
         } else if self.column.identity.is_some() {

@@ -32,8 +32,24 @@ pub(crate) struct Spec {
     pub options: Vec<(String, String)>,
 }
 
+impl Spec {
+    /// An index like an existing one, with no name.
+    pub fn of(relation: &Relation, index: &Index) -> Self {
+        Self {
+            name: None,
+            column_names: relation.columns.iter().map(|column| column.name.clone()).collect(),
+            keys: index.keys.clone(),
+            include: index.include.clone(),
+            predicate: index.predicate.clone(),
+            unique: index.unique,
+            nulls_not_distinct: index.nulls_not_distinct,
+            options: relation.options.clone(),
+        }
+    }
+}
+
 /// Locks the table and binds the statement. None if the index exists, and the statement allows for that.
-pub(crate) fn prepare(
+fn prepare(
     cx: &mut Context,
     statement: &ast::CreateIndex,
     mode: LockMode,
@@ -223,6 +239,7 @@ pub(crate) fn create(cx: &mut Context, table: &Relation, spec: Spec, constraint:
         nulls_not_distinct,
         constraint,
         valid: true,
+        retired: false,
         clustered: false,
     };
     let oid = cx.new_oid()?;
@@ -252,7 +269,7 @@ pub(crate) fn build(cx: &mut Context, index: Oid) -> Result<()> {
 /// Gives an index new, empty storage of its table's persistence.
 pub(crate) fn replace_tree(cx: &mut Context, index: Oid) -> Result<()> {
     let relation = cx.lock(index, LockMode::AccessExclusive)?;
-    let old = definition(&relation)?;
+    let old = live_definition(&relation)?;
     let table = cx.relation(old.table)?;
     let tree = new_tree(cx, &table)?;
     cx.session().drop_storage(old.tree.storage_id())?;
@@ -275,6 +292,12 @@ pub(crate) fn rebuild_all(cx: &mut Context, table: Oid) -> Result<()> {
 
 pub(crate) fn definition(relation: &Relation) -> Result<&Index> {
     relation.index().ok_or_else(|| error!(WRONG_OBJECT_TYPE, "\"{}\" is not an index", relation.name))
+}
+
+/// Refuses an index whose concurrent drop was interrupted: it has not followed its table's changes since.
+fn live_definition(relation: &Relation) -> Result<&Index> {
+    let refusal = || error!(OBJECT_NOT_IN_PREREQUISITE_STATE, "index \"{}\" is being dropped", relation.name);
+    Some(definition(relation)?).filter(|index| !index.retired).ok_or_else(refusal)
 }
 
 pub(crate) fn edit(cx: &mut Context, index: Oid, edit: impl FnOnce(&mut Index)) -> Result<()> {

@@ -128,20 +128,28 @@ fn lock(cx: &mut Context, oid: Oid, mode: LockMode, options: &Options, verb: &st
 }
 
 pub(crate) fn reindex(cx: &mut Context, target: &ReindexTarget, options: &[NamedOption]) -> Result<()> {
-    if Options::parse("REINDEX", REINDEX_OPTIONS, options)?.concurrently {
-        return Err(spatedb_error::Error::unsupported("REINDEX CONCURRENTLY"));
+    let concurrently = Options::parse("REINDEX", REINDEX_OPTIONS, options)?.concurrently;
+    if concurrently {
+        cx.host.require_no_transaction_block("REINDEX CONCURRENTLY")?;
     }
+    let mode = if concurrently { index::concurrent::MODE } else { LockMode::Share };
+    let rebuild = if concurrently { index::concurrent::rebuild } else { index::rebuild };
+    let rebuild_all = |cx: &mut Context, table: Oid| {
+        let catalog = cx.catalog();
+        let mut indexes = catalog.indexes(table).filter(|(_, index)| index.valid || !concurrently);
+        indexes.try_for_each(|(relation, _)| rebuild(cx, relation.oid))
+    };
     let (statement, schema) = match target {
         ReindexTarget::Index(name) => {
-            let relation = cx.open_index(name, LockMode::AccessExclusive, LockMode::Share)?;
+            let relation = cx.open_index(name, mode, mode)?;
             cx.require_unused(&*cx.relation(index::definition(&relation)?.table)?, "REINDEX INDEX")?;
-            return index::rebuild(cx, relation.oid);
+            return rebuild(cx, relation.oid);
         }
         ReindexTarget::Table(name) => {
-            let table = cx.open(name, LockMode::Share)?;
+            let table = cx.open(name, mode)?;
             lookup::require_kind(&table, ast::RelationKind::Table)?;
             cx.require_unused(&table, "REINDEX TABLE")?;
-            return index::rebuild_all(cx, table.oid);
+            return rebuild_all(cx, table.oid);
         }
         ReindexTarget::Database(Some(name)) | ReindexTarget::System(Some(name))
             if *name != cx.catalog().database().name =>
@@ -155,8 +163,8 @@ pub(crate) fn reindex(cx: &mut Context, target: &ReindexTarget, options: &[Named
     cx.host.require_no_transaction_block(statement)?;
     let catalog = cx.catalog();
     for table in usable_tables(cx, &catalog).filter(|table| schema.is_none_or(|schema| table.schema == schema)) {
-        if lock(cx, table.oid, LockMode::Share, &Options::default(), "reindex")?.is_some() {
-            index::rebuild_all(cx, table.oid)?;
+        if lock(cx, table.oid, mode, &Options::default(), "reindex")?.is_some() {
+            rebuild_all(cx, table.oid)?;
         }
         cx.host.commit_and_continue()?;
     }

@@ -97,18 +97,13 @@ impl Model {
     }
 
     fn index(&self, relation: &Relation, model: &Index) -> index::Spec {
-        let mut keys = model.keys.clone();
-        keys.iter_mut().for_each(|key| key.expr = self.expr(&key.expr));
-        index::Spec {
-            name: None,
-            column_names: relation.columns.iter().map(|column| column.name.clone()).collect(),
-            keys,
-            include: self.positions(&model.include),
-            predicate: model.predicate.as_ref().map(|predicate| self.expr(predicate)),
-            unique: model.unique,
-            nulls_not_distinct: model.nulls_not_distinct,
-            options: relation.options.clone(),
-        }
+        let mut spec = index::Spec { include: self.positions(&model.include), ..index::Spec::of(relation, model) };
+        spec.keys
+            .iter_mut()
+            .map(|key| &mut key.expr)
+            .chain(&mut spec.predicate)
+            .for_each(|expr| *expr = self.expr(expr));
+        spec
     }
 
     fn comment(&self, comment: &Option<String>) -> Option<String> {
