@@ -23,8 +23,9 @@ pub struct Cursor {
     pub binary: bool,
     pub hold: bool,
     pub scroll: Scroll,
-    /// `None` once it has given its last row.
+    /// `None` once a held cursor has outlived its transaction.
     source: Option<Rows>,
+    exhausted: bool,
     passed: RowStore,
     /// The current row, counted from one. Zero is before the first, and one more than their number is after the last.
     position: u64,
@@ -51,18 +52,18 @@ impl Cursor {
 
     /// Takes one more row from the plan. False if there is none.
     fn pull(&mut self, connection: &mut Connection) -> Result<bool> {
-        let Some(source) = &mut self.source else { return Ok(false) };
+        let Some(source) = self.source.as_mut().filter(|_| !self.exhausted) else { return Ok(false) };
         match source.next(connection)? {
             Some(row) => self.passed.push(row)?,
-            None => self.source = None,
+            None => self.exhausted = true,
         }
-        Ok(self.source.is_some())
+        Ok(!self.exhausted)
     }
 
     /// Moves forward to a row. False, and after the last, if there is no such row.
     fn reach(&mut self, connection: &mut Connection, row: u64) -> Result<bool> {
         while self.passed.end() < row {
-            if self.source.is_some() && self.scroll != Scroll::Always && self.passed.is_full() {
+            if !self.exhausted && self.scroll != Scroll::Always && self.passed.is_full() {
                 self.scroll = Scroll::Never;
                 self.passed.forget();
             }
@@ -182,8 +183,16 @@ impl Connection {
         let planned = self.plan(resolved, invocation.arguments)?;
         if let Outcome::Rows(source) = self.run_plan(planned, invocation.arguments)? {
             let (columns, passed) = (Rc::clone(&source.columns), self.row_store(source.columns.len()));
-            let cursor =
-                Cursor { columns, binary: *binary, hold: *hold, scroll, source: Some(source), passed, position: 0 };
+            let cursor = Cursor {
+                columns,
+                binary: *binary,
+                hold: *hold,
+                scroll,
+                source: Some(source),
+                exhausted: false,
+                passed,
+                position: 0,
+            };
             portal.state = State::Cursor(Box::new(cursor));
             portal.formats.extend(binary.then(|| Format::Binary.code()));
         }
@@ -236,6 +245,7 @@ impl Connection {
         for name in self.portals.to_hold() {
             self.with_cursor(&name, |connection, cursor| {
                 while cursor.pull(connection)? {}
+                cursor.source = None;
                 Ok(())
             })?;
         }

@@ -80,18 +80,26 @@ impl<'a> Player<'a> {
     }
 
     fn show_answer(&mut self, order: RowOrder, copy_data: &str) {
-        loop {
-            let client = self.client();
+        let (client, mut replies) = (self.client(), Vec::new());
+        while !replies.last().is_some_and(Reply::ends_cycle) {
             match client.receive() {
-                Reply::Ready(_) => return,
                 Reply::CopyIn => {
                     // Small pieces, so that rows and characters straddle messages.
                     copy_data.as_bytes().chunks(7).for_each(|piece| client.send(b'd', Body::default().bytes(piece)));
                     client.send(b'c', Body::default());
                 }
+                reply => replies.push(reply),
+            }
+        }
+        // How far a result got before its error depends on the plan.
+        let finished = replies.iter().rposition(|reply| matches!(reply, Reply::Complete(_)));
+        for (position, reply) in replies.into_iter().enumerate() {
+            match reply {
+                Reply::Columns(_) | Reply::Row(_) | Reply::CopyData(_) if Some(position) > finished => {}
+                Reply::Ready(_) => {}
                 Reply::Closed => {
                     self.connections.remove(self.current);
-                    return self.transcript.reply(Reply::Closed, order);
+                    self.transcript.reply(Reply::Closed, order);
                 }
                 reply => self.transcript.reply(reply, order),
             }
