@@ -16,6 +16,8 @@ const DESCENT_COST: f64 = 12.0;
 /// For a row reached through an index, if the table is in that index's order and if it is in no order.
 const FETCH_COSTS: (f64, f64) = (2.0, 6.0);
 const CONDITION_COST: f64 = 0.2;
+/// Each row is tested against the terms before its own, so a long `OR` is better served by one scan.
+const MAX_INDEXED_TERMS: usize = 1000;
 
 #[derive(Clone)]
 pub(crate) struct TableRead {
@@ -115,6 +117,8 @@ impl Planner<'_> {
     /// The cheapest way to read all the rows that satisfy the conditions.
     pub(crate) fn cheapest_scan(&self, table: &TableRead, conditions: &[&Expr]) -> Node {
         let others = self.index_scans(table, conditions, &[]).chain(self.address_scan(table, conditions));
+        let others =
+            others.chain((0..conditions.len()).filter_map(|position| self.any_index_scan(table, conditions, position)));
         let cheaper = |best: Node, other: Node| if other.estimate.total < best.estimate.total { other } else { best };
         others.fold(self.full_scan(table, conditions), cheaper)
     }
@@ -157,6 +161,27 @@ impl Planner<'_> {
         let mut node = self.scan_node(table, Access::Address(addresses), &matcher, rows, rows * FETCH_COSTS.1);
         node.estimate.rows = node.estimate.rows.min(rows.max(1.0));
         Some(node)
+    }
+
+    /// Answers the condition at `position`, if it is an `OR` with an index for each term.
+    fn any_index_scan(&self, table: &TableRead, conditions: &[&Expr], position: usize) -> Option<Node> {
+        let ExprKind::Or(terms) = &conditions[position].kind else { return None };
+        if terms.len() > MAX_INDEXED_TERMS || self.is_volatile(conditions[position]) {
+            return None;
+        }
+        let (mut ranges, mut rows, mut cost) = (Vec::new(), 0.0, 0.0);
+        for term in terms {
+            let parts = term.clone().into_conjuncts();
+            let others = [&conditions[..position], &conditions[position + 1..]].concat();
+            let Node { kind, estimate } =
+                self.ordered_scan(table, &parts.iter().chain(others).collect::<Vec<_>>(), &[])?;
+            let NodeKind::Scan(Scan { access: Access::Index(access), .. }) = *kind else { return None };
+            ranges.push((term.clone(), access));
+            (rows, cost) = (rows + estimate.rows, cost + estimate.total);
+        }
+        let mut matcher = self.matcher(table, conditions);
+        matcher.answered[position] = true;
+        Some(self.scan_node(table, Access::AnyIndex(ranges), &matcher, rows, cost))
     }
 
     fn index_scans(&self, table: &TableRead, conditions: &[&Expr], order: &[SortExpr]) -> impl Iterator<Item = Node> {

@@ -7,7 +7,7 @@ use spatedb_query::{Callee, ColumnRef, Expr, ExprKind, Quantifier, SourceId, Tes
 use spatedb_types::{Comparison, Value};
 
 use crate::Planner;
-use crate::facts::{both_ways, call_comparison, column, comparison, constant, equality, unwidened};
+use crate::facts::{both_ways, call_comparison, column, comparison, constant, equality, same, unwidened};
 
 const DEFAULT_DISTINCT: f64 = 200.0;
 const DEFAULT_INEQUALITY: f64 = 1.0 / 3.0;
@@ -90,6 +90,13 @@ impl Planner<'_> {
 
     fn distinct_values(&self, expr: &Expr) -> f64 {
         self.known_distinct(expr).unwrap_or_else(|| self.rows_under(expr).min(DEFAULT_DISTINCT))
+    }
+
+    /// Whether the rows that satisfy the conditions are expected to have many values of the expression.
+    pub(crate) fn varies(&self, expr: &Expr, conditions: &[&Expr]) -> bool {
+        let mut sides =
+            conditions.iter().filter_map(|condition| equality(condition)).flat_map(|(left, right)| [left, right]);
+        self.distinct_values(expr) >= 20.0 && !sides.any(|side| same(side, expr))
     }
 
     /// The fraction of `rows` that have distinct values of the keys.

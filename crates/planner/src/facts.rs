@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 
 use spatedb_catalog::Catalog;
-use spatedb_query::{Call, Callee, CastMethod, ColumnRef, Expr, ExprKind, Quantifier, Query, SortExpr, SourceId, Test};
+use spatedb_query::{
+    Body, Call, Callee, CastMethod, ColumnRef, Expr, ExprKind, Quantifier, Query, SortExpr, SourceId, Test, Visitor,
+};
 use spatedb_types::{Comparison, Kind, Type, Value, Volatility};
 
 use crate::Planner;
@@ -82,6 +84,19 @@ pub(crate) fn returns_set(expr: &Expr) -> bool {
 
 pub(crate) fn has_subquery(expr: &Expr) -> bool {
     expr.any_expr(|part| matches!(part.kind, ExprKind::Subquery(_)))
+}
+
+pub(crate) fn locks_rows(query: &Query) -> bool {
+    struct Finder(bool);
+    impl Visitor for Finder {
+        fn query(&mut self, query: &Query) {
+            self.0 |= matches!(&query.body, Body::Select(select) if !select.locks.is_empty());
+            query.walk(self);
+        }
+    }
+    let mut finder = Finder(false);
+    finder.query(query);
+    finder.0
 }
 
 pub(crate) fn size(expr: &Expr) -> usize {

@@ -10,7 +10,7 @@ use spatedb_error::{Error, Result};
 use spatedb_query::{Expr, SortExpr, SourceId};
 
 use crate::access::TableRead;
-use crate::from::{Input, Item, JoinList, Role};
+use crate::from::{Item, JoinList, Role};
 use crate::member::{HASH_BUILD_COST, HASH_PROBE_COST};
 use crate::prepare::too_complex;
 use crate::{DistinctMethod, Estimate, Join, JoinKind, JoinMethod, Node, NodeKind, Planner};
@@ -38,7 +38,8 @@ impl Goal<'_> {
 
 pub(crate) struct Joined {
     pub node: Node,
-    pub is_ordered: bool,
+    /// How many of the goal's keys the rows are in the order of.
+    pub ordered_keys: usize,
 }
 
 struct Member {
@@ -49,8 +50,8 @@ struct Member {
     local: Vec<Expr>,
     /// The member by itself.
     node: Node,
-    /// A list that is not inner-joined, with its join conditions inside it.
-    driven: Option<Node>,
+    /// A list or a subquery with the conditions at these positions inside it, to be run for each outer row.
+    driven: Option<(Vec<usize>, Node)>,
     /// The members that `node` refers to.
     lateral: Set,
     /// The members that must come before it.
@@ -114,7 +115,16 @@ impl Planner<'_> {
                 0 if self.is_volatile(&expr) => last.push(expr),
                 0 => gate.push(expr),
                 1 if list.items[only].role == Role::Inner => locals[only].push(expr),
-                _ => conditions.push(self.condition(expr, None, &sources)),
+                _ => {
+                    for member in (0..sources.len())
+                        .filter(|&member| members & bit(member) != 0 && list.items[member].role == Role::Inner)
+                    {
+                        locals[member].extend(
+                            self.implied_by_or(&expr, &sources[member]).into_iter().flat_map(Expr::into_conjuncts),
+                        );
+                    }
+                    conditions.push(self.condition(expr, None, &sources));
+                }
             }
         }
         let mut members = Vec::with_capacity(sources.len());
@@ -146,10 +156,6 @@ impl Planner<'_> {
         conditions: &mut Vec<Condition>,
     ) -> Result<Member> {
         let lateral = members_among(sources, &self.resolve_sources(input.references())) & !bit(position);
-        let driven = match &input {
-            Input::List(_) if !on.is_empty() => self.alternative(|this| this.input_node(input.clone(), on.clone()))?,
-            _ => None,
-        };
         let mut requires = lateral;
         for expr in on {
             let condition = self.condition(expr, Some(position), sources);
@@ -160,6 +166,17 @@ impl Planner<'_> {
                     conditions.push(condition);
                 }
             }
+        }
+        let is_joining = |condition: &Condition| match role {
+            Role::Inner => condition.owner.is_none() && condition.members & bit(position) != 0,
+            _ => condition.owner == Some(position),
+        };
+        let joining: Vec<usize> = (0..conditions.len()).filter(|&at| is_joining(&conditions[at])).collect();
+        let inside: Vec<Expr> = joining.iter().map(|&at| conditions[at].expr.clone()).collect();
+        let mut driven = None;
+        if self.can_be_driven(&input, &inside) {
+            driven = self
+                .alternative(|this| Ok((joining, this.input_node(input.clone(), [inside, local.clone()].concat())?)))?;
         }
         let table = self.table_read(&input)?;
         let node = match &table {
@@ -177,21 +194,21 @@ fn members_among(sources: &[BTreeSet<SourceId>], used: &BTreeSet<SourceId>) -> S
 impl Search<'_, '_> {
     fn run(mut self, goal: Goal) -> Result<Joined> {
         if self.members.is_empty() {
-            return Ok(Joined { node: Node::unit(), is_ordered: true });
+            return Ok(Joined { node: Node::unit(), ordered_keys: goal.order.len() });
         }
         let starts = (0..self.members.len()).filter_map(|member| self.start(member)).collect();
         let wanted = if goal.order.is_empty() { goal.rows } else { f64::INFINITY };
         let best = self.complete(starts, wanted, false).ok_or_else(|| Error::internal("found no order for a join"))?;
-        if let Some((first, scan)) = self.ordered_start(goal.order)
+        if let Some((first, scan, ordered_keys)) = self.ordered_start(goal)
             && let Some(ordered) = self.complete(vec![first_step(first, Method::First, scan.estimate)], goal.rows, true)
         {
             let sorting = best.estimate.total + best.estimate.rows * Estimate::sort_cost_per_row(best.estimate.rows);
             if ordered.estimate.first(goal.rows) <= sorting {
                 self.members[first].node = scan;
-                return Ok(Joined { node: self.build(ordered), is_ordered: true });
+                return Ok(Joined { node: self.build(ordered), ordered_keys });
             }
         }
-        Ok(Joined { node: self.build(best), is_ordered: goal.order.is_empty() })
+        Ok(Joined { node: self.build(best), ordered_keys: 0 })
     }
 
     fn start(&self, position: usize) -> Option<Prefix> {
@@ -215,12 +232,19 @@ impl Search<'_, '_> {
         keys.collect::<Option<Vec<_>>>().filter(|keys| !keys.is_empty())
     }
 
-    fn ordered_start(&self, order: &[SortExpr]) -> Option<(usize, Node)> {
+    /// A member that can be read in the goal's order, or under a limit in that of some of its keys.
+    fn ordered_start(&self, Goal { order, rows }: Goal) -> Option<(usize, Node, usize)> {
         let uses = self.planner.uses(&order.first()?.expr);
         let position = self.members.iter().position(|member| !member.sources.is_disjoint(&uses))?;
         let member = Some(&self.members[position]).filter(|member| member.role == Role::Inner)?;
         let local: Vec<&Expr> = member.local.iter().collect();
-        Some((position, self.planner.ordered_scan(member.table.as_ref()?, &local, order)?))
+        let (table, fewest) = (member.table.as_ref()?, if rows.is_finite() { 1 } else { order.len() });
+        (fewest..=order.len()).rev().find_map(|keys| {
+            let prefix = &order[..keys];
+            // Keys that have one value throughout give a limit nothing to stop at.
+            let is_useful = keys == order.len() || self.planner.varies(&prefix[keys - 1].expr, &local);
+            Some((position, self.planner.ordered_scan(table, &local, prefix).filter(|_| is_useful)?, keys))
+        })
     }
 
     /// The cheapest way to add the remaining members to one of the prefixes.
@@ -283,7 +307,7 @@ impl Search<'_, '_> {
         }
         let driven = match &self.members[member].driven {
             _ if key.1.is_empty() => None,
-            Some(node) => Some(node.estimate),
+            Some((inside, node)) => (*inside == key.1).then_some(node.estimate),
             None => self.driven_scan(member, &key.1).map(|node| node.estimate),
         };
         let facts = (self.planner.selectivity(&self.exprs(&key.1), None), driven);
@@ -366,7 +390,7 @@ impl Search<'_, '_> {
     }
 
     fn build_join(&mut self, outer: Node, mut inner: Node, position: usize, method: Method, joining: &[usize]) -> Join {
-        let driven = self.members[position].driven.take();
+        let driven = self.members[position].driven.take().map(|(_, node)| node);
         let member = &self.members[position];
         let (kind, mirrored) = match member.role {
             Role::Inner => (JoinKind::Inner, JoinKind::Inner),

@@ -7,7 +7,7 @@ use spatedb_query::{Expr, ExprKind, Source, SourceId, SourceKind};
 
 use crate::access::TableRead;
 use crate::estimate::array_length;
-use crate::facts::equality;
+use crate::facts::{equality, locks_rows};
 use crate::from::{Input, JoinList};
 use crate::join::Goal;
 use crate::{Estimate, Join, JoinKind, JoinMethod, Node, NodeKind, Planner};
@@ -33,6 +33,37 @@ impl Planner<'_> {
             .relation(oid)
             .cloned()
             .ok_or_else(|| Error::internal(format!("relation {oid} is not in the catalog")))
+    }
+
+    /// Whether it is worth planning a list or a subquery a second time, with these join conditions inside it.
+    pub(crate) fn can_be_driven(&self, input: &Input, conditions: &[Expr]) -> bool {
+        let gains = |condition: &Expr| match input {
+            Input::Source(source) => match &source.kind {
+                SourceKind::Subquery(query) => {
+                    equality(condition).is_some() && self.push_down(condition, source.id, &mut query.clone())
+                }
+                _ => false,
+            },
+            Input::List(_) => true,
+            Input::Full { .. } => false,
+        };
+        conditions.iter().any(gains) && self.is_repeatable(input)
+    }
+
+    /// Whether reading it again gives the same rows, and has no effect.
+    fn is_repeatable(&self, input: &Input) -> bool {
+        let all = |list: &JoinList| list.items.iter().all(|item| self.is_repeatable(&item.input));
+        match input {
+            Input::Source(source) => match &source.kind {
+                SourceKind::Subquery(query) => !self.is_volatile_query(query) && !locks_rows(query),
+                SourceKind::Functions { functions, .. } => {
+                    !functions.iter().any(|function| self.is_volatile(&function.expr))
+                }
+                SourceKind::Relation(_) | SourceKind::Cte { .. } => true,
+            },
+            Input::List(list) => all(list),
+            Input::Full { sides, .. } => sides.iter().all(all),
+        }
     }
 
     /// Plans anything but a relation.

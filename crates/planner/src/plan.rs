@@ -108,9 +108,11 @@ pub enum NodeKind {
         window: Window,
         calls: Vec<(u16, WindowCall)>,
     },
+    /// The input is already in the order of the first `presorted` keys, so a limit need not read all of it.
     Sort {
         input: Node,
         keys: Vec<SortExpr>,
+        presorted: usize,
     },
     /// Keeps the first row with each value of the keys.
     Distinct {
@@ -175,6 +177,8 @@ pub enum Access {
         equalities: Vec<(u16, Expr)>,
     },
     Index(IndexAccess),
+    /// The terms of an `OR`, each with an index range that holds its rows. A row counts under the first that it satisfies.
+    AnyIndex(Vec<(Expr, IndexAccess)>),
     /// By `ctid`.
     Address(KeyMatch),
     /// A system relation or a sequence. The equalities are hints, and are in the filter too.
@@ -357,7 +361,12 @@ impl Node {
             return self;
         }
         let cost_per_row = Estimate::sort_cost_per_row(self.estimate.rows);
-        self.blocking(cost_per_row, 1.0, |input| NodeKind::Sort { input, keys })
+        self.blocking(cost_per_row, 1.0, |input| NodeKind::Sort { input, keys, presorted: 0 })
+    }
+
+    /// Completes an order whose first keys it already has.
+    pub(crate) fn further_sorted(self, keys: Vec<SortExpr>, presorted: usize) -> Self {
+        self.streaming(Estimate::sort_cost_per_row(0.0), 1.0, |input| NodeKind::Sort { input, keys, presorted })
     }
 }
 

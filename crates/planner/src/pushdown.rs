@@ -1,5 +1,7 @@
 //! Moves conditions closer to the tables that they test.
 
+use std::collections::BTreeSet;
+
 use spatedb_query::{Body, Distinct, Expr, ExprKind, Grouping, Query, Select, SourceId};
 
 use crate::facts::{has_subquery, returns_set, size};
@@ -44,6 +46,21 @@ impl Planner<'_> {
         terms.push(pushed);
         *clause = Some(Expr::and(terms));
         true
+    }
+
+    /// What an `OR` over several tables says of these alone: `a = 1 OR a = 2`, from `a = 1 AND b = 1 OR a = 2 AND b = 2`.
+    pub(crate) fn implied_by_or(&self, condition: &Expr, sources: &BTreeSet<SourceId>) -> Option<Expr> {
+        let ExprKind::Or(terms) = &condition.kind else { return None };
+        let own_part = |term: &Expr| {
+            let mut parts = term.clone().into_conjuncts();
+            parts.retain(|part| {
+                self.uses(part).is_subset(sources) && !self.is_volatile(part) && !self.has_subplan(part)
+            });
+            (!parts.is_empty()).then(|| Expr::and(parts))
+        };
+        let mut implied = Expr::new(ExprKind::Or(terms.iter().map(own_part).collect::<Option<_>>()?), condition.ty);
+        self.simplify(&mut implied);
+        Some(implied)
     }
 
     /// Takes from `HAVING` the terms that can be tested before grouping.

@@ -7,7 +7,7 @@ use spatedb_query::{Body, Cell, Expr, Query, SetOperation, SetOperator, SourceId
 use spatedb_types::Type;
 
 use crate::estimate::SourceFacts;
-use crate::facts::{ascending, columns_of};
+use crate::facts::{ascending, columns_of, locks_rows};
 use crate::{Cte, DistinctMethod, Estimate, Node, NodeKind, Planner, Recursive, Rows};
 
 impl Planner<'_> {
@@ -31,14 +31,14 @@ impl Planner<'_> {
             Body::Modify(modify) => self.write(*modify)?,
             Body::Values(values) => {
                 let rows = self.values(values, &types)?;
-                self.sort(rows, &order_by)
+                self.sort(rows, &order_by, 0)
             }
             Body::SetOperation(operation) => {
                 let rows = match recursive {
                     Some(cte) => self.recursive_union(cte, *operation, &types)?,
                     None => self.set_operation(*operation, &types)?,
                 };
-                self.sort(rows, &order_by)
+                self.sort(rows, &order_by, 0)
             }
         };
         if offset.is_some() || limit.is_some() {
@@ -72,11 +72,10 @@ impl Planner<'_> {
         let mut planned = Vec::new();
         for spatedb_query::Cte { id, name, query, recursive, materialized, references, .. } in ctes {
             let writes = query.writes();
-            let locks = matches!(&query.body, Body::Select(select) if !select.locks.is_empty());
             if references == 0 && !writes {
                 continue;
             }
-            let must_buffer = recursive || writes || locks || materialized == Some(true) || references > 1;
+            let must_buffer = recursive || writes || locks_rows(&query) || materialized == Some(true) || references > 1;
             if !must_buffer && !self.is_volatile_query(&query) {
                 self.inline_ctes.insert(id, query);
                 continue;

@@ -34,13 +34,13 @@ impl Planner<'_> {
             }));
         }
         let streams = windowing.is_none() && distinct != Distinct::All && !outputs.iter().any(returns_set);
-        let (mut node, is_ordered) = match grouping {
-            Some(grouping) => (self.group(list, grouping)?, false),
+        let (mut node, ordered_keys) = match grouping {
+            Some(grouping) => (self.group(list, grouping)?, 0),
             None if streams => {
                 let joined = self.join(list, Goal { order: &sort_exprs(&order_by, &outputs), rows: wanted_rows })?;
-                (joined.node, joined.is_ordered)
+                (joined.node, joined.ordered_keys)
             }
-            None => (self.join(list, Goal::ALL_ROWS)?.node, false),
+            None => (self.join(list, Goal::ALL_ROWS)?.node, 0),
         };
         if let Some(windowing) = windowing {
             node = windows(node, windowing);
@@ -51,8 +51,8 @@ impl Planner<'_> {
             rows = self.compute(rows, &all);
             rows.node = self.distinct(rows.node, rows.outputs.clone(), DistinctMethod::Hash);
         }
-        if !is_ordered {
-            rows = self.sort(rows, &order_by);
+        if ordered_keys < order_by.len() {
+            rows = self.sort(rows, &order_by, ordered_keys);
         }
         if let Distinct::On(keys) = distinct {
             let keys = keys.into_iter().map(|key| rows.outputs[key].clone()).collect();
@@ -82,13 +82,13 @@ impl Planner<'_> {
         }))
     }
 
-    pub(crate) fn sort(&mut self, rows: Rows, order_by: &[SortKey]) -> Rows {
+    pub(crate) fn sort(&mut self, rows: Rows, order_by: &[SortKey], presorted: usize) -> Rows {
         let volatile: Vec<usize> =
             order_by.iter().map(|key| key.output).filter(|&output| self.is_volatile(&rows.outputs[output])).collect();
         let Rows { node, outputs } = self.compute(rows, &volatile);
         let mut keys = sort_exprs(order_by, &outputs);
         keys.retain(|key| constant(&key.expr).is_none());
-        Rows { node: node.sorted(keys), outputs }
+        Rows { node: if presorted == 0 { node.sorted(keys) } else { node.further_sorted(keys, presorted) }, outputs }
     }
 
     pub(crate) fn distinct(&self, node: Node, keys: Vec<Expr>, method: DistinctMethod) -> Node {
@@ -129,7 +129,8 @@ impl Planner<'_> {
     fn group(&mut self, list: JoinList, mut grouping: Grouping) -> Result<Node> {
         let having = conjuncts(grouping.having.take());
         let extremes = self.extremes(&list, &grouping)?;
-        let input = self.join(list, Goal::ALL_ROWS)?.node;
+        let reads_rows = !grouping.keys.is_empty() || !grouping.aggregates.is_empty();
+        let input = if reads_rows { self.join(list, Goal::ALL_ROWS)?.node } else { Node::unit() };
         let node = match extremes {
             Some(node) if node.estimate.total < input.estimate.total => node,
             _ => {

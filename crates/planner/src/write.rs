@@ -120,6 +120,8 @@ impl Planner<'_> {
             };
             row.push(Assignment { column, value });
         }
+        // A value that fails its conversion should not cost a sequence its next number.
+        row.sort_by_cached_key(|assignment| self.is_volatile(&assignment.value));
         Ok(row)
     }
 

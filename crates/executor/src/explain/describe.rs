@@ -104,8 +104,8 @@ impl Describer<'_> {
             NodeKind::Materialize { input } => self.entry(node, "Materialize", [input]),
             NodeKind::Aggregate { input, grouping } => self.aggregate(node, input, grouping),
             NodeKind::Window { input, .. } => self.entry(node, "WindowAgg", [input]),
-            NodeKind::Sort { input, keys } => {
-                let mut entry = self.entry(node, "Sort", [input]);
+            NodeKind::Sort { input, keys, presorted } => {
+                let mut entry = self.entry(node, if *presorted == 0 { "Sort" } else { "Incremental Sort" }, [input]);
                 self.attach_subplans(&mut entry, keys.iter().map(|key| &key.expr));
                 entry
                     .details
@@ -170,6 +170,15 @@ impl Describer<'_> {
             let (name, direction) = (&access.index.name, if access.backward { " Backward" } else { "" });
             entry.title = format!("Index Scan{direction} using {}", quote_ident(name));
             entry.facts.push(("Index Name", name.clone()));
+        }
+        if let Access::AnyIndex(ranges) = access {
+            entry = entry.retitled("Multi-Index Scan");
+            for (term, access) in ranges {
+                entry.details.push((
+                    "Index",
+                    format!("{} for {}", quote_ident(&access.index.name), self.text(term, Some(*source))),
+                ));
+            }
         }
         self.condition(entry.on("Relation Name", &relation.name, alias.as_ref()), "Filter", filter, Some(*source))
     }

@@ -135,8 +135,8 @@ impl IndexRanges {
         Ok(())
     }
 
-    /// Aims the reader at the next range of the table's first index, if there is one.
-    pub fn seek(&mut self, reader: &mut Reader, table: &Table, snapshot: &Snapshot) -> bool {
+    /// Aims the reader at the next range of the table's index at this position, if there is one.
+    pub fn seek(&mut self, reader: &mut Reader, table: &Table, index: usize, snapshot: &Snapshot) -> bool {
         if self.is_exhausted {
             return false;
         }
@@ -153,7 +153,7 @@ impl IndexRanges {
                 (bound(first, from), bound(last, to))
             }
         };
-        reader.seek(table, snapshot, 0, bounds, self.direction);
+        reader.seek(table, snapshot, index, bounds, self.direction);
         // As in an odometer, a key moves on when all those after it have wrapped round.
         self.is_exhausted = self.equal.iter_mut().rev().all(|choices| {
             choices.current = (choices.current + 1) % choices.keys.len();

@@ -104,7 +104,7 @@ impl Compiler<'_> {
             NodeKind::Materialize { input } => self.materialize(input),
             NodeKind::Aggregate { input, grouping } => self.aggregate(input, grouping),
             NodeKind::Window { source, input, window, calls } => self.window(*source, input, window, calls),
-            NodeKind::Sort { input, keys } => self.sort(input, keys),
+            NodeKind::Sort { input, keys, presorted } => self.sort(input, keys, *presorted),
             NodeKind::Distinct { input, keys, method } => self.distinct(input, keys, *method),
             NodeKind::Limit { input, offset, limit, ties } => self.limit(input, offset.as_ref(), limit.as_ref(), ties),
             NodeKind::Compare { input, keys, is_left, operator, all } => {

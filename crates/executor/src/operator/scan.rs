@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use spatedb_catalog::Relation;
 use spatedb_engine::RowId;
-use spatedb_error::{Error, Result};
+use spatedb_error::Result;
 use spatedb_planner::{Access, KeyMatch, Scan};
 use spatedb_query::{Expr, Oid, SystemColumn};
 use spatedb_table::{ColumnSet, Reader, Table};
@@ -26,6 +26,8 @@ struct TableScan {
     reader: Reader,
     columns: Columns,
     filter: Vec<Code>,
+    /// For an `OR`, the term that each index is read for.
+    terms: Vec<Code>,
     /// What the filter reads, and what is decoded only for the rows that pass it.
     stages: [Stage; 2],
     decoded: Vec<Value>,
@@ -36,9 +38,27 @@ struct TableScan {
 enum Path {
     Sequential,
     Repeated(Box<AutoIndex>),
-    Index(IndexRanges),
+    /// Ranges of each of the table's indexes in turn.
+    Indexes {
+        ranges: Vec<IndexRanges>,
+        current: usize,
+    },
     /// A `tid` or an array of them, and the rows still to be fetched.
     Addresses(Code, Vec<RowId>),
+}
+
+impl Path {
+    /// Whether the first term that the row satisfies, if there are any terms, is the one being read for.
+    #[inline]
+    fn accepts(&self, terms: &mut [Code], run: &mut Run) -> Result<bool> {
+        let Self::Indexes { current, .. } = self else { return Ok(true) };
+        for (position, term) in terms.iter_mut().enumerate().take(current + 1) {
+            if term.holds(run)? != (position == *current) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
 }
 
 struct Stage {
@@ -89,7 +109,15 @@ impl TableScan {
         Ok(match &mut self.path {
             Path::Sequential => false,
             Path::Repeated(index) => index.next_row().map(|row| self.reader.seek_row(row)).is_some(),
-            Path::Index(ranges) => ranges.seek(&mut self.reader, &self.table, run.snapshot()?),
+            Path::Indexes { ranges, current } => {
+                let snapshot = run.snapshot()?;
+                while *current < ranges.len()
+                    && !ranges[*current].seek(&mut self.reader, &self.table, *current, snapshot)
+                {
+                    *current += 1;
+                }
+                *current < ranges.len()
+            }
             Path::Addresses(_, rows) => rows.pop().map(|row| self.reader.seek_row(row)).is_some(),
         })
     }
@@ -105,7 +133,10 @@ impl Operator for TableScan {
                     self.reader.scan(&self.table);
                 }
             }
-            Path::Index(ranges) => ranges.open(run)?,
+            Path::Indexes { ranges, current } => {
+                *current = 0;
+                ranges.iter_mut().try_for_each(|ranges| ranges.open(run))?;
+            }
             Path::Addresses(code, rows) => {
                 let value = code.eval(run)?;
                 let tids = value.as_array().map_or(std::slice::from_ref(&value), |array| array.elements());
@@ -141,7 +172,7 @@ impl Operator for TableScan {
                     seen.version.upserted(),
                 );
             }
-            if !all_hold(&mut self.filter, run)? {
+            if !all_hold(&mut self.filter, run)? || !self.path.accepts(&mut self.terms, run)? {
                 continue;
             }
             self.stages[1].decode(&self.table, bytes, &mut self.decoded, run)?;
@@ -212,24 +243,31 @@ impl Compiler<'_> {
         self.reads_tables = true;
         let mark = self.mark();
         let filter = self.exprs(&scan.filter)?;
+        let (terms, indexes) = match &scan.access {
+            Access::Index(access) => (Vec::new(), vec![access]),
+            Access::AnyIndex(ranges) => ranges.iter().map(|(term, access)| (term, access)).unzip(),
+            _ => Default::default(),
+        };
+        let terms = self.exprs(terms)?;
         let tested = self.inputs_since(mark);
         let columns = self.take(scan.source);
-        let (path, index) = match &scan.access {
+        let path = match &scan.access {
             Access::Computed { equalities } => {
                 return self.filtered(filter, |this| this.computed_scan(scan, columns, equalities));
             }
-            Access::Sequential { equalities } if equalities.is_empty() => (Path::Sequential, None),
-            Access::Sequential { equalities } => (Path::Repeated(Box::new(self.auto_index(equalities)?)), None),
-            Access::Index(access) => (Path::Index(self.index_ranges(access)?), Some(&*access.index)),
-            Access::Address(KeyMatch::Value(tids) | KeyMatch::AnyOf(tids)) => {
-                (Path::Addresses(self.expr(tids)?, Vec::new()), None)
+            Access::Sequential { equalities } if equalities.is_empty() => Path::Sequential,
+            Access::Sequential { equalities } => Path::Repeated(Box::new(self.auto_index(equalities)?)),
+            Access::Index(_) | Access::AnyIndex(_) => {
+                let ranges = indexes.iter().map(|access| self.index_ranges(access)).collect::<Result<_>>()?;
+                Path::Indexes { ranges, current: 0 }
             }
-            Access::Address(KeyMatch::Null) => (Path::Addresses(Code::Const(Value::Null), Vec::new()), None),
+            Access::Address(KeyMatch::Value(tids) | KeyMatch::AnyOf(tids)) => {
+                Path::Addresses(self.expr(tids)?, Vec::new())
+            }
+            Access::Address(KeyMatch::Null) => Path::Addresses(Code::Const(Value::Null), Vec::new()),
         };
-        if scan.relation.table().is_none() {
-            return Err(Error::internal("a relation with no rows of its own is scanned"));
-        }
-        let (table, expressions) = table_with_indexes(&scan.relation, index, self.catalog)?;
+        let (table, expressions) =
+            table_with_indexes(&scan.relation, indexes.iter().map(|access| &*access.index), self.catalog)?;
         let (early, late) = columns.plain.iter().partition(|(_, slot)| tested.contains(slot));
         Ok(Box::new(TableScan {
             decoded: vec![Value::Null; table.layout.width()],
@@ -240,6 +278,7 @@ impl Compiler<'_> {
             reader: Reader::default(),
             columns,
             filter,
+            terms,
             stages: [Stage::new(early), Stage::new(late)],
             current_row: self.current_rows.get(&scan.source).copied(),
         }))

@@ -23,6 +23,7 @@ struct Sort {
     keys: Vec<Code>,
     orders: Vec<Order>,
     slots: Vec<Slot>,
+    presorted: usize,
     wanted: usize,
     /// Each row is its keys and then the values of `slots`.
     values: Vec<Value>,
@@ -105,10 +106,21 @@ impl Sort {
     fn load(&mut self, run: &mut Run) -> Result<State> {
         let (width, budget) = (self.width(), run.host()?.work_mem_bytes().min(MAX_VALUE_SORT_BYTES));
         let (mut bytes, mut cutoff, mut external) = (0, None::<Vec<Value>>, None);
+        // The presorted keys of the last row that is sure to be wanted. No row with later ones can be.
+        let (mut count, mut last_needed) = (0, None::<Vec<Value>>);
         self.values.clear();
         while self.input.next(run)? {
             let start = self.values.len();
             eval_onto(&mut self.keys, run, &mut self.values)?;
+            let leading = &self.values[start..][..self.presorted];
+            if last_needed.as_ref().is_some_and(|last| last != leading) {
+                self.values.truncate(start);
+                break;
+            }
+            count += 1;
+            if count == self.wanted {
+                last_needed = Some(leading.to_vec());
+            }
             if cutoff.as_ref().is_some_and(|cutoff| compare(&self.orders, &self.values[start..], cutoff).is_ge()) {
                 self.values.truncate(start);
                 continue;
@@ -185,12 +197,22 @@ impl Operator for Sort {
 }
 
 impl Compiler<'_> {
-    pub(super) fn sort(&mut self, input: &Node, keys: &[SortExpr]) -> Result<Boxed> {
+    pub(super) fn sort(&mut self, input: &Node, keys: &[SortExpr], presorted: usize) -> Result<Boxed> {
         let mark = self.mark();
         let orders = keys.iter().map(order_of).collect();
         let keys = self.exprs(keys.iter().map(|key| &key.expr))?;
         let input = self.node(input)?;
         let (slots, values, ranking) = (self.outputs_since(mark), Vec::new(), Vec::new());
-        Ok(Box::new(Sort { input, keys, orders, slots, wanted: usize::MAX, values, ranking, state: State::Unsorted }))
+        Ok(Box::new(Sort {
+            input,
+            keys,
+            orders,
+            slots,
+            presorted,
+            wanted: usize::MAX,
+            values,
+            ranking,
+            state: State::Unsorted,
+        }))
     }
 }

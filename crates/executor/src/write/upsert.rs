@@ -116,7 +116,8 @@ impl OnConflict {
         }
         match target.update(run, &self.existing, seen, &mut update.set, Verb::Upsert)? {
             Claim::Done => Ok(Outcome::Changed),
-            _ => Err(affected_twice()),
+            // A subquery in the assignments has run a CTE that changed the row.
+            _ => Ok(Outcome::Skipped),
         }
     }
 }

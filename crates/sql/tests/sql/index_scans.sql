@@ -63,3 +63,10 @@ SELECT id FROM t WHERE flag AND a = 1;
 UPDATE t SET id = id + 3000 WHERE id > 2990;
 SELECT count(*), min(id) FROM t WHERE id > 2990;
 SELECT id FROM t WHERE ctid = (SELECT ctid FROM t WHERE id = 17);
+
+-- Terms of an OR that overlap, and an order that an index has only the start of.
+SELECT id FROM t WHERE id < 4 OR c = 0.5 OR (d = '2020-01-11' AND a = 3) OR (d = '2020-01-12' AND a = 3);
+SELECT count(*) FROM t, generate_series(1, 20) g WHERE id = g OR c = g;
+SELECT b, c FROM t ORDER BY b NULLS FIRST, c DESC LIMIT 3 OFFSET 271;
+SELECT d, a FROM t ORDER BY d DESC, a LIMIT 3;
+SELECT t.id, n FROM t LEFT JOIN (SELECT d, count(*) n FROM t GROUP BY d HAVING min(a) = 1) s USING (d) WHERE id < 3;

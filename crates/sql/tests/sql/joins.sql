@@ -57,3 +57,4 @@ SELECT k, generate_series(1, k), generate_series(1, generate_series(1, 2)) FROM 
 SELECT k FROM a ORDER BY k OFFSET 1 FETCH FIRST 1 ROW WITH TIES;
 SELECT DISTINCT ON (k) k, x FROM a ORDER BY k DESC, x DESC;
 SELECT k FROM a LIMIT -1;
+SELECT * FROM a, c WHERE (a.k = 1 AND c.z = 'c3') OR (a.x = 'an' AND c.k < 2);
