@@ -3,5 +3,6 @@
 mod command_line;
 mod concurrency;
 mod history;
+mod loads;
 mod process;
 mod protocol;
