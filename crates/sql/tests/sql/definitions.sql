@@ -44,6 +44,12 @@ SELECT pg_get_viewdef(oid, true) FROM pg_class WHERE relkind = 'v' AND relnamesp
 CREATE FUNCTION f1(a int, VARIADIC b text[] DEFAULT '{}') RETURNS TABLE (x int, y mood) LANGUAGE sql STABLE STRICT AS $$SELECT 1, 'ok'::mood$$;
 CREATE FUNCTION f2(int, int) RETURNS bigint IMMUTABLE PARALLEL SAFE COST 5 RETURN $1 + $2;
 CREATE FUNCTION f3(wanted int) RETURNS SETOF int BEGIN ATOMIC SELECT k FROM u WHERE a = wanted; END;
+CREATE FUNCTION f4(x int) RETURNS int BEGIN ATOMIC
+  INSERT INTO u (a, k) VALUES (x, 1); INSERT INTO u SELECT a FROM t; INSERT INTO u DEFAULT VALUES; /**/
+  INSERT INTO t (a) VALUES (1), (2) ON CONFLICT (a) DO UPDATE SET b = excluded.b WHERE t.b > 0; /**/
+  UPDATE t SET r[1] = x, p.y = 'a' FROM u WHERE u.a = t.a; /**/
+  MERGE INTO u USING t ON u.a = t.a WHEN MATCHED AND b > 0 THEN DELETE WHEN NOT MATCHED THEN INSERT (a) VALUES (t.a); /**/
+  DELETE FROM u USING t WHERE u.a = x RETURNING k; END;
 SELECT pg_get_functiondef(oid), pg_get_function_identity_arguments(oid) FROM pg_proc WHERE pronamespace = 2200 ORDER BY proname;
 
 SET search_path = '';

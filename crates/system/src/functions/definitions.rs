@@ -118,6 +118,8 @@ fn declare_for_absent_features(b: &mut Builder) {
         nothing,
     )
     .volatile();
+    b.set_function("pg_available_extensions() -> setof (name name, default_version text, comment text)", nothing)
+        .stable();
     b.function("pg_relation_is_publishable(regclass) -> bool", |a| {
         Ok(scope(a)?.catalog.relation(a.oid(0)).map(|_| false).into())
     })

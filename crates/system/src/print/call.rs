@@ -5,7 +5,7 @@ use spatedb_query::{
     Aggregate, AggregateCall, Call, Callee, ColumnRef, ExprKind, Frame, FrameBound, FrameExclusion, FrameUnit,
     SortExpr, Syntax, Window, WindowCall,
 };
-use spatedb_types::{Type, Value};
+use spatedb_types::{Signature, Type, Value, read_text};
 
 use super::expr::{Parent, arithmetic_level};
 use super::*;
@@ -19,7 +19,8 @@ impl<'a> Printer<'a> {
             (syntax, Callee::Builtin(function)) => {
                 let last = function.signature.parameters.last();
                 let packed = function.signature.variadic && last.is_some_and(|parameter| !parameter.ty.is(Type::ANY));
-                self.name(&function.name).arguments(&call.args, packed || matches!(syntax, Syntax::Variadic));
+                let args = self.without_defaults(&function.signature, &call.args);
+                self.name(&function.name).arguments(args, packed || matches!(syntax, Syntax::Variadic));
             }
             (_, Callee::User(oid)) => {
                 let Some(function) = self.scope.catalog.function(oid) else {
@@ -30,6 +31,17 @@ impl<'a> Printer<'a> {
                     .arguments(&call.args, function.inputs().any(|input| input.mode == ParameterMode::Variadic));
             }
         }
+    }
+
+    /// Leaves out the last arguments of a built-in function while they are what it would take by default.
+    fn without_defaults(&self, signature: &Signature, mut args: &'a [Expr]) -> &'a [Expr] {
+        while let [rest @ .., Expr { kind: ExprKind::Const(value), ty, .. }] = args
+            && let Some(default) = signature.parameters.get(rest.len()).and_then(|parameter| parameter.default.as_ref())
+            && read_text(default, *ty, self.scope.cx).is_ok_and(|default| default.is_identical(value))
+        {
+            args = rest;
+        }
+        args
     }
 
     fn arguments(&mut self, args: &'a [Expr], variadic: bool) {
@@ -62,7 +74,7 @@ impl<'a> Printer<'a> {
             ("position", 2) => "POSITION((1) IN (0))",
             ("overlay", 3) => "OVERLAY(0 PLACING 1 FROM 2)",
             ("overlay", 4) => "OVERLAY(0 PLACING 1 FROM 2 FOR 3)",
-            ("substring", 2) => "SUBSTRING(0 FROM 1)",
+            ("substring", 2) if !args[1].ty.is(Type::TEXT) => "SUBSTRING(0 FROM 1)",
             ("substring", 3) if args[1].ty.is(Type::TEXT) => "SUBSTRING(0 SIMILAR 1 ESCAPE 2)",
             ("substring", 3) => "SUBSTRING(0 FROM 1 FOR 2)",
             ("btrim", 1) => "TRIM(BOTH FROM 0)",

@@ -121,7 +121,7 @@ impl<'a> Printer<'a> {
         self.push(&name)
     }
 
-    fn index_key(&mut self, key: &'a IndexKey) {
+    pub(super) fn index_key(&mut self, key: &'a IndexKey) {
         self.parenthesized(key.column().is_none() && !looks_like_call(&key.expr), |p| p.bare(&key.expr));
     }
 

@@ -4,10 +4,12 @@ use spatedb_query::{
     Call, Callee, Case, Cast, CastMethod, ColumnRef, ExprKind, Indexes, Quantifier, Subquery, SubqueryKind, Subscript,
     Syntax, Test, collation,
 };
-use spatedb_types::{Kind, Type, UserTypeShape, Value, to_text};
+use spatedb_types::{Type, UserTypeShape, Value, to_text};
 
 use super::query::Labels;
 use super::*;
+
+const PARTIAL_ASSIGNMENTS: &str = "printing several assignments to parts of one column";
 
 /// What an operand is an operand of, which decides whether it needs parentheses.
 #[derive(Clone, Copy, PartialEq)]
@@ -38,7 +40,7 @@ pub(super) fn arithmetic_level(call: &Call) -> Option<u8> {
     }
 }
 
-fn without_implicit_casts(expr: &Expr) -> &Expr {
+pub(super) fn without_implicit_casts(expr: &Expr) -> &Expr {
     match &expr.kind {
         ExprKind::Cast(cast) if !cast.explicit => without_implicit_casts(&cast.arg),
         _ => expr,
@@ -114,12 +116,7 @@ impl<'a> Printer<'a> {
             ExprKind::Param(index) => self.parameter(*index),
             ExprKind::Column(column) => self.column(*column),
             ExprKind::System(source, column) => _ = self.qualifier(*source, self.qualify).push(column.name()),
-            ExprKind::WholeRow(source) => {
-                self.qualifier(*source, true).push("*");
-                if expr.ty.kind() == Kind::Composite {
-                    self.label(expr.ty);
-                }
-            }
+            ExprKind::WholeRow(source) => _ = self.qualifier(*source, true).push("*"),
             ExprKind::Call(call) => self.call(call),
             ExprKind::Cast(cast) => self.cast(cast, expr.ty),
             ExprKind::Collate(arg) => self.operation(|p| {
@@ -158,7 +155,7 @@ impl<'a> Printer<'a> {
             ExprKind::Subquery(subquery) => self.subquery(subquery),
             ExprKind::Default => _ = self.push("DEFAULT"),
             ExprKind::MergeAction => _ = self.push("MERGE_ACTION()"),
-            ExprKind::SetField { .. } => self.fail(Error::unsupported("printing an assignment to a field")),
+            ExprKind::SetField { .. } => self.fail(Error::unsupported(PARTIAL_ASSIGNMENTS)),
         }
     }
 
@@ -181,7 +178,7 @@ impl<'a> Printer<'a> {
     /// Tells whether the text would be read back as the right type without a cast.
     fn constant_value(&mut self, value: &Value, ty: Type) -> bool {
         let (text, self_evident) = match value {
-            Value::Null => ("NULL".to_owned(), ty.is(Type::UNKNOWN)),
+            Value::Null => ("NULL".to_owned(), false),
             Value::Bool(value) => (value.to_string(), ty.is(Type::BOOL)),
             Value::Int(number @ 0..) if ty.is(Type::INT4) => (number.to_string(), true),
             _ => match to_text(value, ty, self.scope.cx) {
@@ -321,6 +318,10 @@ impl<'a> Printer<'a> {
     fn field(&mut self, row: &'a Expr, index: u16) {
         let row = self.resolved(row);
         self.parenthesized(!matches!(row.kind, ExprKind::Subscript(_) | ExprKind::Field(..)), |p| p.expr(row));
+        self.field_selector(row, index);
+    }
+
+    pub(super) fn field_selector(&mut self, row: &Expr, index: u16) {
         match self.field_name(row, usize::from(index)) {
             Some(name) => _ = self.push(".").name(&name),
             None => self.fail(Error::unsupported("printing a field of an anonymous row")),
@@ -346,7 +347,14 @@ impl<'a> Printer<'a> {
         let container = self.resolved(&subscript.container);
         let plain = self.column_name(container).is_some() || matches!(container.kind, ExprKind::Field(..));
         self.parenthesized(!plain, |p| p.expr(container));
-        match &subscript.indexes {
+        self.indexes(&subscript.indexes);
+        if subscript.assign.is_some() {
+            self.fail(Error::unsupported(PARTIAL_ASSIGNMENTS));
+        }
+    }
+
+    pub(super) fn indexes(&mut self, indexes: &'a Indexes) {
+        match indexes {
             Indexes::Element(indexes) => {
                 for index in indexes {
                     self.push("[").bare(index);
@@ -358,9 +366,6 @@ impl<'a> Printer<'a> {
                     self.push("[").list(lower, Self::bare).push(":").list(upper, Self::bare).push("]");
                 }
             }
-        }
-        if subscript.assign.is_some() {
-            self.fail(Error::unsupported("printing an assignment to an element"));
         }
     }
 

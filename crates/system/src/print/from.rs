@@ -49,6 +49,18 @@ impl<'a> Printer<'a> {
         self.sources.push(Named { id: source.id, name, columns });
     }
 
+    pub(super) fn table_refs(&mut self, keyword: &str, items: &'a [FromItem]) -> &mut Self {
+        for (position, item) in items.iter().enumerate() {
+            if position == 0 {
+                self.clause(2, keyword);
+            } else {
+                self.push(",").clause(ITEM_INDENT, "");
+            }
+            self.table_ref(item);
+        }
+        self
+    }
+
     pub(super) fn table_ref(&mut self, item: &'a FromItem) {
         match item {
             FromItem::Source(source) => self.source(source),

@@ -9,6 +9,7 @@ mod expr;
 mod from;
 mod function;
 mod query;
+mod write;
 
 use spatedb_catalog::{Function, Relation};
 use spatedb_error::{Error, Result};
@@ -103,11 +104,16 @@ impl<'a> Printer<'a> {
     }
 
     fn over(mut self, table: Option<&Relation>) -> Self {
-        self.sources.extend(table.map(|table| Named {
-            id: SourceId::TABLE,
-            name: table.name.clone(),
-            columns: table.columns.iter().map(|column| column.name.clone()).collect(),
-        }));
+        if let Some(table) = table {
+            self.name_row(SourceId::TABLE, &table.name, table);
+        }
+        self
+    }
+
+    /// Makes a source of a table's row known by `name`.
+    fn name_row(&mut self, id: SourceId, name: &str, table: &Relation) -> &mut Self {
+        let columns = table.columns.iter().map(|column| column.name.clone()).collect();
+        self.sources.push(Named { id, name: name.to_owned(), columns });
         self
     }
 

@@ -1,9 +1,11 @@
 //! Queries, apart from their FROM clauses.
 
 use spatedb_query::{
-    Body, Cell, Cte, Distinct, ExprKind, LockStrength, LockWait, Query, Select, SetOperation, SetOperator, Values,
+    Body, Cell, ColumnRef, Cte, Distinct, ExprKind, FromItem, LockStrength, LockWait, Query, Select, SetOperation,
+    SetOperator, SourceKind, Values,
 };
 
+use super::expr::without_implicit_casts;
 use super::*;
 
 /// Whether anything can see the names of a query's columns.
@@ -14,7 +16,7 @@ pub(super) enum Labels {
 }
 
 /// Whether it has clauses that would apply to the whole of a set operation, were it not in parentheses.
-fn has_own_clauses(query: &Query) -> bool {
+pub(super) fn has_own_clauses(query: &Query) -> bool {
     !query.ctes.is_empty()
         || !query.order_by.is_empty()
         || query.limit.is_some()
@@ -22,7 +24,21 @@ fn has_own_clauses(query: &Query) -> bool {
         || matches!(&query.body, Body::Select(select) if !select.locks.is_empty())
 }
 
-fn plain_set_operation(query: &Query) -> Option<&SetOperation> {
+/// An input of a set operation as it was written. The binder converts the columns of one that has no select list of
+/// its own by putting a SELECT around it.
+fn unconverted(input: &Query) -> &Query {
+    let Body::Select(select) = &input.body else { return input };
+    let [FromItem::Source(source)] = select.from.as_slice() else { return input };
+    let SourceKind::Subquery(inner) = &source.kind else { return input };
+    let copies = select.outputs.iter().zip(0..).all(|(output, index)| {
+        without_implicit_casts(output).kind == ExprKind::Column(ColumnRef { source: source.id, index })
+    });
+    let plain = select.filter.is_none() && select.distinct == Distinct::No && !has_own_clauses(input);
+    if copies && plain && source.alias.is_none() && select.outputs.len() == inner.columns.len() { inner } else { input }
+}
+
+fn plain_set_operation(input: &Query) -> Option<&SetOperation> {
+    let query = unconverted(input);
     match &query.body {
         Body::SetOperation(operation) if !has_own_clauses(query) => Some(operation),
         _ => None,
@@ -44,7 +60,7 @@ impl<'a> Printer<'a> {
             Body::Select(select) => self.select(query, select, labels, names),
             Body::SetOperation(operation) => self.set_operation(operation, labels, names),
             Body::Values(values) => self.values(query, values),
-            Body::Modify(_) => self.fail(Error::unsupported("printing INSERT, UPDATE, DELETE or MERGE")),
+            Body::Modify(modify) => self.modify(query, modify, labels),
         }
         self.result_clauses(query);
         self.query_depth -= 1;
@@ -87,17 +103,20 @@ impl<'a> Printer<'a> {
 
     fn values(&mut self, query: &'a Query, values: &'a Values) {
         self.indent += CLAUSE_INDENT;
-        self.push(" VALUES ").list(values.rows(), |p, row| {
-            p.push("(");
-            for (position, (cell, column)) in row.iter().zip(&query.columns).enumerate() {
-                p.push_if(position > 0, ",");
-                match cell {
-                    Cell::Const(value) => p.constant(value, column.ty),
-                    Cell::Expr(expr) => p.bare(expr),
-                }
+        self.qualify = true;
+        self.push(" VALUES ").list(values.rows(), |p, row| p.row(query, row, ","));
+    }
+
+    pub(super) fn row(&mut self, query: &'a Query, cells: &'a [Cell], separator: &str) {
+        self.push("(");
+        for (position, (cell, column)) in cells.iter().zip(&query.columns).enumerate() {
+            self.push_if(position > 0, separator);
+            match cell {
+                Cell::Const(value) => self.constant(value, column.ty),
+                Cell::Expr(expr) => self.bare(expr),
             }
-            p.push(")");
-        });
+        }
+        self.push(")");
     }
 
     fn select(&mut self, query: &'a Query, select: &'a Select, labels: Labels, names: &[&str]) {
@@ -110,20 +129,8 @@ impl<'a> Printer<'a> {
                 self.push(" DISTINCT ON (").list(outputs, |p, &output| p.output_key(query, select, output)).push(")");
             }
         }
-        for (position, (output, column)) in select.outputs.iter().zip(&query.columns).enumerate() {
-            self.push(if position == 0 { " " } else { ", " });
-            if matches!(self.resolved(output).kind, ExprKind::Case(_)) {
-                self.trim_end();
-            } else if position > 0 {
-                self.clause(ITEM_INDENT, "");
-            }
-            self.target(output, names.get(position).copied().unwrap_or(&column.name), labels);
-        }
-        for (position, item) in select.from.iter().enumerate() {
-            if position == 0 { self.clause(2, " FROM ") } else { self.push(",").clause(ITEM_INDENT, "") }
-                .table_ref(item);
-        }
-        self.list(&select.filter, |p, filter| p.clause(1, " WHERE ").bare(filter));
+        self.targets(query, &select.outputs, labels, names);
+        self.table_refs(" FROM ", &select.from).where_clause(select.filter.as_ref());
         self.list(&select.grouping, Self::group_by);
         let windows = select.windowing.iter().flat_map(|windowing| &windowing.windows);
         for (position, (name, window)) in windows.filter_map(|window| Some((window.name.as_ref()?, window))).enumerate()
@@ -135,8 +142,27 @@ impl<'a> Printer<'a> {
         }
     }
 
+    pub(super) fn where_clause(&mut self, filter: Option<&'a Expr>) {
+        self.list(filter, |p, filter| p.clause(1, " WHERE ").bare(filter));
+    }
+
+    pub(super) fn targets(&mut self, query: &'a Query, outputs: &'a [Expr], labels: Labels, names: &[&str]) {
+        for (position, (output, column)) in outputs.iter().zip(&query.columns).enumerate() {
+            let output = self.resolved(without_implicit_casts(output));
+            self.push(if position == 0 { " " } else { ", " });
+            if position > 0 && !matches!(output.kind, ExprKind::Case(_)) {
+                self.clause(ITEM_INDENT, "");
+            }
+            self.target(output, names.get(position).copied().unwrap_or(&column.name), labels);
+        }
+    }
+
     fn target(&mut self, output: &'a Expr, name: &str, labels: Labels) {
-        self.bare(output);
+        self.expr(output);
+        // Without a cast, `t.*` would stand for its columns here.
+        if matches!(output.kind, ExprKind::WholeRow(_)) {
+            self.label(output.ty);
+        }
         let implied = self.column_name(output).or((labels == Labels::Hidden).then_some("?column?"));
         if implied != Some(name) {
             self.push(" AS ").name(name);
@@ -194,6 +220,7 @@ impl<'a> Printer<'a> {
 
     fn set_input(&mut self, input: &'a Query, labels: Labels, names: &[&str]) {
         let Some(operation) = plain_set_operation(input) else {
+            let input = unconverted(input);
             return self.parenthesized(has_own_clauses(input), |p| p.query(input, labels, names));
         };
         self.indent += CLAUSE_INDENT;

@@ -90,12 +90,18 @@ relation! {
     setconfig _text = assignments(settings);
 }
 
+/// What PostgreSQL grants on `public` at first. `pg_dump` writes out any difference from it.
+fn public_privileges(scope: &Scope, public: &Schema) -> Value {
+    let owner = spatedb_parser::quote_ident(scope.role_name(public.owner).unwrap_or_default());
+    Value::array([format!("{owner}=UC/{owner}"), format!("=U/{owner}")])
+}
+
 relation! {
     PG_NAMESPACE = 2615 "pg_namespace", |s| for schema in s.objects::<Schema>("oid");
     oid oid = schema.oid;
     nspname name = &*schema.name;
     nspowner oid = schema.owner;
-    nspacl _aclitem;
+    nspacl _aclitem = (schema.oid == oid::PUBLIC).then(|| public_privileges(s, schema));
 }
 
 relation! {
