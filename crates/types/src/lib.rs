@@ -16,6 +16,7 @@ mod errors;
 pub mod fast;
 mod float;
 mod generic;
+mod hash;
 mod identifier;
 mod inet;
 mod integer;
@@ -81,6 +82,7 @@ fn declare(b: &mut Builder) {
     json::declare(b);
     regex::declare(b);
     template::declare(b);
+    hash::declare(b);
     random::declare(b);
     generic::declare(b);
     aggregate::declare(b);

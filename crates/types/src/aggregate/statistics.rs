@@ -2,7 +2,7 @@
 
 use spatedb_error::Result;
 
-use crate::numeric::Rounding;
+use crate::numeric::{Decimal, MAX_SCALE, Rounding};
 use crate::{Accumulator, Args, Builder, Numeric, Value, float};
 
 type Start = fn() -> Box<dyn Accumulator>;
@@ -32,7 +32,9 @@ pub fn declare(b: &mut Builder) {
         ("regr_avgy", || floating(|m| Some(m.y / m.count))),
         ("regr_slope", || floating(|m| (m.xx != 0.0).then(|| m.xy / m.xx))),
         ("regr_intercept", || floating(|m| (m.xx != 0.0).then(|| (m.y - m.x * m.xy / m.xx) / m.count))),
-        ("regr_r2", || floating(|m| (m.xx != 0.0).then(|| if m.yy == 0.0 { 1.0 } else { m.xy * m.xy / (m.xx * m.yy) }))),
+        ("regr_r2", || {
+            floating(|m| (m.xx != 0.0).then(|| if m.yy == 0.0 { 1.0 } else { m.xy * m.xy / (m.xx * m.yy) }))
+        }),
         ("covar_pop", || floating(|m| Some(m.xy / m.count))),
         ("covar_samp", || floating(|m| (m.count > 1.0).then(|| m.xy / (m.count - 1.0)))),
         ("corr", || floating(|m| (m.xx != 0.0 && m.yy != 0.0).then(|| m.xy / (m.xx * m.yy).sqrt()))),
@@ -100,22 +102,25 @@ enum Spread {
     Deviation,
 }
 
+/// The sum of squares may pass the limits of a `numeric`, though the result does not.
 struct Exact {
     count: i64,
-    sum: Numeric,
-    squares: Numeric,
+    /// `None` after a value that is not finite.
+    sum_and_squares: Option<(Decimal, Decimal)>,
     lost: i64,
     spread: Spread,
 }
 
 fn exact(lost: i64, spread: Spread) -> Box<dyn Accumulator> {
-    Box::new(Exact { count: 0, sum: Numeric::ZERO, squares: Numeric::ZERO, lost, spread })
+    Box::new(Exact { count: 0, sum_and_squares: Some((Decimal::new(0, 0), Decimal::new(0, 0))), lost, spread })
 }
 
 impl Accumulator for Exact {
     fn add(&mut self, args: &Args) -> Result<()> {
         let x = args[0].as_int().map_or_else(|| args.numeric(0).clone(), Numeric::from);
-        (self.count, self.sum, self.squares) = (self.count + 1, self.sum.add(&x)?, self.squares.add(&x.multiply(&x)?)?);
+        let both = self.sum_and_squares.as_ref().zip(x.decimal());
+        self.sum_and_squares = both.map(|((sum, squares), x)| (sum.add(&x), squares.add(&x.multiply(&x))));
+        self.count += 1;
         Ok(())
     }
 
@@ -123,12 +128,13 @@ impl Accumulator for Exact {
         if self.count <= self.lost {
             return Ok(Value::Null);
         }
-        let count = Numeric::from(self.count);
-        let numerator = count.multiply(&self.squares)?.subtract(&self.sum.multiply(&self.sum)?)?;
-        if numerator <= Numeric::ZERO {
+        let Some((sum, squares)) = &self.sum_and_squares else { return Ok(Numeric::NAN.into()) };
+        let excess = Decimal::new(&squares.mantissa * self.count - &sum.mantissa * &sum.mantissa, squares.scale);
+        if excess.is_zero() {
             return Ok(Numeric::ZERO.into());
         }
-        let denominator = count.multiply(&(self.count - self.lost).into())?;
+        let numerator = Numeric::from_decimal(excess.rescale(excess.scale.min(MAX_SCALE), Rounding::TowardZero))?;
+        let denominator = Numeric::from(self.count).multiply(&(self.count - self.lost).into())?;
         let scale = numerator.quotient_scale(&denominator);
         let variance = numerator.divide_at(&denominator, scale, Rounding::Nearest)?;
         Ok(if self.spread == Spread::Deviation { variance.sqrt_at(scale)? } else { variance }.into())

@@ -21,8 +21,13 @@ pub struct TimeZone {
 
 #[derive(Clone, Debug)]
 enum Rules {
-    Fixed { offset: i32, abbreviation: Text },
+    Fixed {
+        offset: i32,
+        abbreviation: Text,
+    },
     Changing(tz::TimeZone),
+    /// What the zone has meant by the abbreviation that is this one's name.
+    Abbreviation(tz::TimeZone),
 }
 
 /// A fixed offset is less than a week.
@@ -37,6 +42,17 @@ fn instant(micros: i64) -> Timestamp {
 
 fn micros_of(instant: Timestamp) -> i64 {
     instant.as_microsecond() - UNIX_EPOCH_MICROS
+}
+
+/// The offset that an abbreviation last had in a zone before an instant, or failing that first had after it.
+fn meaning(zone: &tz::TimeZone, abbreviation: &str, at: Timestamp) -> Option<i32> {
+    // A zone with daylight saving time has changes without end.
+    const MAX_CHANGES: usize = 400;
+    let (current, earliest) = (zone.to_offset_info(at), zone.to_offset_info(Timestamp::MIN));
+    let of = |info: tz::TimeZoneOffsetInfo| (info.abbreviation() == abbreviation).then(|| info.offset());
+    let mut changes = zone.preceding(at).take(MAX_CHANGES).chain(zone.following(at).take(MAX_CHANGES));
+    let nearest = || changes.find(|change| change.abbreviation() == abbreviation).map(|change| change.offset());
+    of(current).or(of(earliest)).or_else(nearest).map(Offset::seconds)
 }
 
 pub fn unrecognized(name: &str) -> Error {
@@ -109,27 +125,20 @@ impl TimeZone {
 
     /// What an abbreviation means: first in the session's zone, and then by PostgreSQL's default list.
     pub(crate) fn abbreviated(word: &str, session: &TimeZone) -> Option<Self> {
-        let (upper, lower) = (word.to_ascii_uppercase(), word.to_ascii_lowercase());
-        let meaning = words::abbreviation(&lower);
-        match (session.offset_of(&upper), meaning) {
-            (_, Some(Abbreviation::Zone(name))) => Self::named(name),
-            (Some(offset), _) | (None, Some(Abbreviation::Fixed(offset))) => Some(Self::fixed(&upper, offset)),
-            (None, None) => None,
-        }
-    }
-
-    /// The offset that this zone last gave an abbreviation.
-    fn offset_of(&self, wanted: &str) -> Option<i32> {
-        let zone = match &self.rules {
-            Rules::Fixed { offset, abbreviation } => return (abbreviation.as_str() == wanted).then_some(*offset),
-            Rules::Changing(zone) if (3..=4).contains(&wanted.len()) => zone,
-            Rules::Changing(_) => return None,
+        let name = word.to_ascii_uppercase();
+        let within = |zone: &TimeZone| match &zone.rules {
+            Rules::Fixed { abbreviation, .. } => (abbreviation.as_str() == name).then(|| zone.clone()),
+            Rules::Changing(zone) | Rules::Abbreviation(zone) => meaning(zone, &name, instant(super::now()))
+                .map(|_| Self { name: name.as_str().into(), rules: Rules::Abbreviation(zone.clone()) }),
         };
-        const MAX_TRANSITIONS: usize = 400;
-        let earliest = zone.to_offset_info(Timestamp::MIN);
-        let mut changes = zone.preceding(instant(super::now())).take(MAX_TRANSITIONS);
-        let found = changes.find(|change| change.abbreviation() == wanted).map(|change| change.offset());
-        found.or((earliest.abbreviation() == wanted).then(|| earliest.offset())).map(Offset::seconds)
+        // No zone gives these another meaning, and searching its history to be sure would be slow.
+        let universal = matches!(name.as_str(), "Z" | "UTC") || name.len() > 5;
+        (!universal).then(|| within(session)).flatten().or_else(|| {
+            match words::abbreviation(&word.to_ascii_lowercase())? {
+                Abbreviation::Fixed(offset) => Some(Self::fixed(&name, offset)),
+                Abbreviation::Zone(zone) => Self::named(zone).map(|zone| within(&zone).unwrap_or(zone)),
+            }
+        })
     }
 
     /// The zone argument of a function.
@@ -141,7 +150,7 @@ impl TimeZone {
     pub(crate) fn constant_offset(&self) -> Option<i32> {
         match &self.rules {
             Rules::Changing(zone) if zone.following(Timestamp::MIN).next().is_some() => None,
-            _ => Some(self.offset_at(0)),
+            _ => Some(self.offset_at(super::now())),
         }
     }
 
@@ -149,12 +158,14 @@ impl TimeZone {
         match &self.rules {
             Rules::Fixed { offset, .. } => *offset,
             Rules::Changing(zone) => zone.to_offset(instant(utc)).seconds(),
+            Rules::Abbreviation(zone) => meaning(zone, &self.name, instant(utc)).unwrap_or_default(),
         }
     }
 
     pub(crate) fn abbreviation_at(&self, utc: i64) -> Text {
         match &self.rules {
             Rules::Fixed { abbreviation, .. } => abbreviation.clone(),
+            Rules::Abbreviation(_) => self.name.clone(),
             Rules::Changing(zone) => zone.to_offset_info(instant(utc)).abbreviation().into(),
         }
     }
@@ -163,12 +174,16 @@ impl TimeZone {
     pub(crate) fn offset_for_local(&self, local: i64) -> i32 {
         let zone = match &self.rules {
             Rules::Fixed { offset, .. } => return *offset,
-            Rules::Changing(zone) => zone,
+            Rules::Changing(zone) | Rules::Abbreviation(zone) => zone,
         };
-        match zone.to_ambiguous_timestamp(Offset::UTC.to_datetime(instant(local))).offset() {
+        let offset = match zone.to_ambiguous_timestamp(Offset::UTC.to_datetime(instant(local))).offset() {
             AmbiguousOffset::Unambiguous { offset }
             | AmbiguousOffset::Gap { before: offset, .. }
             | AmbiguousOffset::Fold { after: offset, .. } => offset.seconds(),
+        };
+        match self.rules {
+            Rules::Abbreviation(_) => self.offset_at(local.saturating_sub(i64::from(offset) * SECOND)),
+            _ => offset,
         }
     }
 
@@ -179,7 +194,9 @@ impl TimeZone {
         if local > HORIZON - 2 * DAY {
             return (offset, 0..0);
         }
-        let start = |change: tz::TimeZoneTransition| micros_of(change.timestamp()) + i64::from(change.offset().seconds()) * SECOND;
+        let start = |change: tz::TimeZoneTransition| {
+            micros_of(change.timestamp()) + i64::from(change.offset().seconds()) * SECOND
+        };
         let from = zone.preceding(instant(local + DAY)).map(start).find(|&start| start <= local);
         let until = zone.following(instant(local - DAY)).map(start).find(|&start| start > local);
         (offset, from.unwrap_or(i64::MIN)..until.unwrap_or(i64::MAX))

@@ -49,9 +49,15 @@ impl Decimal {
     }
 
     pub fn rescale(&self, scale: i32, rounding: Rounding) -> Self {
+        if scale == self.scale {
+            return self.clone();
+        }
         let factor = power_of_ten(scale - self.scale);
-        let mantissa =
-            if scale >= self.scale { &self.mantissa * factor } else { divide_rounding(&self.mantissa, &factor, rounding) };
+        let mantissa = if scale >= self.scale {
+            &self.mantissa * factor
+        } else {
+            divide_rounding(&self.mantissa, &factor, rounding)
+        };
         Self { mantissa, scale }
     }
 

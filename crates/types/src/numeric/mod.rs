@@ -21,7 +21,7 @@ use crate::errors::{division_by_zero, error};
 
 /// The most digits before the point, and after it.
 const MAX_WHOLE_DIGITS: i32 = 131_072;
-const MAX_SCALE: i32 = 16_383;
+pub(crate) const MAX_SCALE: i32 = 16_383;
 /// An inexact result is given at least this many significant digits, but no more decimals than the maximum.
 const MIN_SIGNIFICANT_DIGITS: i32 = 16;
 const MAX_INEXACT_SCALE: i32 = 1000;

@@ -74,7 +74,7 @@ pub fn translate(mut source: &str, mut options: Options) -> Result<Translation> 
     }
     let translation =
         Translation { pattern: String::new(), groups: 0, preference: Preference::Longest, backtracks: false };
-    Translator { rest: source, options, out: translation, open: Vec::new(), preference: None }.run()
+    Translator { rest: source, options, out: translation, open: Vec::new(), atom_start: 0, preference: None }.run()
 }
 
 /// Inclusive ranges of characters.
@@ -119,8 +119,10 @@ struct Translator<'a> {
     rest: &'a str,
     options: Options,
     out: Translation,
-    /// For each open parenthesis, whether it looks around. Groups within such a one capture nothing.
-    open: Vec<bool>,
+    /// For each open parenthesis, where it is in the output and whether it looks around. Groups within such a one capture nothing.
+    open: Vec<(usize, bool)>,
+    /// Where in the output the latest atom starts.
+    atom_start: usize,
     preference: Option<Preference>,
 }
 
@@ -166,11 +168,14 @@ impl Translator<'_> {
     /// Like the methods that it calls, it tells whether a quantifier may follow.
     fn atom(&mut self, c: char) -> Result<bool> {
         let lines = self.options.anchor_at_newline;
+        self.atom_start = self.out.pattern.len();
         Ok(match c {
             '(' => self.open_group(),
             ')' => {
                 self.emit(")");
-                !self.open.pop().ok_or_else(|| invalid("parentheses () not balanced"))?
+                let (start, looks) = self.open.pop().ok_or_else(|| invalid("parentheses () not balanced"))?;
+                self.atom_start = start;
+                !looks
             }
             '|' => {
                 self.preference = self.preference.filter(|_| !self.open.is_empty()).or(Some(Preference::Longest));
@@ -197,10 +202,10 @@ impl Translator<'_> {
 
     fn open_group(&mut self) -> bool {
         let look = ["?=", "?!", "?<=", "?<!"].into_iter().find(|prefix| self.eat(prefix));
-        let captures = look.is_none() && !self.eat("?:") && !self.open.contains(&true);
+        let captures = look.is_none() && !self.eat("?:") && !self.open.iter().any(|&(_, looks)| looks);
         self.out.groups += usize::from(captures);
         self.out.backtracks |= look.is_some();
-        self.open.push(look.is_some());
+        self.open.push((self.atom_start, look.is_some()));
         self.emit("(");
         self.constraint(look.unwrap_or(if captures { "" } else { "?:" }))
     }
@@ -208,6 +213,12 @@ impl Translator<'_> {
     fn quantifier(&mut self, c: char, repeatable: bool) -> Result<bool> {
         if !repeatable {
             return Err(invalid("quantifier operand invalid"));
+        }
+        if c == '{' && self.eat("1,1}?") {
+            // This idiom makes a whole group match as little as it can.
+            self.preference.get_or_insert(Preference::Shortest);
+            self.out.pattern.insert_str(self.atom_start, "(?U:");
+            return Ok(self.constraint(")"));
         }
         self.out.pattern.push(c);
         let mut exact = false;

@@ -18,7 +18,9 @@ struct Candidate<'a> {
 /// Chooses among the overloads of a function. Of two with the same parameters, the earlier wins.
 pub fn function(signatures: &[&Signature], call: Call) -> Result<Resolved, Unresolved> {
     let mut candidates: Vec<Candidate> = Vec::new();
-    for candidate in signatures.iter().enumerate().filter_map(|(index, signature)| Candidate::new(index, signature, call)) {
+    for candidate in
+        signatures.iter().enumerate().filter_map(|(index, signature)| Candidate::new(index, signature, call))
+    {
         match candidates.iter_mut().find(|earlier| earlier.takes_exactly(&candidate.types)) {
             Some(earlier) if earlier.expanded && !candidate.expanded => *earlier = candidate,
             Some(earlier) if earlier.hides(&candidate) => {}
@@ -34,7 +36,8 @@ pub fn function(signatures: &[&Signature], call: Call) -> Result<Resolved, Unres
 /// Chooses the operator for one operand or two.
 pub fn operator(symbol: &str, operands: &[Type]) -> Result<(FunctionId, Resolved), Unresolved> {
     let functions = registry().operators(symbol);
-    let call = Call { types: operands, names: &[], variadic: false };
+    // An operator whose function is variadic takes the array itself.
+    let call = Call { types: operands, names: &[], variadic: true };
     let candidate = |index: usize| Candidate::new(index, &functions[index].get().signature, call);
     let taking = |types: &[Type]| {
         let oids = || types.iter().map(|ty| ty.oid());
@@ -73,7 +76,11 @@ fn choose(mut candidates: Vec<Candidate>, actual: &[Type]) -> Result<Resolved, U
 /// Keeps the candidates that are `good` at the most arguments of known type.
 fn keep_best(candidates: &mut Vec<Candidate>, actual: &[Type], good: fn(Type, Type) -> bool) {
     let score = |candidate: &Candidate| {
-        actual.iter().zip(&candidate.types).filter(|&(&given, &wanted)| !is_unknown(given) && good(given, wanted)).count()
+        actual
+            .iter()
+            .zip(&candidate.types)
+            .filter(|&(&given, &wanted)| !is_unknown(given) && good(given, wanted))
+            .count()
     };
     let best = candidates.iter().map(score).max();
     candidates.retain(|candidate| Some(score(candidate)) == best);
@@ -127,7 +134,9 @@ impl<'a> Candidate<'a> {
             let position = parameters.iter().position(|parameter| parameter.name.as_deref() == Some(name));
             positions.push(position.filter(|position| !positions.contains(position))?);
         }
-        if (0..parameters.len()).any(|position| !positions.contains(&position) && parameters[position].default.is_none()) {
+        if (0..parameters.len())
+            .any(|position| !positions.contains(&position) && parameters[position].default.is_none())
+        {
             return None;
         }
         let wanted = |&position: &usize| match parameters[position].ty {

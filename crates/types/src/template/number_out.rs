@@ -32,6 +32,8 @@ pub fn to_char(a: &Args) -> Result<Value> {
 /// Rounds the exact binary value, and shows no more digits than the type is sure of.
 fn from_float(number: f64, sure_digits: usize, pattern: &mut Pattern) -> Result<Numeric> {
     if !number.is_finite() {
+        pattern.decimals =
+            pattern.decimals.min(sure_digits.saturating_sub(if number.is_nan() { "NaN" } else { "Infinity" }.len()));
         return Numeric::from_f64(number, 1);
     }
     if pattern.has(Node::Exponent) {

@@ -21,7 +21,7 @@ pub fn declare(b: &mut Builder) {
         b.function(&format!("quote_literal({t}) -> text"), quote).stable_if(t != "text");
         b.function(&format!("quote_nullable({t}) -> text"), quote).stable_if(t != "text").takes_nulls();
     }
-    b.function("unistr(text) -> text", |a| unescape_unicode(a.text(0)).map(Value::from));
+    b.function("parse_ident(str text, strict bool = true) -> text[]", parse_identifier);
 }
 
 fn concatenate(a: &Args, first: usize, separator: &str) -> Result<Value> {
@@ -128,28 +128,41 @@ fn number_out_of_range() -> Error {
     error!(NUMERIC_VALUE_OUT_OF_RANGE, "number is out of range")
 }
 
-fn unescape_unicode(mut text: &str) -> Result<String> {
-    let mut units: Vec<u16> = Vec::new();
-    while let Some((plain, escape)) = text.split_once('\\') {
-        units.extend(plain.encode_utf16());
-        let digits = |(prefix, count): (&str, usize)| {
-            let (digits, rest) = escape.strip_prefix(prefix)?.split_at_checked(count)?;
-            Some((u32::from_str_radix(digits, 16).ok().filter(|_| !digits.starts_with('+'))?, rest))
+/// Unless it is strict, anything may follow the last name.
+fn parse_identifier(a: &Args) -> Result<Value> {
+    let invalid = || error!(INVALID_PARAMETER_VALUE, "string is not a valid identifier: \"{}\"", a.text(0));
+    let is_letter = |c: char| c.is_ascii_alphabetic() || c == '_' || !c.is_ascii();
+    let (mut names, mut rest) = (Vec::new(), a.text(0));
+    loop {
+        rest = rest.trim_start_matches(scan::is_space);
+        let (name, after) = match rest.strip_prefix('"') {
+            Some(quoted) => match split_quoted(quoted) {
+                None => return Err(invalid().detail("String has unclosed double quotes.")),
+                Some(("", _)) => return Err(invalid().detail("Quoted identifier must not be empty.")),
+                Some((name, after)) => (name.replace("\"\"", "\""), after),
+            },
+            None if rest.starts_with(is_letter) => {
+                let after = rest.trim_start_matches(|c: char| is_letter(c) || c.is_ascii_digit() || c == '$');
+                (rest[..rest.len() - after.len()].to_ascii_lowercase(), after)
+            }
+            None if rest.starts_with('.') => return Err(invalid().detail("No valid identifier before \".\".")),
+            None if names.is_empty() => return Err(invalid()),
+            None => return Err(invalid().detail("No valid identifier after \".\".")),
         };
-        let backslash = escape.strip_prefix('\\').map(|rest| ('\\'.into(), rest));
-        let Some((code, rest)) =
-            backslash.or_else(|| [("", 4), ("u", 4), ("+", 6), ("U", 8)].into_iter().find_map(digits))
-        else {
-            return Err(error!(SYNTAX_ERROR, "invalid Unicode escape")
-                .hint("Unicode escapes must be \\XXXX, \\+XXXXXX, \\uXXXX, or \\UXXXXXXXX."));
-        };
-        match (code, char::from_u32(code)) {
-            (0 | 0x11_0000.., _) => bail!(INVALID_PARAMETER_VALUE, "invalid Unicode code point: {code:04X}"),
-            (_, Some(c)) => units.extend_from_slice(c.encode_utf16(&mut [0; 2])),
-            (surrogate, None) => units.push(surrogate as u16),
+        names.push(name);
+        match after.trim_start_matches(scan::is_space) {
+            more if more.starts_with('.') => rest = &more[1..],
+            more if more.is_empty() || !a.bool(1) => return Ok(Value::array(names)),
+            _ => return Err(invalid()),
         }
-        text = rest;
     }
-    units.extend(text.encode_utf16());
-    String::from_utf16(&units).map_err(|_| error!(SYNTAX_ERROR, "invalid Unicode surrogate pair"))
+}
+
+/// Splits at the first double quote that is not doubled.
+fn split_quoted(text: &str) -> Option<(&str, &str)> {
+    let mut end = text.find('"')?;
+    while text[end + 1..].starts_with('"') {
+        end += 2 + text[end + 2..].find('"')?;
+    }
+    Some((&text[..end], &text[end + 1..]))
 }

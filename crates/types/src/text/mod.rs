@@ -5,6 +5,7 @@
 mod format;
 mod functions;
 mod like;
+mod unicode;
 
 use std::ops::Range;
 
@@ -128,4 +129,5 @@ pub fn declare(b: &mut Builder) {
     functions::declare(b);
     format::declare(b);
     like::declare(b);
+    unicode::declare(b);
 }
