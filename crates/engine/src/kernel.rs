@@ -1,11 +1,11 @@
 //! The state that all sessions share.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::SeqCst;
 
 use foldhash::HashMap;
 use spatedb_error::{Error, Result};
+use spatedb_os::sync::atomic::AtomicU64;
 use spatedb_os::{Latch, SharedLatch, WaitClass};
 use spatedb_storage::codec::Encoder;
 use spatedb_storage::{Client, Lsn, Need, Op, Persistence, Space, Storage, StorageId};
@@ -13,7 +13,7 @@ use spatedb_storage::{Client, Lsn, Need, Op, Persistence, Space, Storage, Storag
 use crate::ids::{TxnId, UndoPtr};
 use crate::lock::{Locks, Waits};
 use crate::note::{Note, State};
-use crate::objects::{Kind, Object, ROOT_HEAP, Rows, UNDO};
+use crate::objects::{FIRST_FREE_ID, Kind, Object, ROOT_HEAP, Rows, UNDO};
 use crate::serial::Dependencies;
 use crate::slot::{PerChain, Slot, Slots};
 use crate::status::{Status, StatusTable};
@@ -68,9 +68,10 @@ impl Kernel {
         self.storage.make_room(self, need)
     }
 
+    /// The catalog must stay writable on a full disk, or nothing could be dropped. It has the need given.
     #[inline]
-    pub fn make_room_in(&self, rows: &Rows) -> Result<()> {
-        self.make_room(if rows.is_essential() { Need::Essential } else { Need::Ordinary })
+    pub fn make_room_in(&self, rows: &Rows, catalog: Need) -> Result<()> {
+        self.make_room(if rows.space.id() < FIRST_FREE_ID { catalog } else { Need::Ordinary })
     }
 
     #[inline]

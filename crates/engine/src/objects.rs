@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::sync::{Arc, OnceLock};
 
 use spatedb_error::Result;
+use spatedb_os::sync::atomic::{AtomicBool, AtomicU32};
 use spatedb_os::{Latch, WaitClass};
 use spatedb_storage::codec::malformed;
 use spatedb_storage::{Lsn, PAGE_SIZE, Space, StorageId};
@@ -72,13 +72,6 @@ pub struct Rows {
     /// How many pages have entries in the table of row locks. While none does, writers need not look there.
     pub locked_pages: AtomicU32,
     pub free: FreeSpace,
-}
-
-impl Rows {
-    /// The catalog must stay writable on a full disk, or nothing could be dropped.
-    pub fn is_essential(&self) -> bool {
-        self.space.id() < FIRST_FREE_ID
-    }
 }
 
 pub const INSERT_LANES: usize = 8;

@@ -5,11 +5,11 @@
 
 use std::collections::VecDeque;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicU64};
 use std::sync::{Arc, LazyLock, OnceLock};
 use std::time::{Duration, Instant};
 
 use spatedb_error::{Error, Result, SqlState};
+use spatedb_os::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicU64};
 use spatedb_os::{Latch, SegmentedArray, Signal, WaitClass};
 use spatedb_storage::{Lsn, StorageId};
 

@@ -5,15 +5,17 @@
 //! chunks that are recycled as the horizon passes them. Nothing here is stored, since recovery leaves no id undecided.
 
 use std::sync::OnceLock;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
 
+use spatedb_os::sync::MODELLED;
+use spatedb_os::sync::atomic::AtomicU64;
 use spatedb_os::{Backoff, Latch, Padded, SegmentedArray, WaitClass};
 use spatedb_storage::Lsn;
 
 use crate::ids::{SlotId, TxnId};
 
-const CHUNK_IDS: u64 = 1 << 14;
+/// Tiny under the model checker, so that chunks are recycled within its short runs.
+const CHUNK_IDS: u64 = if MODELLED { 4 } else { 1 << 14 };
 /// Chunk numbers wrap around the directory. Memory would run out long before the live ones could meet.
 const DIRECTORY_BITS: u32 = 22;
 

@@ -3,6 +3,7 @@
 use parking_lot::{Mutex, MutexGuard, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use crate::WaitClass;
+use crate::sync::acquire;
 
 pub struct Latch<T> {
     class: WaitClass,
@@ -17,7 +18,7 @@ impl<T> Latch<T> {
     #[inline]
     pub fn lock(&self) -> MutexGuard<'_, T> {
         self.class.count_exclusive();
-        self.inner.try_lock().unwrap_or_else(|| self.class.wait(|| self.inner.lock()))
+        acquire(self.class, || self.inner.try_lock(), || self.inner.lock())
     }
 }
 
@@ -35,12 +36,12 @@ impl<T> SharedLatch<T> {
     #[inline]
     pub fn read(&self) -> RwLockReadGuard<'_, T> {
         self.class.count_shared();
-        self.inner.try_read().unwrap_or_else(|| self.class.wait(|| self.inner.read()))
+        acquire(self.class, || self.inner.try_read(), || self.inner.read())
     }
 
     #[inline]
     pub fn write(&self) -> RwLockWriteGuard<'_, T> {
         self.class.count_exclusive();
-        self.inner.try_write().unwrap_or_else(|| self.class.wait(|| self.inner.write()))
+        acquire(self.class, || self.inner.try_write(), || self.inner.write())
     }
 }

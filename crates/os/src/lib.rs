@@ -7,6 +7,7 @@ mod padded;
 mod page_latch;
 mod park;
 mod segmented;
+pub mod sync;
 pub mod waits;
 
 pub use disk::{Access, DirectoryLock, Disk, Fault, File, IO_ALIGNMENT, IoBuffer, RealDisk, SimDisk, SyncSite};

@@ -13,11 +13,12 @@
 use std::cell::UnsafeCell;
 use std::ops::{Deref, DerefMut};
 use std::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::time::Duration;
 
 use parking_lot::{RwLock, RwLockReadGuard, RwLockWriteGuard};
 
+use crate::sync::atomic::{AtomicBool, AtomicUsize};
+use crate::sync::{MODELLED, preemption_point, thread};
 use crate::{Backoff, Padded, WaitClass, lane};
 
 const ROWS: usize = 64;
@@ -79,6 +80,7 @@ impl<T> PageLatch<T> {
     #[inline]
     pub fn write(&self, patience: Duration) -> Option<WriteGuard<'_, T>> {
         WaitClass::Page.count_exclusive();
+        preemption_point();
         let guard = self.lock.try_write().or_else(|| wait(patience, || self.lock.try_write_for(patience)))?;
         (!self.biased.load(Relaxed) || self.withdraw_bias(patience)).then(|| WriteGuard { latch: self, _guard: guard })
     }
@@ -103,7 +105,10 @@ impl<T> PageLatch<T> {
 
 #[cold]
 fn wait<G>(patience: Duration, block: impl FnOnce() -> Option<G>) -> Option<G> {
-    if patience.is_zero() { None } else { WaitClass::Page.wait(block) }
+    if MODELLED {
+        thread::yield_now();
+    }
+    if MODELLED || patience.is_zero() { None } else { WaitClass::Page.wait(block) }
 }
 
 enum Hold<'a> {

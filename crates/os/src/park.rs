@@ -4,6 +4,8 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
 
+use crate::sync::{MODELLED, thread};
+
 /// Wakes one sleeper. A wake that comes first is remembered, so the sleeper may check its condition and then park with
 /// no latch held across the two.
 #[derive(Default)]
@@ -20,6 +22,12 @@ impl Signal {
 
     /// Returns when woken or at the deadline, and sometimes for no reason.
     pub fn park_until(&self, deadline: Option<Instant>) {
+        while MODELLED && deadline.is_none() && !*self.raised.lock() {
+            thread::yield_now();
+        }
+        if MODELLED && deadline.is_some() {
+            return thread::yield_now();
+        }
         let mut raised = self.raised.lock();
         match deadline {
             _ if *raised => {}
@@ -47,9 +55,10 @@ impl Backoff {
 
     pub fn pause(&mut self) {
         match self.rounds {
+            _ if MODELLED => thread::yield_now(),
             0..Self::SPINS => (0..1 << self.rounds).for_each(|_| std::hint::spin_loop()),
-            Self::SPINS..Self::YIELDS => std::thread::yield_now(),
-            _ => std::thread::sleep(Self::NAP),
+            Self::SPINS..Self::YIELDS => thread::yield_now(),
+            _ => thread::sleep(Self::NAP),
         }
         self.rounds = self.rounds.saturating_add(1);
     }

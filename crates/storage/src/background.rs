@@ -4,6 +4,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, Instant};
 
 use spatedb_error::Result;
+use spatedb_os::sync::thread;
 
 use crate::checkpoint::Client;
 use crate::storage::Storage;
@@ -54,7 +55,7 @@ impl Storage {
                 }
                 let retry = Instant::now() + RETRY_AFTER;
                 while self.is_running() && Instant::now() < retry {
-                    std::thread::sleep(BUSY_TICK);
+                    thread::sleep(BUSY_TICK);
                 }
             }
         }

@@ -70,14 +70,15 @@ impl Storage {
 
     /// Makes a run the reserved pages from `first` on, and empties it.
     pub fn write_run(&self, client: &dyn Client, space: &Arc<Space>, first: u32, run: &mut PageRun) -> Result<()> {
-        for (first, pages) in (first..).step_by(STEP_PAGES).zip(run.pages_mut().chunks_mut(STEP_PAGES)) {
-            self.make_room(client, Need::Pages(pages.len() as u32))?;
-            if self.bypasses_log(space) {
+        if self.bypasses_log(space) {
+            for (first, pages) in (first..).step_by(STEP_PAGES).zip(run.pages_mut().chunks_mut(STEP_PAGES)) {
+                self.make_room(client, Need::Pages(pages.len() as u32))?;
                 self.adopt(space, first, pages)?;
-            } else {
-                for (number, page) in (first..).zip(pages) {
-                    self.edit(&mut self.create(space, number)?, &[Page(page).image()]);
-                }
+            }
+        } else {
+            for (number, page) in (first..).zip(run.pages()) {
+                self.make_room(client, Need::Ordinary)?;
+                self.edit(&mut self.create(space, number)?, &[page.image()]);
             }
         }
         run.clear();
@@ -91,7 +92,8 @@ impl Storage {
             PageWriter(page).set_lsn(now);
             PageWriter(page).scrub();
         }
-        let places = self.pool.store.write(pages.as_flattened(), Use::Load)?;
+        let places =
+            self.pool.store.write(pages.as_flattened(), Use::Load { leaving: self.slots_wanted(Need::Ordinary) })?;
 
         let gate = self.gate.read();
         if space.persistence() == Persistence::Logged {

@@ -6,9 +6,9 @@
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use spatedb_error::{Error, Result, SqlState};
+use spatedb_os::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use spatedb_os::{Access, DirectoryLock, Disk, File, IO_ALIGNMENT, IoBuffer};
 
 use crate::FORMAT_VERSION;

@@ -24,6 +24,7 @@ mod scan;
 mod space;
 mod storage;
 mod store;
+mod verify;
 
 pub use background::Job;
 pub use bulk::PageRun;

@@ -9,9 +9,9 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use spatedb_error::{Error, Result};
+use spatedb_os::sync::atomic::{AtomicBool, AtomicUsize};
 use spatedb_os::{Access, DirectoryLock, Disk, IO_ALIGNMENT, Latch, Signal, WaitClass};
 
 use crate::checkpoint::{Checkpoints, ControlFile, Manifest, Published, Root};

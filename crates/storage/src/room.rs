@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use spatedb_error::{Result, SqlState};
 use spatedb_os::WaitClass;
+use spatedb_os::sync::thread;
 
 use crate::checkpoint::Client;
 use crate::log::Lsn;
@@ -24,8 +25,23 @@ pub enum Need {
     Ordinary,
     /// So many new pages.
     Pages(u32),
+    /// A change that is on the way to freeing space, but that a client could also repeat without end. It may use half of
+    /// what ordinary changes leave.
+    Favoured,
     /// A change that a full disk must not stop.
     Essential,
+}
+
+impl Need {
+    /// How much must stay free after the change.
+    #[inline]
+    fn half_margins(self) -> u8 {
+        match self {
+            Self::Ordinary | Self::Pages(_) => 4,
+            Self::Favoured => 3,
+            Self::Essential => 2,
+        }
+    }
 }
 
 impl Storage {
@@ -47,19 +63,20 @@ impl Storage {
     }
 
     #[inline]
-    fn lacks_slots(&self, need: Need) -> bool {
-        self.pool.store.spare()
-            < match need {
-                Need::Ordinary => 2 * self.slot_margin(),
-                Need::Pages(count) => 2 * self.slot_margin() + i64::from(count),
-                Need::Essential => self.slot_margin(),
-            }
+    pub(crate) fn slots_wanted(&self, need: Need) -> i64 {
+        let pages = if let Need::Pages(count) = need { count.into() } else { 0 };
+        self.slot_margin() * i64::from(need.half_margins()) / 2 + pages
     }
 
     #[inline]
+    fn lacks_slots(&self, need: Need) -> bool {
+        self.pool.store.spare() < self.slots_wanted(need)
+    }
+
+    /// The log's margin is a quarter of a segment.
+    #[inline]
     fn log_wanted(&self, need: Need) -> Lsn {
-        let share = if need == Need::Essential { 4 } else { 2 };
-        Lsn(self.log.position().0 + self.log.segments.segment_bytes / share)
+        Lsn(self.log.position().0 + self.log.segments.segment_bytes / 8 * u64::from(need.half_margins()))
     }
 
     #[cold]
@@ -93,7 +110,7 @@ impl Storage {
             // The limit holds even when no background job runs, as in recovery. On a full disk the caller decides.
             let _ = WaitClass::Throttle.wait(|| self.checkpoint_if(client, || fullness() >= 1.0));
         } else if excess > 0.0 {
-            WaitClass::Throttle.wait(|| std::thread::sleep(LONGEST_DELAY.mul_f64(excess.powi(3))));
+            WaitClass::Throttle.wait(|| thread::sleep(LONGEST_DELAY.mul_f64(excess.powi(3))));
         }
         self.health.check()
     }

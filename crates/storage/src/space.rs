@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 
 use spatedb_error::{Error, Result, SqlState};
+use spatedb_os::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 use spatedb_os::{Latch, SegmentedArray, WaitClass};
 
 use crate::codec::{Decoder, malformed};
@@ -68,7 +68,6 @@ pub struct Space {
     /// One past the highest number reserved. Changed only under `unused`.
     end: AtomicU32,
     unused: Latch<RangeSet>,
-    dropped: AtomicBool,
 }
 
 impl Space {
@@ -81,7 +80,6 @@ impl Space {
             map_changed: SegmentedArray::default(),
             end: AtomicU32::new(0),
             unused: Latch::new(WaitClass::FreeSpace, RangeSet::default()),
-            dropped: AtomicBool::new(false),
         }
     }
 
@@ -115,12 +113,8 @@ impl Space {
         self.find(page).is_some_and(|whereabouts| !whereabouts.is_absent())
     }
 
-    pub fn is_dropped(&self) -> bool {
-        self.dropped.load(SeqCst)
-    }
-
-    pub(crate) fn mark_dropped(&self) {
-        self.dropped.store(true, SeqCst);
+    pub(crate) fn describe(&self, page: u32) -> String {
+        format!("page {page} of storage {}", self.id.0)
     }
 
     /// Hands out the numbers of `count` consecutive absent pages, none below `at_least`, and returns the first.

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use spatedb_error::{Error, Result, SqlState};
+use spatedb_os::sync::atomic::{AtomicBool, AtomicUsize};
 use spatedb_os::{DirectoryLock, Latch, SharedLatch, Signal, WaitClass};
 
 use crate::checkpoint::Checkpoints;
@@ -139,7 +139,6 @@ impl Storage {
         self.log_entry(&Entry::DropSpace { space: id });
         drop((spaces, gate));
         self.space_count.fetch_sub(1, Relaxed);
-        space.mark_dropped();
         self.checkpoints.count_discarded(space.end(), &self.config);
         self.pool.discard(&space, 0..space.end())
     }

@@ -1,17 +1,19 @@
 //! Opening and closing the engine, and its background threads.
 
 use std::sync::Arc;
-use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use spatedb_error::{Error, Result};
+use spatedb_os::sync::thread::{self, JoinHandle};
 use spatedb_os::{Disk, Latch, Signal, WaitClass};
 use spatedb_storage::{CheckpointStats, Config, Job, LogStats, Lsn, PAGE_SIZE, Storage, TempFile};
 
+use crate::btree::BTree;
 use crate::cleanup;
 use crate::kernel::Kernel;
 use crate::lock::LockInfo;
 use crate::note::State;
+use crate::objects::Object;
 
 const PURGE_WHEN_BUSY: Duration = Duration::from_millis(20);
 const PURGE_WHEN_IDLE: Duration = Duration::from_millis(250);
@@ -129,6 +131,18 @@ impl Engine {
     pub fn purge(&self) -> Result<()> {
         self.kernel.storage.flush_log(self.log_position())?;
         cleanup::purge(&self.kernel, &|| true).map(drop)
+    }
+
+    /// Checks the page map, every stored page's checksum, and every B-tree's structure and order, and reports each fault.
+    /// Returns how many pages it read. No session may write meanwhile.
+    pub fn verify(&self, report: &mut dyn FnMut(Error)) -> Result<u64> {
+        let kernel = &*self.kernel;
+        self.purge()?;
+        for object in kernel.objects() {
+            let Object::Tree(tree) = object else { continue };
+            BTree { kernel, tree: &tree }.verify().map_or_else(&mut *report, drop);
+        }
+        kernel.storage.verify(report)
     }
 
     pub fn log_position(&self) -> Lsn {

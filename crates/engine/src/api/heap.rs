@@ -21,8 +21,8 @@ pub(super) fn no_such(what: &str, id: StorageId) -> Error {
 pub struct Heap(pub(super) Arc<Table>);
 
 impl Engine {
-    /// The heap that exists from the start, empty in a new directory: the catalog's home. A full disk does not stop
-    /// writes to it.
+    /// The heap that exists from the start, empty in a new directory: the catalog's home. A full disk stops no
+    /// deletes from it, and other writes to it only well after those to other heaps.
     pub fn root_heap(&self) -> Heap {
         self.heap(ROOT_HEAP).expect("the root heap is never dropped")
     }

@@ -109,7 +109,8 @@ impl Index {
         Sorted::new(self.btree(), &mut session.txn, &heap.0, stamp).map(SortedInsert)
     }
 
-    /// Ends the filling of an index beside writers: it serves only snapshots that see this transaction.
+    /// Ends the filling of an index beside writers: it serves only snapshots that see this transaction. Each row must have
+    /// been indexed in its latest version, under a lock that keeps writers out, or a dead row could keep a live entry.
     pub fn mark_built(&self, session: &mut Session) -> Result<()> {
         let kernel = self.btree().kernel;
         // A write, so that the transaction commits with a position.

@@ -193,7 +193,7 @@ impl Session {
     /// Makes spaces with consecutive ids, which a rollback removes again, and returns the first id.
     pub(super) fn create(&mut self, kinds: &[Kind], persistence: Persistence) -> Result<StorageId> {
         let kernel = &*self.engine.kernel;
-        kernel.make_room(Need::Essential)?;
+        kernel.make_room(Need::Favoured)?;
         let first = kernel.new_storage_ids(kinds.len() as u64);
         for (id, kind) in (first.0..).map(StorageId).zip(kinds) {
             self.txn.remember(kernel, Persistence::Logged, &Undo::new(id, Change::Created))?;

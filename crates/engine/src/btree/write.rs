@@ -11,6 +11,7 @@ use super::node::{self, MAX_KEY, Mark};
 use super::{BTree, Bytes, Fences};
 use crate::heap::Table;
 use crate::ids::RowId;
+use crate::lock::Patience;
 use crate::serial::Part;
 use crate::status::Status;
 use crate::txn::Txn;
@@ -82,11 +83,12 @@ impl<'k> BTree<'k> {
     }
 
     fn decide(self, txn: &mut Txn, attempt: impl Fn(&mut Txn) -> Result<Option<Rival>>) -> Result<Option<RowId>> {
+        let mut patience = Patience::new(txn.locks.timeouts);
         loop {
             match attempt(txn)? {
                 None => return Ok(None),
                 Some(Rival::Live(row)) => return Ok(Some(row)),
-                Some(Rival::Undecided) => self.kernel.waits().park(&txn.slot, txn.locks.timeouts)?,
+                Some(Rival::Undecided) => self.kernel.waits().park(&txn.slot, &mut patience)?,
             }
         }
     }

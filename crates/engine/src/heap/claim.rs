@@ -11,7 +11,7 @@ use spatedb_storage::PageMut;
 use super::Table;
 use super::item::{Header, Version, flag};
 use crate::ids::{Command, RowId, RowLock, TxnId};
-use crate::lock::{Hold, Wait};
+use crate::lock::{Hold, Patience, Wait};
 use crate::slot::Awaited;
 use crate::snapshot::Snapshot;
 use crate::status::Status;
@@ -64,14 +64,14 @@ enum Finding {
 
 impl Table {
     pub(super) fn claim(&self, txn: &mut Txn, request: Request<'_>, latest: &mut Vec<u8>) -> Result<Claimed<'_>> {
-        let mut queued = false;
+        let (mut queued, mut patience) = (false, Patience::new(txn.locks.timeouts));
         let outcome = loop {
             match self.attempt(txn, request, latest, &mut queued) {
                 Ok(None) => {}
                 Ok(Some(claimed)) => break Ok(claimed),
                 Err(error) => break Err(error),
             }
-            if let Err(error) = self.kernel.waits().park(&txn.slot, txn.locks.timeouts) {
+            if let Err(error) = self.kernel.waits().park(&txn.slot, &mut patience) {
                 break Err(error);
             }
         };
@@ -101,10 +101,12 @@ impl Table {
         };
         let item = page.page().item(row.slot);
         let Some(header) = Header::read(item) else { return Ok(Some(Err(Claim::Deleted))) };
+        // Whoever leaves a queue makes the next wait for it, so it must keep the row even if it lets go of the page.
+        let needs_hold = !request.to_write || *queued;
         let finding = self.examine(own, header, item, request, latest)?;
         match finding {
             Finding::Refused(claim) => return Ok(Some(Err(claim))),
-            Finding::Current if request.to_write && self.rows.locked_pages.load(SeqCst) == 0 => {
+            Finding::Current if !needs_hold && self.rows.locked_pages.load(SeqCst) == 0 => {
                 return Ok(Some(Ok(page)));
             }
             _ => {}
@@ -138,7 +140,7 @@ impl Table {
         }
 
         let is_newer = matches!(finding, Finding::Newer);
-        if (is_newer || !request.to_write) && held < Some(request.mode) {
+        if (is_newer || needs_hold) && held < Some(request.mode) {
             let mark = txn.mark_row_lock(&self.rows, row.page);
             partition.add(&self.rows, row.page, Hold { txn: own, slot: row.slot, mode: request.mode, mark });
         }
@@ -177,30 +179,30 @@ impl Table {
             return Ok(Finding::Refused(Claim::ChangedBySelf { same_command }));
         }
         let is_open = matches!(self.kernel.rely_on(header.writer, &snapshot.slot), Status::Running(_));
-        if is_open && header.lock_mode().conflicts_with(mode) {
-            return Ok(Finding::HeldBy(header.writer));
-        }
-        if mode == RowLock::KeyShare {
-            // This mode protects only the key, so updates that left the key alone are of no account.
-            let mut key_changed = false;
+        let is_held = is_open && header.lock_mode().conflicts_with(mode);
+        if snapshot.strict || mode == RowLock::KeyShare {
+            // The oldest committed version since that the mode conflicts with. A key-share lock ignores other columns.
+            let mut conflict = None;
             self.visit_since(seen.version, item, scratch, |version, _| {
-                key_changed |= version.lock_mode().conflicts_with(mode)
+                if !(is_open && version.writer == header.writer) && version.lock_mode().conflicts_with(mode) {
+                    conflict = Some(version);
+                }
             })?;
-            if !key_changed {
-                return Ok(Finding::Current);
+            match conflict {
+                Some(version) if snapshot.strict => {
+                    let what = if version.has(flag::DELETED) && request.to_write { "delete" } else { "update" };
+                    let message = format!("could not serialize access due to concurrent {what}");
+                    return Err(Error::new(SqlState::T_R_SERIALIZATION_FAILURE, message));
+                }
+                None if !is_held => return Ok(Finding::Current),
+                _ => {}
             }
         }
-        match (snapshot.strict, header.has(flag::DELETED)) {
-            (true, deleted) => {
-                let what = if deleted && request.to_write { "delete" } else { "update" };
-                Err(Error::new(
-                    SqlState::T_R_SERIALIZATION_FAILURE,
-                    format!("could not serialize access due to concurrent {what}"),
-                ))
-            }
-            (false, true) => Ok(Finding::Refused(Claim::Deleted)),
-            (false, false) => Ok(Finding::Newer),
-        }
+        Ok(match header.has(flag::DELETED) {
+            _ if is_held => Finding::HeldBy(header.writer),
+            true => Finding::Refused(Claim::Deleted),
+            false => Finding::Newer,
+        })
     }
 
     /// Visits the versions newer than `seen`, newest first, with the commands that wrote them.

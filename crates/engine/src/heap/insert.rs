@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use spatedb_error::Result;
-use spatedb_storage::{Op, PageMut, SLOT_BYTES};
+use spatedb_storage::{Need, Op, PageMut, SLOT_BYTES};
 
 use super::item::{self, Header};
 use crate::ids::{Command, RowId};
@@ -21,7 +21,7 @@ pub fn insert(
     flags: u8,
     payload: &[u8],
 ) -> Result<RowId> {
-    kernel.make_room_in(rows)?;
+    kernel.make_room_in(rows, Need::Favoured)?;
     let mut item = std::mem::take(&mut txn.scratch);
     item.resize(item::length_for(payload.len()), 0);
     item::write(&mut item, Header::first(txn.assign_id(kernel), command, flags), payload);

@@ -4,11 +4,11 @@
 //! transaction's rows, so a rollback discards them unread, as it must after a crash, when they may not have been written.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
 use spatedb_error::{Error, Result};
-use spatedb_storage::PageRun;
+use spatedb_os::sync::atomic::AtomicU32;
+use spatedb_storage::{Need, PageRun};
 
 use super::Table;
 use super::item::{self, Header, MAX_INLINE_ROW};
@@ -69,7 +69,7 @@ impl Loader {
     pub fn place(&self, table: &Table, txn: &mut Txn, batch: &mut PageBatch) -> Result<u32> {
         let (space, count, mut first) = (&self.state.space, batch.page_count(), self.floor.load(Relaxed));
         if count > 0 {
-            table.kernel.make_room_in(&table.rows)?;
+            table.kernel.make_room(Need::Pages(count))?;
             first = space.reserve(count, first)?;
             let undo = Undo::new(space.id(), Change::PagesLoaded(first..first + count));
             txn.remember(&table.kernel, space.persistence(), &undo)

@@ -5,6 +5,7 @@
 //! removes both at once.
 
 use spatedb_error::{Error, Result};
+use spatedb_storage::Need;
 
 use super::Table;
 use super::insert::insert;
@@ -51,7 +52,7 @@ impl Table {
 
     pub fn delete_blob(&self, txn: &mut Txn, BlobId(mut at): BlobId) -> Result<()> {
         while at != RowId::NONE {
-            self.kernel.make_room_in(&self.overflow)?;
+            self.kernel.make_room_in(&self.overflow, Need::Essential)?;
             let page =
                 self.kernel.storage.write(&self.overflow.space, at.page)?.ok_or_else(|| self.missing_chunk(at))?;
             let (next, _) = split(page.page().item(at.slot)).ok_or_else(|| self.missing_chunk(at))?;

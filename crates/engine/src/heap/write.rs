@@ -2,7 +2,7 @@
 
 use spatedb_error::Result;
 use spatedb_storage::codec::malformed;
-use spatedb_storage::{Op, PageMut};
+use spatedb_storage::{Need, Op, PageMut};
 
 use super::claim::{Claim, Request, Seen};
 use super::insert::insert;
@@ -60,7 +60,7 @@ impl Table {
         let mode = if how.changes_key { RowLock::Update } else { RowLock::NoKeyUpdate };
         let request = Request { snapshot, seen, mode, wait: Wait::Block, to_write: true };
         let flags = if how.changes_key { flag::KEY_CHANGED } else { 0 } | if how.upsert { flag::UPSERTED } else { 0 };
-        self.kernel.make_room_in(&self.rows)?;
+        self.kernel.make_room_in(&self.rows, Need::Favoured)?;
         let page = match self.claim(txn, request, latest)? {
             Ok(page) => page,
             Err(claim) => return Ok(claim),
@@ -116,7 +116,7 @@ impl Table {
     }
 
     pub fn delete(&self, txn: &mut Txn, snapshot: &Snapshot, seen: Seen, latest: &mut Vec<u8>) -> Result<Claim> {
-        self.kernel.make_room_in(&self.rows)?;
+        self.kernel.make_room_in(&self.rows, Need::Essential)?;
         let request = Request { snapshot, seen, mode: RowLock::Update, wait: Wait::Block, to_write: true };
         let page = match self.claim(txn, request, latest)? {
             Ok(page) => page,

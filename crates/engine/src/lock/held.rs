@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use spatedb_error::Result;
 
 use super::table::Outcome;
-use super::{LockScope, Timeouts, Wait, Waits};
+use super::{LockScope, Patience, Timeouts, Wait, Waits};
 use crate::ids::{LockMode, LockTag};
 use crate::slot::Slot;
 
@@ -39,7 +39,7 @@ impl HeldLocks {
                     Outcome::Refused => return Ok(false),
                     Outcome::Queued => {
                         waits
-                            .park(slot, self.timeouts)
+                            .park(slot, &mut Patience::new(self.timeouts))
                             .inspect_err(|_| tables.release(waits.slots, slot, tag, mode))?;
                     }
                 }

@@ -12,7 +12,7 @@ use spatedb_os::{Latch, WaitClass};
 pub use held::HeldLocks;
 pub use row::{Hold, RowLocks};
 pub use table::{LockInfo, TableLocks};
-pub use wait::Waits;
+pub use wait::{Patience, Waits};
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Wait {

@@ -9,11 +9,11 @@
 
 use std::collections::VecDeque;
 use std::hash::BuildHasher;
-use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::SeqCst;
 
 use foldhash::HashMap;
 use foldhash::fast::FixedState;
+use spatedb_os::sync::atomic::AtomicU32;
 use spatedb_os::{Latch, Padded, WaitClass};
 
 use super::Wait;
@@ -191,11 +191,16 @@ impl TableLocks {
         })
     }
 
-    /// Grants a request that only the queue's order is holding back. Returns whether it was such.
-    pub fn grant_out_of_turn(&self, slots: &Slots, slot: SlotId, tag: LockTag) -> bool {
+    /// Moves a session ahead of another in a queue, if that is all that makes it wait for the other. Returns whether so.
+    pub fn overtake(&self, slots: &Slots, tag: LockTag, slot: SlotId, other: SlotId) -> bool {
         self.with_lock(tag, |lock| {
-            let place = lock.place_of(slot).filter(|place| lock.blockers(lock.queue[*place], 0).next().is_none());
-            place.map(|place| lock.grant(place, tag, slots)).is_some()
+            let Some((from, to)) = lock.place_of(slot).zip(lock.place_of(other)) else { return false };
+            if to > from || lock.blockers(lock.queue[from], 0).any(|holder| holder == other) {
+                return false;
+            }
+            lock.queue.make_contiguous()[to..=from].rotate_right(1);
+            lock.grant_waiters(tag, slots);
+            true
         })
     }
 

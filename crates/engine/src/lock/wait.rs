@@ -20,12 +20,28 @@ use crate::ids::{LockMode, LockTag, SlotId, TxnId};
 use crate::slot::{Awaited, Slot, Slots, Waiting};
 use crate::status::{Status, StatusTable};
 
+/// A cycle that runs through the order of a queue is broken by changing that order, so many times at most.
+const MAX_REORDERINGS: u32 = 32;
+
 /// All that waiting involves.
 #[derive(Clone, Copy)]
 pub struct Waits<'a> {
     pub locks: &'a Locks,
     pub slots: &'a Slots,
     pub status: &'a StatusTable,
+}
+
+/// Times the waits of one request. Being woken to find the same thing still in the way does not restart the clock.
+pub struct Patience {
+    timeouts: Timeouts,
+    waiting: Option<(Awaited, Instant)>,
+}
+
+impl Patience {
+    #[inline]
+    pub fn new(timeouts: Timeouts) -> Self {
+        Self { timeouts, waiting: None }
+    }
 }
 
 /// A session on a path through the graph, with the blockers that have yet to be followed.
@@ -90,7 +106,7 @@ impl Waits<'_> {
             if !holds() {
                 waiter.end_wait(Awaited::Session(other.id));
             }
-            self.park(waiter, timeouts)?;
+            self.park(waiter, &mut Patience::new(timeouts))?;
         }
         Ok(())
     }
@@ -107,19 +123,21 @@ impl Waits<'_> {
     }
 
     /// Returns when the session is no longer marked as waiting. After an error it is not, either.
-    pub fn park(self, slot: &Slot, timeouts: Timeouts) -> Result<()> {
-        let class = match slot.waiting.lock().awaited {
-            None => return Ok(()),
-            Some(Awaited::Lock(..) | Awaited::Session(_)) => WaitClass::TableLock,
-            Some(Awaited::Txn(_) | Awaited::Turn(..)) => WaitClass::RowLock,
+    pub fn park(self, slot: &Slot, patience: &mut Patience) -> Result<()> {
+        let Some(awaited) = slot.waiting.lock().awaited else { return Ok(()) };
+        let class = match awaited {
+            Awaited::Lock(..) | Awaited::Session(_) => WaitClass::TableLock,
+            Awaited::Txn(_) | Awaited::Turn(..) => WaitClass::RowLock,
         };
-        class.wait(|| self.sleep(slot, timeouts)).inspect_err(|_| slot.waiting.lock().awaited = None)
+        let now = Instant::now();
+        let began = patience.waiting.filter(|(before, _)| *before == awaited).map_or(now, |(_, began)| began);
+        patience.waiting = Some((awaited, began));
+        let give_up = patience.timeouts.lock.and_then(|timeout| began.checked_add(timeout));
+        let check = now.checked_add(patience.timeouts.deadlock);
+        class.wait(|| self.sleep(slot, give_up, check)).inspect_err(|_| slot.waiting.lock().awaited = None)
     }
 
-    fn sleep(self, slot: &Slot, timeouts: Timeouts) -> Result<()> {
-        let began = Instant::now();
-        let give_up = timeouts.lock.and_then(|timeout| began.checked_add(timeout));
-        let mut check = began.checked_add(timeouts.deadlock);
+    fn sleep(self, slot: &Slot, give_up: Option<Instant>, mut check: Option<Instant>) -> Result<()> {
         loop {
             slot.check_interrupts()?;
             slot.signal.park_until([give_up, check, slot.deadline()].into_iter().flatten().min());
@@ -173,13 +191,16 @@ impl Waits<'_> {
 
     fn check_for_deadlock(self, slot: &Slot) -> Result<()> {
         let _alone = self.locks.detector.lock();
+        let mut reorderings = 0..MAX_REORDERINGS;
         while let Some(cycle) = self.find_cycle(slot.id) {
-            let lasted = cycle.iter().all(|step| *self.slots.get(step.slot).waiting.lock() == step.waiting);
-            let can_jump_queue = |step: &Step| match step.waiting.awaited {
-                Some(Awaited::Lock(tag, _)) => self.locks.tables.grant_out_of_turn(self.slots, step.slot, tag),
+            let mut edges = cycle.iter().zip(cycle.iter().cycle().skip(1));
+            let is_real = edges.clone().all(|(step, next)| self.step(step.slot).blockers.contains(&next.slot))
+                && cycle.iter().all(|step| *self.slots.get(step.slot).waiting.lock() == step.waiting);
+            let overtakes = |(step, next): (&Step, &Step)| match step.waiting.awaited {
+                Some(Awaited::Lock(tag, _)) => self.locks.tables.overtake(self.slots, tag, step.slot, next.slot),
                 _ => false,
             };
-            if lasted && !cycle.iter().any(can_jump_queue) {
+            if is_real && !(reorderings.next().is_some() && edges.any(overtakes)) {
                 slot.waiting.lock().awaited = None;
                 return Err(
                     Error::new(SqlState::T_R_DEADLOCK_DETECTED, "deadlock detected").detail(self.describe(&cycle))

@@ -15,10 +15,10 @@ mod reads;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
 
 use spatedb_error::{Error, Result, SqlState};
+use spatedb_os::sync::atomic::AtomicBool;
 use spatedb_os::{Latch, WaitClass};
 use spatedb_storage::{Lsn, StorageId};
 

@@ -8,11 +8,11 @@ mod chain;
 mod view;
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::SystemTime;
 
 use spatedb_error::Result;
+use spatedb_os::sync::atomic::AtomicBool;
 use spatedb_os::{SharedLatch, WaitClass};
 use spatedb_storage::{Lsn, Persistence, Space, StorageId};
 
@@ -197,10 +197,11 @@ impl Txn {
             return Ok(Lsn(0));
         };
         for load in &self.loads {
+            *load.open.write() = false;
             load.sync(kernel)?;
             self.record_write(kernel, load.space.id(), Part::NewRow)?;
         }
-        self.close_loads(&Savepoint::START);
+        self.loads.clear();
         kernel.storage.check_health()?;
 
         let promised = durability == Durability::Synchronous && self.chains[Persistence::Logged as usize].used;

@@ -45,6 +45,9 @@ impl History {
     /// Checks what recovery has left, and carries on from there.
     pub fn resume(&mut self, engine: &Engine) -> Result<()> {
         let found = read_all(&mut engine.session())?;
+        let mut faults = Vec::new();
+        engine.verify(&mut |fault| faults.push(fault))?;
+        faults.into_iter().try_for_each(Err)?;
         for model in &mut self.possible {
             model.entry(UNLOGGED).and_modify(Contents::clear);
         }

@@ -223,3 +223,47 @@ fn short_transactions_take_no_server_wide_latch_but_to_flush() {
     run(10..60);
     assert_eq!(taken(), before);
 }
+
+#[test]
+fn repeatable_read_does_not_wait_for_a_row_that_it_has_already_lost() {
+    let (table, [mut writer, mut strict, _]) = one_row();
+    strict.set_isolation(Isolation::RepeatableRead);
+    drop(strict.snapshot());
+    append(&table, 1)(&mut writer).and_then(|_| commit(&mut writer)).unwrap();
+    append(&table, 2)(&mut writer).unwrap();
+    assert_eq!(append(&table, 3)(&mut strict).unwrap_err().state(), SqlState::T_R_SERIALIZATION_FAILURE);
+}
+
+#[test]
+fn a_cycle_through_the_order_of_a_queue_is_resolved_by_reordering_it() {
+    const OTHER: LockTag = LockTag::Relation(2);
+    let (_, [mut reader, mut writer, mut indexer]) = one_row();
+    let (dropper, indexer_handle, writer_id) = (reader.engine().session(), indexer.handle(), writer.id());
+    lock(&mut reader, TABLE, LockMode::AccessShare, Wait::Block).unwrap();
+    lock(&mut writer, TABLE, LockMode::RowExclusive, Wait::Block).unwrap();
+    lock(&mut indexer, OTHER, LockMode::Exclusive, Wait::Block).unwrap();
+    let (dropper, _) = blocked(dropper, |session| lock(session, TABLE, LockMode::AccessExclusive, Wait::Block));
+    let (indexer, _) = blocked(indexer, |session| lock(session, TABLE, LockMode::Share, Wait::Block));
+    reader.set_timeouts(Timeouts { lock: None, deadlock: Duration::ZERO });
+    let (reader, _) = blocked(reader, |session| lock(session, OTHER, LockMode::Exclusive, Wait::Block));
+    while indexer_handle.blockers() != [writer_id] {
+        assert!(!reader.is_finished(), "a deadlock was reported");
+        thread::yield_now();
+    }
+    writer.rollback().unwrap();
+    assert!([indexer, reader, dropper].into_iter().all(|waiter| waiter.join().unwrap().0.unwrap()));
+}
+
+#[test]
+fn a_lock_time_out_outlasts_the_holders_savepoints() {
+    let (table, [mut holder, mut impatient, _]) = one_row();
+    append(&table, 1)(&mut holder).unwrap();
+    impatient.set_timeouts(Timeouts { lock: Some(Duration::from_millis(100)), ..Timeouts::default() });
+    let (step, savepoint) = (append(&table, 2), holder.savepoint());
+    let impatient = thread::spawn(move || step(&mut impatient));
+    while !impatient.is_finished() {
+        holder.rollback_to(&savepoint).unwrap();
+        thread::sleep(Duration::from_millis(1));
+    }
+    assert_eq!(impatient.join().unwrap().unwrap_err().state(), SqlState::LOCK_NOT_AVAILABLE);
+}

@@ -70,3 +70,29 @@ fn a_full_disk_refuses_writes_until_something_is_dropped() {
     assert!(Table::find(&mut session, 0).unwrap().unwrap().load(&mut session, &bulk(1000..2000)).unwrap());
     commit(&mut session).unwrap();
 }
+
+#[test]
+fn neither_parallel_loads_nor_new_tables_can_spend_the_reserve() {
+    let disk = SimDisk::new(0);
+    disk.set_capacity(Some(16 << 20));
+    let (engine, table) = fresh(&disk, &tiny());
+    std::thread::scope(|scope| {
+        for stream in 0..8 {
+            let (mut session, table) = (engine.session(), &table);
+            let mut load = move |part: u32| {
+                table.load(&mut session, &bulk(part * 400..(part + 1) * 400)).and_then(|_| commit(&mut session))
+            };
+            scope.spawn(move || {
+                assert_eq!((stream * 99..).find_map(|part| load(part).err()).unwrap().state(), SqlState::DISK_FULL)
+            });
+        }
+    });
+    let mut session = engine.session();
+    let mut create = || session.create_index(Persistence::Logged).and_then(|_| commit(&mut session));
+    assert_eq!(std::iter::repeat_with(&mut create).find_map(Result::err).unwrap().state(), SqlState::DISK_FULL);
+
+    let engine = open(&disk.restart(), &tiny()).unwrap();
+    let mut session = engine.session();
+    Table::drop_named(&mut session, 0).and_then(|()| commit(&mut session)).unwrap();
+    assert!(Table::create(&mut session, 1, Persistence::Logged).unwrap().load(&mut session, &bulk(0..400)).unwrap());
+}

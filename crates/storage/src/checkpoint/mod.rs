@@ -118,7 +118,7 @@ impl Storage {
         });
         let retire_again = |_: &_| store.with_slots(|slots| retired.iter().for_each(|slot| slots.release(*slot)));
         // Recovery insists on the segment that holds redo, which tells a log that is empty from one that is lost.
-        self.log.segments.prepare(redo, redo).inspect_err(retire_again)?;
+        self.log.segments.prepare(self.log.durable().min(redo), redo).inspect_err(retire_again)?;
         let manifest = draft.write(store, client_state).inspect_err(retire_again)?;
         self.timed_sync(&mut effort)?;
         let durable = self.log.position();

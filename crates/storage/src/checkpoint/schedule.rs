@@ -5,9 +5,9 @@
 //! share at which writers are slowed.
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicI64, AtomicU32, AtomicU64};
 use std::time::{Duration, Instant};
 
+use spatedb_os::sync::atomic::{AtomicI64, AtomicU32, AtomicU64};
 use spatedb_os::{Latch, Signal, WaitClass};
 
 use super::Published;

@@ -14,12 +14,12 @@ mod segments;
 
 use std::fmt;
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::thread::{self, Thread};
 
 use smallvec::SmallVec;
 use spatedb_error::Result;
+use spatedb_os::sync::atomic::AtomicU64;
+use spatedb_os::sync::thread::{self, Thread};
 use spatedb_os::{Backoff, File, IO_ALIGNMENT, IoBuffer, Latch, Padded, Signal, WaitClass};
 
 use frame::MAX_RECORD;
@@ -162,7 +162,8 @@ impl Log {
     fn lead(&self, mut flusher: Box<Flusher>) {
         let complete = flusher.drain.survey();
         let progress = complete > flusher.drain.position();
-        match flusher.write_up_to(complete, &self.segments) {
+        // Checked after the survey: a record from after a failure may claim something that was never done.
+        match self.health.check().and_then(|()| flusher.write_up_to(complete, &self.segments)) {
             Ok(()) => self.durable.store(complete.0, Release),
             Err(cause) => drop(self.health.fail(cause)),
         }

@@ -8,9 +8,9 @@
 
 use std::ptr::NonNull;
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 
+use spatedb_os::sync::atomic::AtomicU64;
 use spatedb_os::{Backoff, Padded, lane};
 
 use super::Lsn;

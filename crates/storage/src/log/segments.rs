@@ -8,10 +8,10 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
 use spatedb_error::{Error, Result};
+use spatedb_os::sync::atomic::AtomicU64;
 use spatedb_os::{Access, Disk, File, IoBuffer, Latch, WaitClass};
 
 use super::Lsn;

@@ -1,9 +1,9 @@
 //! A frame of the pool: room for one page, its latch and its state.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
+use spatedb_os::sync::atomic::AtomicU8;
 use spatedb_os::{Block, PageLatch};
 
 use crate::space::Space;

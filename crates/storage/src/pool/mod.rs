@@ -12,11 +12,11 @@ mod write_back;
 
 use std::ops::Range;
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::atomic::{AtomicU32, AtomicU64};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use spatedb_error::Result;
+use spatedb_os::sync::atomic::{AtomicU32, AtomicU64};
 use spatedb_os::{BLOCKS_PER_REGION, Latch, Padded, Signal, WaitClass};
 
 use frame::Frame;
@@ -123,8 +123,7 @@ impl Pool {
             if !place.exists() {
                 return Ok(None);
             }
-            let describe = || format!("page {page} of storage {}", space.id().0);
-            self.store.read(place, &mut *latched.content.block, describe)?;
+            self.store.read(place, &mut *latched.content.block, || space.describe(page))?;
             latched.blank = false;
         }
         Ok(Some(latched))

@@ -9,10 +9,10 @@ mod slots;
 use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::AtomicI64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use spatedb_error::{Error, Result, SqlState};
+use spatedb_os::sync::atomic::AtomicI64;
 use spatedb_os::{File, Latch, Padded, WaitClass};
 
 pub use slots::{CHUNK_SLOTS, Slots, Use};
@@ -121,10 +121,14 @@ impl Store {
     /// Reads one page, which `what` names if it is damaged.
     pub fn read(&self, place: Stored, into: &mut [u8], what: impl FnOnce() -> String) -> Result<()> {
         self.read_slots(place.slot, into)?;
-        if place.matches(into) {
+        self.check(place, into, what)
+    }
+
+    pub fn check(&self, place: Stored, page: &[u8], what: impl FnOnce() -> String) -> Result<()> {
+        if place.matches(page) {
             return Ok(());
         }
-        let (offset, path, computed) = (offset_of(place.slot), self.path.display(), crc32fast::hash(into));
+        let (offset, path, computed) = (offset_of(place.slot), self.path.display(), crc32fast::hash(page));
         Err(Error::corrupt(format!("invalid checksum in {}, at offset {offset} of file \"{path}\"", what()))
             .detail(format!("The map stores {:08x}, but the bytes give {computed:08x}.", place.checksum))
             .hint("Restore the data directory from a backup."))
@@ -150,11 +154,12 @@ impl Store {
     }
 
     fn take_slots(&self, count: u32, purpose: Use) -> Result<Vec<u32>> {
+        let eats_reserve = || matches!(purpose, Use::Load { leaving } if self.spare() - i64::from(count) < leaving);
         loop {
             // Scattered slots will do if the file cannot grow.
-            let grown = self.grow_while(|| self.with_slots(|slots| slots.is_cramped(count)));
+            let grown = self.grow_while(|| eats_reserve() || self.with_slots(|slots| slots.is_cramped(count)));
             let taken = self.with_slots(|slots| {
-                let enough = slots.free_count() >= count;
+                let enough = slots.free_count() >= count && !eats_reserve();
                 enough.then(|| std::iter::from_fn(|| slots.take(purpose)).take(count as usize).collect())
             });
             match taken {

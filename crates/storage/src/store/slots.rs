@@ -19,8 +19,8 @@ const CHUNK_WORDS: usize = (CHUNK_SLOTS / WORD) as usize;
 pub enum Use {
     /// A page from the pool.
     WriteBack,
-    /// A loaded page, whose slot the log will name.
-    Load,
+    /// A loaded page, whose slot the log will name. It is refused unless so many slots stay spare.
+    Load { leaving: i64 },
     /// Part of a checkpoint.
     Checkpoint,
 }
@@ -210,7 +210,8 @@ mod tests {
     #[test]
     fn a_slot_is_reused_only_when_no_recovery_can_read_it() {
         let mut slots = Slots::with_taken([0].into_iter());
-        let [fresh, mapped, loaded] = [Use::WriteBack, Use::WriteBack, Use::Load].map(|to| slots.take(to).unwrap());
+        let [fresh, mapped, loaded] =
+            [Use::WriteBack, Use::WriteBack, Use::Load { leaving: 0 }].map(|to| slots.take(to).unwrap());
         slots.release(fresh);
         assert!(!slots.is_taken(fresh));
 
@@ -227,7 +228,7 @@ mod tests {
     #[test]
     fn whole_runs_go_before_scattered_slots() {
         let mut slots = Slots::with_taken((0..192).step_by(2));
-        let taken: Vec<u32> = std::iter::from_fn(|| slots.take(Use::Load)).collect();
+        let taken: Vec<u32> = std::iter::from_fn(|| slots.take(Use::Checkpoint)).collect();
         assert!(taken.into_iter().eq((192..256).chain((1..192).step_by(2))));
     }
 }
