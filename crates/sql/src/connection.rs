@@ -51,6 +51,7 @@ pub struct Connection {
     pub(crate) types: TypeCache,
     /// When the running statement arrived. `None` between statements.
     pub(crate) statement_start: Option<i64>,
+    statement_deadline: Option<Instant>,
     /// Set whenever the transaction's time is read, to catch constants such as `'now'`.
     pub(crate) clock_read: Cell<bool>,
     pub(crate) notices: Vec<(Severity, Error)>,
@@ -99,6 +100,7 @@ impl Cluster {
             report_due: true,
             types: TypeCache::default(),
             statement_start: None,
+            statement_deadline: None,
             clock_read: Cell::new(false),
             notices: Vec::new(),
             channels: Vec::new(),
@@ -166,8 +168,12 @@ impl Connection {
     }
 
     pub(crate) fn arm_timeout(&mut self) {
-        let statement = self.effective.statement_timeout.map(|timeout| Instant::now() + timeout);
-        self.engine.set_deadline(statement.into_iter().chain(self.transaction.deadline).min());
+        self.statement_deadline = self.effective.statement_timeout.map(|timeout| Instant::now() + timeout);
+        self.enforce_deadlines();
+    }
+
+    pub(crate) fn enforce_deadlines(&mut self) {
+        self.engine.set_deadline(self.statement_deadline.into_iter().chain(self.transaction.deadline).min());
     }
 
     /// Locates an error in the statement's text.

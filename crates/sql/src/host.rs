@@ -200,7 +200,7 @@ impl spatedb_ddl::Host for Connection {
     fn commit_and_continue(&mut self) -> Result<()> {
         self.commit()?;
         self.begin_transaction();
-        self.arm_timeout();
+        self.enforce_deadlines();
         self.transaction.require_no_block("a statement that commits")
     }
 

@@ -61,7 +61,7 @@ pub struct Transaction {
     pub started_at: i64,
     pub deadline: Option<Instant>,
     /// Whether a statement has read data, which fixes the modes.
-    queried: bool,
+    pub queried: bool,
     /// Its statement cannot share a transaction, so it commits without waiting for Sync.
     solitary: bool,
     savepoints: Vec<Savepoint>,
@@ -94,19 +94,18 @@ impl Transaction {
         self.phase == Phase::Idle
     }
 
-    pub fn has_queried(&self) -> bool {
-        self.queried
-    }
-
     pub fn has_savepoints(&self) -> bool {
         !self.savepoints.is_empty()
     }
 
-    /// The engine's level that serves the one asked for.
+    /// The engine's level that serves the one asked for. READ ONLY under a savepoint is no promise: it may be undone.
     pub fn isolation(&self) -> Isolation {
-        match self.modes.isolation {
+        let modes = self.savepoints.first().map_or(self.modes, |outermost| outermost.modes);
+        match modes.isolation {
             IsolationLevel::ReadUncommitted | IsolationLevel::ReadCommitted => Isolation::ReadCommitted,
-            IsolationLevel::RepeatableRead | IsolationLevel::Serializable => Isolation::RepeatableRead,
+            IsolationLevel::RepeatableRead => Isolation::RepeatableRead,
+            IsolationLevel::Serializable if modes.read_only => Isolation::SerializableReadOnly,
+            IsolationLevel::Serializable => Isolation::Serializable,
         }
     }
 
@@ -233,14 +232,19 @@ impl Connection {
     /// Call it before a statement reads data or takes the locks to.
     #[inline]
     pub(crate) fn begin_query(&mut self) -> Result<()> {
-        if self.transaction.modes.isolation == IsolationLevel::Serializable {
-            return Err(Error::unsupported("isolation level SERIALIZABLE"));
+        if std::mem::replace(&mut self.transaction.queried, true) {
+            return Ok(());
         }
-        let is_first = !std::mem::replace(&mut self.transaction.queried, true);
-        if is_first && self.transaction.isolation() == Isolation::RepeatableRead {
-            self.engine.set_isolation(Isolation::RepeatableRead);
-            // As in PostgreSQL, the snapshot dates from before any wait for a lock.
-            self.engine.snapshot();
+        match self.transaction.isolation() {
+            Isolation::ReadCommitted => {}
+            Isolation::SerializableReadOnly if self.transaction.modes.deferrable => {
+                self.engine.await_safe_snapshot().inspect_err(|_| self.transaction.queried = false)?;
+            }
+            level => {
+                self.engine.set_isolation(level);
+                // As in PostgreSQL, the snapshot dates from before any wait for a lock.
+                self.engine.snapshot();
+            }
         }
         Ok(())
     }
@@ -259,6 +263,7 @@ impl Connection {
         self.hold_cursors()?;
         spatedb_executor::run_deferred_checks(self)?;
         self.portals.close_for_commit();
+        self.transaction.exports.clear();
         if self.catalog.has_temporary_schema() {
             spatedb_ddl::before_commit(self)?;
         }
@@ -275,6 +280,7 @@ impl Connection {
     pub(crate) fn roll_back(&mut self) -> Result<()> {
         self.engine.set_deadline(None);
         self.portals.close_uncommitted();
+        self.transaction.exports.clear();
         self.settings.roll_back_to(SettingsMark::default());
         let outcome = self.catalog.rollback(&mut self.engine);
         self.end_transaction();
@@ -288,7 +294,6 @@ impl Connection {
         transaction.savepoints.clear();
         transaction.deferred_checks.clear();
         transaction.signals.clear();
-        transaction.exports.clear();
         self.portals.end_transaction();
         self.apply_settings();
     }

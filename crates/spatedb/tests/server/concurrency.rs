@@ -17,14 +17,14 @@ pub fn in_parallel<T: Send>(process: &Process, work: impl Fn(&mut Client, &mut f
     })
 }
 
-/// False if the transaction lost a conflict.
-pub fn attempt(client: &mut Client, sql: &str) -> bool {
+/// `None` if the transaction lost a conflict, and was rolled back.
+pub fn attempt(client: &mut Client, sql: &str) -> Option<Vec<String>> {
     let outcome = client.query(sql);
     if let Err(report) = &outcome {
         assert!(matches!(report.state(), "40001" | "40P01"), "{sql}: {report:?}");
         client.run("ROLLBACK");
     }
-    outcome.is_ok()
+    outcome.ok()
 }
 
 #[test]
@@ -47,7 +47,7 @@ fn transfers_keep_every_snapshot_in_balance() {
                  UPDATE account SET balance = balance + {amount} WHERE id = {to}; {}",
                 if kept { "COMMIT" } else { "ROLLBACK" }
             );
-            attempt(client, &sql) && kept
+            attempt(client, &sql).is_some() && kept
         };
         (0..150).filter(transfer).count()
     });

@@ -29,17 +29,15 @@ fn run_transaction(client: &mut Client, dice: &mut fastrand::Rng, level: &str) -
     for _ in 0..dice.usize(2..6) {
         let (key, number) = (dice.usize(..KEYS), dice.u64(..));
         if dice.u32(..3) > 0 {
-            transaction
-                .reads
-                .push((key, numbers(&client.run(&format!("SELECT items FROM list WHERE key = {key}"))[0])));
-        } else if attempt(client, &format!("UPDATE list SET items = items || ' {number}' WHERE key = {key}")) {
-            transaction.appends.push((key, number));
+            let rows = attempt(client, &format!("SELECT items FROM list WHERE key = {key}"))?;
+            transaction.reads.push((key, numbers(&rows[0])));
         } else {
-            return None;
+            attempt(client, &format!("UPDATE list SET items = items || ' {number}' WHERE key = {key}"))?;
+            transaction.appends.push((key, number));
         }
     }
     let kept = dice.u32(..8) > 0;
-    (attempt(client, if kept { "COMMIT" } else { "ROLLBACK" }) && kept).then_some(transaction)
+    attempt(client, if kept { "COMMIT" } else { "ROLLBACK" }).filter(|_| kept).map(|_| transaction)
 }
 
 type Edges = HashSet<(usize, usize)>;
@@ -134,4 +132,11 @@ fn repeatable_read_is_snapshot_isolation_with_its_write_skew() {
     let graph = Graph::record("REPEATABLE READ");
     assert!(!graph.breaks_snapshot_isolation());
     assert!(has_cycle(&(&graph.dependencies | &graph.anti_dependencies)));
+}
+
+#[test]
+fn serializable_has_no_cycle_at_all() {
+    let graph = Graph::record("SERIALIZABLE");
+    assert!(!graph.anti_dependencies.is_empty());
+    assert!(!has_cycle(&(&graph.dependencies | &graph.anti_dependencies)));
 }

@@ -91,8 +91,8 @@ impl Transcript {
 
     fn report(&mut self, report: &Report) {
         self.line(format_args!("{} {}: {}", report.severity(), report.state(), report.message()));
-        // A deadlock's detail names process ids, which differ from run to run.
-        let detail = [('D', "DETAIL")].iter().filter(|_| report.state() != "40P01");
+        // The detail of a deadlock or a serialization failure names processes and mechanisms.
+        let detail = [('D', "DETAIL")].iter().filter(|_| !report.state().starts_with("40"));
         for &(letter, label) in detail.chain(if self.verbose { VERBOSE_FIELDS } else { &[] }) {
             if let Some(text) = report.field(letter) {
                 self.line(format_args!("{label}: {text}"));
