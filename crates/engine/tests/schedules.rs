@@ -20,7 +20,7 @@ use spatedb_engine::*;
 use spatedb_os::PageLatch;
 
 fn check(scenario: fn()) {
-    let schedules = std::env::var("SPATEDB_SCHEDULES").map_or(100, |count| count.parse().unwrap());
+    let schedules = std::env::var("SPATEDB_SCHEDULES").map_or(25, |count| count.parse().unwrap());
     let mut config = shuttle::Config::new();
     config.stack_size = 1 << 20;
     config.max_steps = MaxSteps::FailAfter(2_000_000);

@@ -12,16 +12,17 @@
 
 use std::cell::UnsafeCell;
 use std::ops::{Deref, DerefMut};
+use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
 use std::time::Duration;
 
 use parking_lot::{RwLock, RwLockReadGuard, RwLockWriteGuard};
 
-use crate::sync::atomic::{AtomicBool, AtomicUsize};
+use crate::sync::atomic::AtomicBool;
 use crate::sync::{MODELLED, preemption_point, thread};
 use crate::{Backoff, Padded, WaitClass, lane};
 
-const ROWS: usize = 64;
+const ROWS: usize = if MODELLED { 2 } else { 64 };
 const COLUMNS: usize = 16;
 
 /// The addresses of biased latches that are being read: a row for each lane of threads, a column by address.
@@ -50,6 +51,8 @@ impl<T> PageLatch<T> {
 
     #[inline]
     fn cell(&self, row: usize) -> &'static AtomicUsize {
+        // The table is static, so it cannot be of the model checker's atomics, which last for one run.
+        preemption_point();
         &READERS[row % ROWS][(self.address().wrapping_mul(0x9e37_79b9) >> 20) % COLUMNS]
     }
 

@@ -34,15 +34,13 @@ impl HeldLocks {
             Entry::Occupied(held) => held.into_mut(),
             Entry::Vacant(new) => {
                 let (tables, (tag, mode)) = (&waits.locks.tables, key);
-                match tables.request(waits.slots, slot, tag, mode, wait) {
-                    Outcome::Granted => {}
+                let granted = match tables.request(waits.slots, slot, tag, mode, wait) {
+                    Outcome::Granted => Ok(()),
                     Outcome::Refused => return Ok(false),
-                    Outcome::Queued => {
-                        waits
-                            .park(slot, &mut Patience::new(self.timeouts))
-                            .inspect_err(|_| tables.release(waits.slots, slot, tag, mode))?;
-                    }
-                }
+                    Outcome::Queued => waits.park(slot, &mut Patience::new(self.timeouts)),
+                    Outcome::Deadlocked(other) => Err(waits.plain_deadlock(slot, other)),
+                };
+                granted.inspect_err(|_| tables.release(waits.slots, slot, tag, mode))?;
                 new.insert(Holds::default())
             }
         };

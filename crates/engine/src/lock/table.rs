@@ -41,6 +41,8 @@ pub enum Outcome {
     Granted,
     /// The session has been marked as waiting.
     Queued,
+    /// The same, ahead of a session that it waits for and that waits for it. There is no point in sleeping.
+    Deadlocked(SlotId),
     Refused,
 }
 
@@ -137,9 +139,11 @@ impl TableLocks {
                 lock.holders.push((slot.id, mode));
                 Outcome::Granted
             } else if wait == Wait::Block {
+                let overtaken = lock.queue.get(place).map(|(waiter, _)| *waiter);
+                let mutual = rivals(&lock.holders, (slot.id, mode)).find(|holder| Some(*holder) == overtaken);
                 lock.queue.insert(place, (slot.id, mode));
                 slot.begin_wait(Awaited::Lock(tag, mode));
-                Outcome::Queued
+                mutual.map_or(Outcome::Queued, Outcome::Deadlocked)
             } else {
                 Outcome::Refused
             }

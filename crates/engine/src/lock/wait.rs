@@ -7,6 +7,7 @@
 //! beginning to wait. The graph is read without stopping anybody, so a cycle counts only if all its waits are still the
 //! same ones afterwards.
 
+use std::collections::VecDeque;
 use std::fmt::Write;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::Instant;
@@ -48,7 +49,7 @@ impl Patience {
 struct Step {
     slot: SlotId,
     waiting: Waiting,
-    blockers: Vec<SlotId>,
+    blockers: VecDeque<SlotId>,
 }
 
 impl Waits<'_> {
@@ -157,7 +158,7 @@ impl Waits<'_> {
 
     /// The sessions that one is waiting for.
     pub fn blockers(self, slot: &Slot) -> Vec<SlotId> {
-        self.step(slot.id).blockers
+        self.step(slot.id).blockers.into()
     }
 
     fn step(self, slot: SlotId) -> Step {
@@ -175,13 +176,13 @@ impl Waits<'_> {
                 Status::Committed { .. } | Status::Aborted { .. } => Vec::new(),
             },
         };
-        Step { slot, waiting, blockers }
+        Step { slot, waiting, blockers: blockers.into() }
     }
 
     fn find_cycle(self, start: SlotId) -> Option<Vec<Step>> {
         let (mut path, mut visited) = (vec![self.step(start)], HashSet::default());
         loop {
-            match path.last_mut()?.blockers.pop() {
+            match path.last_mut()?.blockers.pop_front() {
                 Some(next) if next == start => return Some(path),
                 Some(next) => path.extend(visited.insert(next).then(|| self.step(next))),
                 None => drop(path.pop()),
@@ -193,7 +194,8 @@ impl Waits<'_> {
         let _alone = self.locks.detector.lock();
         let mut reorderings = 0..MAX_REORDERINGS;
         while let Some(cycle) = self.find_cycle(slot.id) {
-            let mut edges = cycle.iter().zip(cycle.iter().cycle().skip(1));
+            // The last first, which is the order in which PostgreSQL tries them.
+            let mut edges = (0..cycle.len()).rev().map(|at| (&cycle[at], &cycle[(at + 1) % cycle.len()]));
             let is_real = edges.clone().all(|(step, next)| self.step(step.slot).blockers.contains(&next.slot))
                 && cycle.iter().all(|step| *self.slots.get(step.slot).waiting.lock() == step.waiting);
             let overtakes = |(step, next): (&Step, &Step)| match step.waiting.awaited {
@@ -202,15 +204,20 @@ impl Waits<'_> {
             };
             if is_real && !(reorderings.next().is_some() && edges.any(overtakes)) {
                 slot.waiting.lock().awaited = None;
-                return Err(
-                    Error::new(SqlState::T_R_DEADLOCK_DETECTED, "deadlock detected").detail(self.describe(&cycle))
-                );
+                return Err(self.deadlock(&cycle));
             }
         }
         Ok(())
     }
 
-    fn describe(self, cycle: &[Step]) -> String {
+    /// The error for a session that is queued, and has closed a cycle with another in the same queue.
+    pub fn plain_deadlock(self, slot: &Slot, other: SlotId) -> Error {
+        let error = self.deadlock(&[self.step(slot.id), self.step(other)]);
+        slot.waiting.lock().awaited = None;
+        error
+    }
+
+    fn deadlock(self, cycle: &[Step]) -> Error {
         let mut text = String::new();
         for (step, next) in cycle.iter().zip(cycle.iter().cycle().skip(1)) {
             let wanted = match step.waiting.awaited {
@@ -227,6 +234,6 @@ impl Waits<'_> {
             let [waiter, blocker] = [step, next].map(|step| self.slots.get(step.slot).session());
             let _ = writeln!(text, "Process {waiter} waits for {wanted}; blocked by process {blocker}.");
         }
-        text.trim_end().into()
+        Error::new(SqlState::T_R_DEADLOCK_DETECTED, "deadlock detected").detail(text.trim_end())
     }
 }

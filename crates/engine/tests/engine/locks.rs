@@ -267,3 +267,17 @@ fn a_lock_time_out_outlasts_the_holders_savepoints() {
     }
     assert_eq!(impatient.join().unwrap().unwrap_err().state(), SqlState::LOCK_NOT_AVAILABLE);
 }
+
+#[test]
+fn the_second_of_two_upgrades_fails_without_waiting() {
+    let (_, [mut first, mut second, _]) = one_row();
+    for session in [&mut first, &mut second] {
+        session.set_timeouts(Timeouts { lock: None, deadlock: Duration::MAX });
+        lock(session, TABLE, LockMode::AccessShare, Wait::Block).unwrap();
+    }
+    let (first, _) = blocked(first, |session| lock(session, TABLE, LockMode::AccessExclusive, Wait::Block));
+    let error = lock(&mut second, TABLE, LockMode::AccessExclusive, Wait::Block).unwrap_err();
+    assert_eq!(error.state(), SqlState::T_R_DEADLOCK_DETECTED);
+    second.rollback().unwrap();
+    assert!(first.join().unwrap().0.unwrap());
+}
