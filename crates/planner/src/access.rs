@@ -3,13 +3,12 @@
 use std::sync::Arc;
 
 use spatedb_catalog::{Index, Relation};
+use spatedb_query::logic::{both_ways, call_comparison, comparison, constant, implies, membership, same};
 use spatedb_query::{Callee, Expr, ExprKind, SortExpr, SourceId, SystemColumn, Test};
 use spatedb_types::{Comparison, Kind, Value};
 
 use crate::estimate::{MIN_PAGES, rows_per_page};
-use crate::facts::{
-    both_ways, call_comparison, column, comparison, constant, membership, rejects_null, same, unwidened,
-};
+use crate::facts::{column, unwidened};
 use crate::{Access, Estimate, IndexAccess, KeyBound, KeyMatch, KeyRange, Node, NodeKind, Planner, Scan};
 
 const DESCENT_COST: f64 = 12.0;
@@ -302,34 +301,4 @@ fn prefix_range(term: &Expr, key: &Expr) -> Option<KeyRange> {
     let successor = format!("{}{}", &prefix[..prefix.len() - last.len_utf8()], char::from_u32(u32::from(last) + 1)?);
     let bound = |text: &str, inclusive| Some(KeyBound { value: Expr::constant(Value::text(text), key.ty), inclusive });
     Some(KeyRange { lower: bound(prefix, true), upper: bound(&successor, false) })
-}
-
-fn implies(condition: &Expr, term: &Expr) -> bool {
-    same(condition, term)
-        || match &term.kind {
-            ExprKind::Or(terms) => terms.iter().any(|term| implies(condition, term)),
-            ExprKind::Is(operand, Test::NotNull) => rejects_null(condition, &|part| same(part, operand)),
-            _ => implies_comparison(condition, term).unwrap_or(false),
-        }
-}
-
-/// For two comparisons of one operand with constants.
-fn implies_comparison(condition: &Expr, term: &Expr) -> Option<bool> {
-    use Comparison::{Eq, Ge, Gt, Le, Lt};
-    let with_constant = |expr| {
-        both_ways(comparison(expr))
-            .find_map(|(test, operand, value)| Some((test, operand, constant(value).filter(|value| !value.is_null())?)))
-    };
-    let (known, operand, value) = with_constant(condition)?;
-    if let Some((listed, list)) = membership(term) {
-        return Some(known == Eq && same(listed, operand) && constant(list)?.as_array()?.elements().contains(value));
-    }
-    let (wanted, other, limit) = with_constant(term)?;
-    let holds = match (known, wanted) {
-        (Eq, _) | (Le, Lt | Le) | (Ge, Gt | Ge) => wanted.holds(value.cmp(limit)),
-        (Lt, Lt | Le) => value <= limit,
-        (Gt, Gt | Ge) => value >= limit,
-        _ => false,
-    };
-    Some(holds && same(operand, other))
 }

@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use spatedb_catalog::{ColumnStatistics, Relation, RelationKind, Statistics};
+use spatedb_query::logic::{both_ways, call_comparison, comparison, constant, equality, same};
 use spatedb_query::{Callee, ColumnRef, Expr, ExprKind, Quantifier, SourceId, Test};
 use spatedb_types::{Comparison, Value};
 
 use crate::Planner;
-use crate::facts::{both_ways, call_comparison, column, comparison, constant, equality, same, unwidened};
+use crate::facts::{column, unwidened};
 
 const DEFAULT_DISTINCT: f64 = 200.0;
 const DEFAULT_INEQUALITY: f64 = 1.0 / 3.0;

@@ -3,32 +3,15 @@
 use std::collections::BTreeSet;
 
 use spatedb_catalog::Catalog;
-use spatedb_query::{
-    Body, Call, Callee, CastMethod, ColumnRef, Expr, ExprKind, Quantifier, Query, SortExpr, SourceId, Test, Visitor,
-};
-use spatedb_types::{Comparison, Kind, Type, Value, Volatility};
+use spatedb_query::{Body, Callee, CastMethod, ColumnRef, Expr, ExprKind, Query, SortExpr, SourceId, Test, Visitor};
+use spatedb_types::{Kind, Type, Volatility};
 
 use crate::Planner;
-
-pub(crate) fn constant(expr: &Expr) -> Option<&Value> {
-    match &expr.unlabelled().kind {
-        ExprKind::Const(value) => Some(value),
-        _ => None,
-    }
-}
 
 pub(crate) fn column(expr: &Expr) -> Option<ColumnRef> {
     match expr.unlabelled().kind {
         ExprKind::Column(column) => Some(column),
         _ => None,
-    }
-}
-
-pub(crate) fn same(a: &Expr, b: &Expr) -> bool {
-    let (a, b) = (a.unlabelled(), b.unlabelled());
-    match (&a.kind, &b.kind) {
-        (ExprKind::Column(a), ExprKind::Column(b)) => a == b,
-        _ => a.ty.is(b.ty) && a.kind == b.kind,
     }
 }
 
@@ -43,37 +26,6 @@ pub(crate) fn unwidened(expr: &Expr) -> &Expr {
             | (Kind::Int2 | Kind::Int4 | Kind::Int8, Kind::Numeric)
     );
     if widens && matches!(cast.method, CastMethod::Function(_)) { unwidened(&cast.arg) } else { expr }
-}
-
-pub(crate) fn call_comparison(call: &Call) -> Option<(Comparison, &Expr, &Expr)> {
-    match (call.callee, call.args.as_slice()) {
-        (Callee::Builtin(function), [left, right]) => Some((function.comparison?, left, right)),
-        _ => None,
-    }
-}
-
-pub(crate) fn comparison(expr: &Expr) -> Option<(Comparison, &Expr, &Expr)> {
-    match &expr.kind {
-        ExprKind::Call(call) => call_comparison(call),
-        _ => None,
-    }
-}
-
-pub(crate) fn equality(expr: &Expr) -> Option<(&Expr, &Expr)> {
-    comparison(expr).and_then(|(test, left, right)| (test == Comparison::Eq).then_some((left, right)))
-}
-
-/// The operand and the array of `x = ANY (array)`.
-pub(crate) fn membership(expr: &Expr) -> Option<(&Expr, &Expr)> {
-    let ExprKind::Quantified(Quantifier::Any, call) = &expr.kind else { return None };
-    call_comparison(call).and_then(|(test, operand, array)| (test == Comparison::Eq).then_some((operand, array)))
-}
-
-/// A comparison both as written and with its operands swapped.
-pub(crate) fn both_ways<'a>(
-    comparison: Option<(Comparison, &'a Expr, &'a Expr)>,
-) -> impl Iterator<Item = (Comparison, &'a Expr, &'a Expr)> {
-    comparison.into_iter().flat_map(|(test, left, right)| [(test, left, right), (test.commuted(), right, left)])
 }
 
 pub(crate) fn returns_set(expr: &Expr) -> bool {
@@ -116,30 +68,6 @@ pub(crate) fn ascending(expr: Expr) -> SortExpr {
 /// References to the columns of a source that has the given types.
 pub(crate) fn columns_of(source: SourceId, types: impl IntoIterator<Item = Type>) -> Vec<Expr> {
     types.into_iter().enumerate().map(|(index, ty)| Expr::column(source, index, ty)).collect()
-}
-
-/// Whether the value is NULL whenever the parts that `null` picks out are.
-pub(crate) fn propagates_null(expr: &Expr, null: &impl Fn(&Expr) -> bool) -> bool {
-    null(expr)
-        || match &expr.kind {
-            ExprKind::Call(call) => {
-                matches!(call.callee, Callee::Builtin(function) if function.strict)
-                    && call.args.iter().any(|arg| propagates_null(arg, null))
-            }
-            ExprKind::Cast(cast) => propagates_null(&cast.arg, null),
-            ExprKind::Collate(arg) | ExprKind::Not(arg) => propagates_null(arg, null),
-            _ => false,
-        }
-}
-
-/// Whether the condition cannot be true while the parts that `null` picks out are NULL.
-pub(crate) fn rejects_null(condition: &Expr, null: &impl Fn(&Expr) -> bool) -> bool {
-    match &condition.kind {
-        ExprKind::And(terms) => terms.iter().any(|term| rejects_null(term, null)),
-        ExprKind::Or(terms) => terms.iter().all(|term| rejects_null(term, null)),
-        ExprKind::Is(arg, Test::NotNull | Test::True | Test::False) => propagates_null(arg, null),
-        _ => propagates_null(membership(condition).map_or(condition, |(operand, _)| operand), null),
-    }
 }
 
 impl Planner<'_> {

@@ -7,13 +7,14 @@
 use std::collections::BTreeSet;
 
 use spatedb_error::Result;
+use spatedb_query::logic::rejects_null;
 use spatedb_query::{
     Body, Distinct, Expr, ExprKind, FromItem, JoinKind, Quantifier, Query, Select, Source, SourceColumn, SourceId,
     SourceKind, SubqueryKind,
 };
 
 use crate::Planner;
-use crate::facts::{column, has_subquery, rejects_null, returns_set};
+use crate::facts::{column, has_subquery, returns_set};
 
 #[derive(Clone, Default)]
 pub(crate) struct JoinList {

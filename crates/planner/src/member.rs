@@ -3,11 +3,13 @@
 use std::collections::BTreeSet;
 
 use spatedb_error::{Error, Result};
-use spatedb_query::{Expr, ExprKind, Source, SourceId, SourceKind};
+use spatedb_query::logic::equality;
+use spatedb_query::{Callee, Expr, ExprKind, Source, SourceColumn, SourceId, SourceKind, TableFunction};
+use spatedb_types::{Field, Type, Value};
 
 use crate::access::TableRead;
 use crate::estimate::array_length;
-use crate::facts::{equality, locks_rows};
+use crate::facts::locks_rows;
 use crate::from::{Input, JoinList};
 use crate::join::Goal;
 use crate::{Estimate, Join, JoinKind, JoinMethod, Node, NodeKind, Planner};
@@ -92,7 +94,8 @@ impl Planner<'_> {
                 let rows = self.source_rows(cte);
                 Node::new(NodeKind::CteScan { source: id, cte, recursive }, Estimate::source(rows, rows * 0.5))
             }
-            SourceKind::Functions { functions, .. } => {
+            SourceKind::Functions { mut functions, .. } => {
+                pass_column_definitions(&mut functions, &source.columns);
                 let rows = functions.iter().map(|function| self.set_size(&function.expr)).fold(1.0, f64::max);
                 Node::new(NodeKind::Functions { source: id, functions }, Estimate::source(rows, rows))
             }
@@ -160,5 +163,20 @@ impl Planner<'_> {
         let fraction = self.selectivity(&conditions.iter().collect::<Vec<_>>(), focus);
         let cost = self.order_conditions(&mut conditions);
         node.streaming(cost, fraction, |input| NodeKind::Filter { input, conditions })
+    }
+}
+
+/// A built-in function that returns `record` learns its columns from a further argument: a row of NULLs.
+fn pass_column_definitions(functions: &mut [TableFunction], mut columns: &[SourceColumn]) {
+    for function in functions {
+        let own;
+        (own, columns) = columns.split_at(function.fields.unwrap_or(1));
+        if let ExprKind::Call(call) = &mut function.expr.kind
+            && function.column_definitions
+            && matches!(call.callee, Callee::Builtin(_))
+        {
+            let fields = own.iter().map(|column| Field { name: column.name.clone(), ty: column.ty }).collect();
+            call.args.push(Expr::constant(Value::record(fields, vec![Value::Null; own.len()]), Type::RECORD));
+        }
     }
 }

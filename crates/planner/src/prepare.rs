@@ -2,9 +2,9 @@
 //! and subqueries become subplans.
 
 use spatedb_error::{Error, Result, SqlState};
+use spatedb_query::logic::equality;
 use spatedb_query::{Expr, ExprKind, Quantifier, Query, SourceId, Subquery, SubqueryKind, VisitorMut};
 
-use crate::facts::equality;
 use crate::{PRESENT, Planner, Rows, Subplan, SubplanKind};
 
 /// Prepares each expression that it meets, and stays out of nested queries.

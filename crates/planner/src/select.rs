@@ -1,12 +1,13 @@
 //! Plans a `SELECT`: what comes after its joins, up to its sort and its locks.
 
 use spatedb_error::Result;
+use spatedb_query::logic::constant;
 use spatedb_query::{
     Aggregate, Distinct, Expr, ExprKind, Grouping, RowLocking, Select, SortExpr, SortKey, SourceKind, Test, Windowing,
 };
 use spatedb_types::{Type, Value};
 
-use crate::facts::{ascending, column, columns_of, constant, is, returns_set};
+use crate::facts::{ascending, column, columns_of, is, returns_set};
 use crate::from::{Input, JoinList, Place, conjuncts};
 use crate::join::Goal;
 use crate::member::HASH_BUILD_COST;

@@ -2,11 +2,12 @@
 //!
 //! A constant expression that fails is left as it is, and so fails only if the statement comes to evaluate it.
 
+use spatedb_query::logic::{constant, equality, same};
 use spatedb_query::{Call, Callee, CastMethod, Expr, ExprKind, Quantifier};
 use spatedb_types::{Args, Body, CastContext, FunctionId, Type, Value, Volatility, apply_modifier};
 
 use crate::Planner;
-use crate::facts::{column, constant, equality, same};
+use crate::facts::column;
 
 impl Planner<'_> {
     pub(crate) fn simplify(&self, expr: &mut Expr) {

@@ -15,6 +15,7 @@
 
 pub mod collation;
 mod expr;
+pub mod logic;
 mod modify;
 mod select;
 mod walk;

@@ -3,7 +3,8 @@
 use spatedb_catalog::{Index, IndexKey};
 use spatedb_error::Result;
 use spatedb_parser::ast;
-use spatedb_query::{Callee, ConflictUpdate, Expr, ExprKind, Oid, OnConflict, SourceId, Test};
+use spatedb_query::logic::implies;
+use spatedb_query::{ConflictUpdate, Expr, Oid, OnConflict, SourceId};
 
 use super::target::Target;
 use crate::bind_collation;
@@ -139,20 +140,4 @@ fn is_inferred(index: &Index, elements: &[Element], given: Option<&Expr>) -> boo
             .iter()
             .all(|key| elements.iter().any(|element| element.expr.unlabelled() == key.expr.unlabelled()))
         && index.predicate.as_ref().is_none_or(|needed| given.is_some_and(|given| implies(given, needed)))
-}
-
-/// Whether `needed` is sure to be true of a row of which `given` is.
-fn implies(given: &Expr, needed: &Expr) -> bool {
-    match (&given.kind, &needed.kind) {
-        _ if given == needed => true,
-        (_, ExprKind::And(terms)) => terms.iter().all(|term| implies(given, term)),
-        (ExprKind::Or(terms), _) => terms.iter().all(|term| implies(term, needed)),
-        (ExprKind::And(terms), _) => terms.iter().any(|term| implies(term, needed)),
-        (_, ExprKind::Or(terms)) => terms.iter().any(|term| implies(given, term)),
-        (ExprKind::Call(call), ExprKind::Is(operand, Test::NotNull)) => {
-            matches!(call.callee, Callee::Builtin(function) if function.strict)
-                && call.args.iter().any(|arg| arg.unlabelled() == operand.unlabelled())
-        }
-        _ => false,
-    }
 }

@@ -131,7 +131,9 @@ impl Compiler<'_> {
         let (mut name, mut index) = (self.expr(name)?, self.expr(index)?);
         Ok(Code::closure(move |run| {
             Ok(match (name.eval(run)?.as_str(), index.eval(run)?.as_int()) {
-                (Some(name), Some(index @ 0..64)) => Value::char(name.bytes().nth(index as usize).unwrap_or(0)),
+                (Some(name), Some(index @ 0..64)) => {
+                    Value::char(name.as_bytes().get(index as usize).copied().unwrap_or(0))
+                }
                 _ => Value::Null,
             })
         }))

@@ -1,0 +1,22 @@
+\ours
+CREATE TABLE customer (id int PRIMARY KEY, name text, region int);
+CREATE TABLE orders (id bigint PRIMARY KEY, customer int, total numeric, state text);
+CREATE INDEX ON orders (customer);
+CREATE INDEX orders_open ON orders (id) WHERE state = 'open';
+INSERT INTO customer SELECT g, 'c' || g, g % 10 FROM generate_series(1, 2000) g;
+INSERT INTO orders SELECT g, g % 2000 + 1, g % 97, CASE WHEN g % 100 = 0 THEN 'open' ELSE 'done' END FROM generate_series(1, 20000) g;
+ANALYZE;
+EXPLAIN (COSTS OFF) SELECT name FROM customer WHERE id = 5::int8;
+EXPLAIN (COSTS OFF) UPDATE orders SET total = total + 1 WHERE id BETWEEN 5 AND 9 AND total > 3;
+EXPLAIN (COSTS OFF) SELECT * FROM orders ORDER BY id DESC LIMIT 5;
+EXPLAIN (COSTS OFF) SELECT max(id) FROM orders;
+EXPLAIN (COSTS OFF) SELECT id FROM orders WHERE state = 'open' ORDER BY id LIMIT 1 FOR UPDATE SKIP LOCKED;
+EXPLAIN (COSTS OFF) SELECT * FROM orders o JOIN customer c ON c.id = o.customer WHERE c.id = 7;
+EXPLAIN (COSTS OFF) SELECT region, sum(total) FROM orders o JOIN customer c ON c.id = o.customer GROUP BY 1 ORDER BY 2;
+EXPLAIN (COSTS OFF) SELECT * FROM orders o LEFT JOIN customer c ON c.id = o.customer WHERE c.name = 'c7';
+EXPLAIN (COSTS OFF) SELECT * FROM customer c WHERE NOT EXISTS (SELECT FROM orders WHERE total = c.id);
+EXPLAIN (COSTS OFF) DELETE FROM orders WHERE id IN (SELECT id FROM orders ORDER BY id LIMIT 10);
+EXPLAIN (COSTS OFF) SELECT * FROM (SELECT customer, count(*) FROM orders GROUP BY 1) s WHERE customer = 3;
+EXPLAIN (COSTS OFF) SELECT (SELECT count(*) FROM orders WHERE customer = c.id) FROM customer c WHERE id < 3;
+EXPLAIN (ANALYZE, COSTS OFF, TIMING OFF, SUMMARY OFF) SELECT * FROM customer c JOIN orders o ON o.customer = c.id WHERE c.id IN (1, 2);
+EXPLAIN (COSTS OFF, FORMAT JSON) SELECT * FROM customer WHERE id = 1;
