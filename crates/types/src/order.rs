@@ -228,7 +228,13 @@ pub fn declare(b: &mut Builder) {
     for (test, symbol, comparison, body) in operators!(compare_records) {
         b.function(&format!("record_{test}(record, record) -> bool"), body).operator(symbol).comparison(comparison);
     }
-    for (t, count) in [("xid", 2), ("cid", 1), ("aclitem", 1)] {
+    // Text always sorts by bytes, so the operators that ignore the collation are the plain ones.
+for t in ["text", "bpchar"] {
+for (&(test, _, comparison, body), symbol) in OPERATORS[2..].iter().zip(["~<~", "~<=~", "~>~", "~>=~"]) {
+b.function(&format!("{t}_pattern_{test}({t}, {t}) -> bool"), body).operator(symbol).comparison(comparison);
+}
+}
+for (t, count) in [("xid", 2), ("cid", 1), ("aclitem", 1)] {
         for &(test, symbol, comparison, body) in &OPERATORS[..count] {
             b.function(&format!("{t}{test}({t}, {t}) -> bool"), body).operator(symbol).comparison(comparison);
         }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use spatedb_error::{Error, Result};
 
-use super::{Array, Dimension, MAX_DIMENSIONS, check_dimension_count, count_elements};
+use super::{Array, Dimension, MAX_DIMENSIONS, check_dimension_count, check_element_count, count_elements};
 use crate::errors::{bail, error};
 use crate::io::{read_binary_item, read_text_or_null, write_binary_item};
 use crate::scan::{self, Append, Wire};
@@ -127,7 +127,8 @@ impl<'a> Parser<'a> {
                 if *self.depth.get_or_insert(level + 1) != level + 1 {
                     return Err(self.malformed(UNEVEN));
                 }
-                self.elements.push(read_text_or_null(item.as_deref(), self.element, self.cx)?);
+                check_element_count(self.elements.len())?;
+self.elements.push(read_text_or_null(item.as_deref(), self.element, self.cx)?);
             }
             count += 1;
         }

@@ -64,6 +64,11 @@ pub(crate) fn check_dimension_count(count: usize) -> Result<()> {
     Ok(())
 }
 
+/// Refuses a list that would take too much memory, before it is built.
+pub(crate) fn check_element_count(count: usize) -> Result<()> {
+    if count > MAX_ELEMENTS { Err(too_large()) } else { Ok(()) }
+}
+
 /// Checks a shape against the limits, and counts its elements.
 fn count_elements(dimensions: &[Dimension]) -> Result<usize> {
     check_dimension_count(dimensions.len())?;

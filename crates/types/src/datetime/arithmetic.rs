@@ -74,10 +74,11 @@ fn plus(a: &Args, index: usize, interval: Interval) -> Result<Value> {
 }
 
 fn minus(a: &Args) -> Result<Value> {
-    if matches!(a[0], Value::Time(_) | Value::TimeTz(..)) && !a.interval(1).is_finite() {
-        bail!(DATETIME_VALUE_OUT_OF_RANGE, "cannot subtract infinite interval from time");
-    }
-    plus(a, 0, a.interval(1).negate()?)
+    match (&a[0], a.interval(1)) {
+(Value::Time(_) | Value::TimeTz(..), interval) if interval.is_finite() => plus(a, 0, Interval::from_micros(-(interval.micros % DAY))),
+(Value::Time(_) | Value::TimeTz(..), _) => bail!(DATETIME_VALUE_OUT_OF_RANGE, "cannot subtract infinite interval from time"),
+(_, interval) => plus(a, 0, interval.negate()?),
+}
 }
 
 fn date_and_time(date: i32, time: &Value) -> Result<Value> {

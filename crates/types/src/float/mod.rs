@@ -1,9 +1,11 @@
 //! `real` and `double precision`: their text forms, arithmetic and casts.
 
+mod digits;
 mod math;
 
 use spatedb_error::{Error, Result};
 
+use self::digits::Digits;
 use crate::errors::{bail, division_by_zero, error, invalid_syntax};
 use crate::scan::{self, Append};
 use crate::{Args, Builder, CastContext, Kind, Type, Value, integer};
@@ -44,44 +46,9 @@ pub fn write(value: f64, kind: Kind, extra_digits: i32, out: &mut Vec<u8>) {
         _ if value == 0.0 => out.push(b'0'),
         _ if extra_digits <= 0 => {
             let digits = (digits + extra_digits).max(1);
-            lay_out(&format!("{value:.*e}", digits as usize - 1), digits, out);
+            Digits::rounded(value, digits as usize).write(digits, out);
         }
-        Kind::Float4 => lay_out(ryu::Buffer::new().format_finite(value as f32), digits, out),
-        _ => lay_out(ryu::Buffer::new().format_finite(value), digits, out),
-    }
-}
-
-/// Rewrites a positive number, using an exponent if that would be below -4 or at least `limit`.
-fn lay_out(number: &str, limit: i32, out: &mut Vec<u8>) {
-    let (mantissa, exponent) = number.split_once('e').unwrap_or((number, "0"));
-    let mut buffer = [0; 32];
-    let (mut count, mut exponent) = (0, exponent.parse::<i32>().unwrap_or(0));
-    exponent += mantissa.find('.').unwrap_or(mantissa.len()) as i32 - 1;
-    for digit in mantissa.bytes().filter(u8::is_ascii_digit) {
-        if count == 0 && digit == b'0' {
-            exponent -= 1;
-        } else {
-            buffer[count] = digit;
-            count += 1;
-        }
-    }
-    let digits = &buffer[..count - buffer[..count].iter().rev().take_while(|&&digit| digit == b'0').count()];
-    let scientific = !(-4..limit).contains(&exponent);
-    let whole = if scientific { 1 } else { exponent + 1 };
-    if whole <= 0 {
-        out.text(&"0.000"[..(2 - whole) as usize]);
-        return out.extend_from_slice(digits);
-    }
-    let (before, after) = digits.split_at(digits.len().min(whole as usize));
-    out.extend_from_slice(before);
-    out.resize(out.len() + whole as usize - before.len(), b'0');
-    if !after.is_empty() {
-        out.push(b'.');
-        out.extend_from_slice(after);
-    }
-    if scientific {
-        out.text(if exponent < 0 { "e-" } else { "e+" });
-        out.padded(exponent.unsigned_abs().into(), 2);
+        _ => Digits::shortest(value, kind).write(digits, out),
     }
 }
 

@@ -5,6 +5,7 @@ use spatedb_error::Result;
 use super::access::parse_index;
 use super::node::{Node, position};
 use super::{Json, MAX_DEPTH};
+use crate::array::check_element_count;
 use crate::errors::{bail, error, too_deep};
 use crate::{Args, Builder, Value};
 
@@ -56,7 +57,8 @@ fn concatenate(a: &Args) -> Result<Value> {
         Json::Array(items) => items,
         other => std::slice::from_ref(other),
     };
-    checked(match (a.json(0), a.json(1)) {
+    check_element_count(items(0).len() + items(1).len())?;
+checked(match (a.json(0), a.json(1)) {
         (Json::Object(first), Json::Object(second)) => Json::object([&first[..], second].concat()),
         _ => Json::Array([items(0), items(1)].concat().into()),
     })
@@ -104,7 +106,10 @@ fn edit(a: &Args, change: Change) -> Result<Value> {
         bail!(ARRAY_SUBSCRIPT_ERROR, "wrong number of array subscripts");
     }
     let json = container(a.json(0), if let Change::Delete = change { "delete path in" } else { "set path in" })?;
-    checked(Edit { path: a.array(1).elements(), change }.apply(json, 0)?)
+    if matches!(json, Json::Array(items) if items.is_empty()) && matches!(change, Change::Delete | Change::Set { create: false, .. }) {
+return Ok(a[0].clone());
+}
+checked(Edit { path: a.array(1).elements(), change }.apply(json, 0)?)
 }
 
 /// `SET column[a][b] = value`.

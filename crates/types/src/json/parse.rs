@@ -3,6 +3,7 @@
 use spatedb_error::{Error, Result};
 
 use super::{Json, MAX_DEPTH};
+use crate::array::check_element_count;
 use crate::errors::{error, too_deep};
 use crate::{Numeric, Text, scan};
 
@@ -30,6 +31,8 @@ struct Parser<'a> {
     start: usize,
     end: usize,
     purpose: Purpose,
+/// How many have been built.
+values: usize,
 }
 
 fn invalid(detail: impl Into<String>) -> Error {
@@ -42,7 +45,7 @@ fn is_word_byte(byte: &u8) -> bool {
 
 impl<'a> Parser<'a> {
     fn new(text: &'a str, purpose: Purpose) -> Self {
-        Self { text, start: 0, end: 0, purpose }
+        Self { text, start: 0, end: 0, purpose, values: 0 }
     }
 
     fn document(mut self) -> Result<Json> {
@@ -135,8 +138,10 @@ impl<'a> Parser<'a> {
     }
 
     fn value(&mut self, depth: usize) -> Result<Json> {
-        let token = self.token();
-        let json = match token.bytes().next() {
+        self.values += usize::from(self.purpose == Purpose::Build);
+check_element_count(self.values)?;
+let token = self.token();
+let json = match token.bytes().next() {
             Some(b'[' | b'{') if depth >= MAX_DEPTH => return Err(too_deep()),
             Some(b'[') => self.array(depth + 1)?,
             Some(b'{') => self.object(depth + 1)?,

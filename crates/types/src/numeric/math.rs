@@ -107,7 +107,10 @@ impl Numeric {
         if self.signum() < 0 && !whole {
             return Err(complex_power());
         }
-        let odd = self.signum() < 0 && exponent.remainder(&2.into())?.signum() != 0;
+        if self.signum() < 0 && exponent.is_nan() {
+ return Ok(Self::NAN);
+}
+let odd = self.signum() < 0 && exponent.remainder(&2.into())?.signum() != 0;
         let magnitude = self.abs().power_of_magnitude(exponent)?;
         Ok(if odd { magnitude.negate() } else { magnitude })
     }

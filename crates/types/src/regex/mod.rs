@@ -8,6 +8,7 @@ use std::rc::Rc;
 
 use spatedb_error::{Error, Result};
 
+use crate::array::check_element_count;
 use crate::errors::{bail, check_length, error};
 use crate::text::{byte_offset, escape_character};
 use crate::{Args, Builder, Value, rows};
@@ -147,7 +148,8 @@ fn split(a: &Args, name: &str) -> Result<Vec<Value>> {
     let (text, mut parts, mut done) = (a.text(0), Vec::new(), 0);
     for found in single(a, 2, name)?.matches(text, 0) {
         if let Some(span) = found?.swap_remove(0).filter(|span| span.start < text.len() && span.end > done) {
-            parts.push(text[done..span.start].into());
+            check_element_count(parts.len() + 2)?;
+parts.push(text[done..span.start].into());
             done = span.end;
         }
     }

@@ -321,7 +321,8 @@ impl Parts {
             )
             .hint("Use the 24-hour clock, or give an hour between 1 and 12."));
         }
-        if self.day_of_year != 0 && self.year == 0 && self.century == 0 && self.bc == 0 {
+        let counts_from_new_year = self.day_of_year != 0 || (self.week_of_year != 0 && self.iso == Some(false));
+if counts_from_new_year && [self.year, self.century, self.bc, self.julian] == [0; 4] {
             bail!(INVALID_DATETIME_FORMAT, "cannot calculate day of year without year information");
         }
         Ok(self)

@@ -28,7 +28,7 @@ pub enum Node {
     Literal(char),
 }
 
-const KEYWORDS: [(&str, Node); 19] = [
+const KEYWORDS: [(&str, Node); 20] = [
     ("9", Node::Nine),
     ("0", Node::Zero),
     (".", Node::Point),
@@ -48,6 +48,7 @@ const KEYWORDS: [(&str, Node); 19] = [
     ("V", Node::Shift),
     ("EEEE", Node::Exponent),
     ("B", Node::Ignored),
+("C", Node::Ignored),
 ];
 
 #[derive(Default)]

@@ -5,6 +5,7 @@ use std::ops::Range;
 use spatedb_error::Result;
 
 use super::{byte_offset, cast_to_text, overlay_ranges, substring_range};
+use crate::array::check_element_count;
 use crate::errors::{bail, check_length};
 use crate::order::unpadded;
 use crate::registry::rows;
@@ -73,9 +74,9 @@ fn declare_cutting(b: &mut Builder) {
         b.function(&format!("rtrim(text{more}) -> text"), |a| Ok(a.text(0).trim_end_matches(trimmed(a)).into()));
         b.function(&format!("lpad(text, int4{more}) -> text"), |a| pad(a).and_then(|(text, fill)| join(&[&fill, text])));
         b.function(&format!("rpad(text, int4{more}) -> text"), |a| pad(a).and_then(|(text, fill)| join(&[text, &fill])));
-        b.function(&format!("string_to_array(text, text{more}) -> text[]"), |a| Ok(split(a).map(Value::array).into()))
+        b.function(&format!("string_to_array(text, text{more}) -> text[]"), |a| Ok(split(a)?.map(Value::array).into()))
             .takes_nulls();
-        b.set_function(&format!("string_to_table(text, text{more}) -> setof text"), |a| Ok(rows(split(a).unwrap_or_default())))
+        b.set_function(&format!("string_to_table(text, text{more}) -> setof text"), |a| Ok(rows(split(a)?.unwrap_or_default())))
             .takes_nulls();
     }
     b.function("split_part(text, text, int4) -> text", |a| {
@@ -159,11 +160,14 @@ fn split_on<'a>(text: &'a str, separator: &'a str) -> impl Iterator<Item = &'a s
 }
 
 /// A NULL separator splits the text into characters.
-fn split(a: &Args) -> Option<Vec<Value>> {
-    let (text, null) = (a[0].as_str()?, a.get(2).and_then(Value::as_str));
-    let value = |part: &str| if Some(part) == null { Value::Null } else { part.into() };
-    Some(match a[1].as_str() {
-        Some(separator) if !text.is_empty() => split_on(text, separator).map(value).collect(),
-        _ => text.split_inclusive(|_| true).map(value).collect(),
-    })
+fn split(a: &Args) -> Result<Option<Vec<Value>>> {
+    let (Some(text), null) = (a[0].as_str(), a.get(2).and_then(Value::as_str)) else { return Ok(None) };
+    let value = |(index, part): (usize, &str)| {
+        check_element_count(index + 1).map(|()| if Some(part) == null { Value::Null } else { part.into() })
+    };
+    let parts: Result<_> = match a[1].as_str() {
+        Some(separator) if !text.is_empty() => split_on(text, separator).enumerate().map(value).collect(),
+        _ => text.split_inclusive(|_| true).enumerate().map(value).collect(),
+    };
+    parts.map(Some)
 }
