@@ -130,6 +130,10 @@ impl Client for Wire {
     fn notification(&mut self, sender: u32, channel: &str, payload: &str) {
         self.output.notification(sender, channel, payload);
     }
+
+    fn copy(&mut self) -> &mut dyn CopyClient {
+        self
+    }
 }
 
 impl CopyClient for Wire {

@@ -9,7 +9,7 @@ use spatedb_types::{Category, Context, Kind, Oid, Type, Value};
 use spatedb_types::Encoding;
 
 /// The other end of a connection.
-pub trait Client: spatedb_copy::Client {
+pub trait Client {
     fn describe(&mut self, columns: &[Column], formats: Formats<'_>);
 
     fn row(&mut self, row: &Row<'_>) -> Result<()>;
@@ -30,6 +30,9 @@ pub trait Client: spatedb_copy::Client {
     fn set_encoding(&mut self, encoding: Encoding);
 
     fn notification(&mut self, sender: u32, channel: &str, payload: &str);
+
+    /// The same client, as the other end of a COPY.
+    fn copy(&mut self) -> &mut dyn spatedb_copy::Client;
 }
 
 /// An error, with the character of the statement that it points at, counted from one.

@@ -15,13 +15,13 @@ impl Connection {
     pub(crate) fn run_copy_from(&mut self, statement: &ast::CopyFrom, client: &mut dyn Client) -> Result<u64> {
         self.begin_query()?;
         self.catalog.refresh(&self.engine);
-        spatedb_copy::copy_from(self, client, statement)
+        spatedb_copy::copy_from(self, client.copy(), statement)
     }
 
     pub(crate) fn run_copy_to(&mut self, statement: &ast::CopyTo, client: &mut dyn Client) -> Result<u64> {
         self.begin_query()?;
         self.catalog.refresh(&self.engine);
-        spatedb_copy::copy_to(self, client, statement)
+        spatedb_copy::copy_to(self, client.copy(), statement)
     }
 }
 

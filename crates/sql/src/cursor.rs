@@ -154,6 +154,12 @@ impl Connection {
         RowStore::new(self.engine.engine(), width, self.effective.work_mem_bytes)
     }
 
+    fn cursor_over(&self, source: Rows) -> Cursor {
+        let (columns, passed) = (Rc::clone(&source.columns), self.row_store(source.columns.len()));
+        let (source, scroll) = (Some(source), Scroll::Never);
+        Cursor { columns, binary: false, hold: false, scroll, source, exhausted: false, passed, position: 0 }
+    }
+
     /// `statement` is the one that holds `declaration`.
     pub(crate) fn declare_cursor(
         &mut self,
@@ -182,17 +188,7 @@ impl Connection {
         let mut portal = self.portals.open(name, shown, self.statement_time())?;
         let planned = self.plan(resolved, invocation.arguments)?;
         if let Outcome::Rows(source) = self.run_plan(planned, invocation.arguments)? {
-            let (columns, passed) = (Rc::clone(&source.columns), self.row_store(source.columns.len()));
-            let cursor = Cursor {
-                columns,
-                binary: *binary,
-                hold: *hold,
-                scroll,
-                source: Some(source),
-                exhausted: false,
-                passed,
-                position: 0,
-            };
+            let cursor = Cursor { binary: *binary, hold: *hold, scroll, ..self.cursor_over(source) };
             portal.state = State::Cursor(Box::new(cursor));
             portal.formats.extend(binary.then(|| Format::Binary.code()));
         }
@@ -203,10 +199,15 @@ impl Connection {
     /// Lends out the named cursor. One that fails cannot be used again.
     fn with_cursor<T>(&mut self, name: &str, work: impl FnOnce(&mut Self, &mut Cursor) -> Result<T>) -> Result<T> {
         let mut portal = self.portals.take(name).ok_or_else(|| no_cursor(name))?;
+        // Drivers use MOVE on portals that they opened through the protocol.
+        portal.state = match portal.state {
+            State::Sending(rows) => State::Cursor(Box::new(self.cursor_over(rows))),
+            other => other,
+        };
         let outcome = match &mut portal.state {
             State::Cursor(cursor) => work(self, cursor).inspect_err(|_| portal.state = State::Spent),
             State::Spent => Err(cannot_run(name)),
-            _ => Err(Error::unsupported("FETCH from a portal that was not declared as a cursor")),
+            _ => Err(Error::unsupported("FETCH from a portal that has no rows to give")),
         };
         self.portals.put(name, portal);
         outcome
@@ -224,7 +225,8 @@ impl Connection {
     }
 
     pub(crate) fn cursor_columns(&self, name: &str) -> Option<Rc<[Column]>> {
-        self.portals.get(name)?.cursor().map(|cursor| Rc::clone(&cursor.columns))
+        let portal = self.portals.get(name)?;
+        portal.cursor().map(|cursor| &cursor.columns).or(portal.statement.columns.as_ref()).cloned()
     }
 
     /// `None` means all.

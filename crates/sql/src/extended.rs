@@ -222,10 +222,6 @@ impl Connection {
         let outcome = match std::mem::replace(&mut portal.state, State::Spent) {
             State::Ready => self.run_prepared(&portal.statement, &portal.arguments, client)?,
             State::Sending(rows) => Outcome::Rows(rows),
-            State::Drained(tag) => {
-                portal.state = State::Drained(tag.clone());
-                Outcome::Done(tag)
-            }
             State::Cursor(mut cursor) => {
                 let mut rows = cursor.fetch(
                     self,
@@ -241,7 +237,10 @@ impl Connection {
             Outcome::Done(tag) => Ok(Some(tag)),
             Outcome::Rows(mut rows) => {
                 let tag = self.send_rows(&mut rows, Formats(&portal.formats), limit, client)?;
-                portal.state = if tag.is_some() { State::Drained(rows.tag(0)) } else { State::Sending(rows) };
+                if tag.is_some() {
+                    rows.drain();
+                }
+                portal.state = State::Sending(rows);
                 Ok(tag)
             }
         }

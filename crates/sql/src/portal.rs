@@ -8,7 +8,6 @@ use foldhash::HashMap;
 use spatedb_error::{Error, Result, SqlState};
 use spatedb_types::{Oid, Value};
 
-use crate::client::CommandTag;
 use crate::cursor::Cursor;
 use crate::prepared::Prepared;
 use crate::rows::Rows;
@@ -26,8 +25,6 @@ pub struct Portal {
 pub enum State {
     Ready,
     Sending(Rows),
-    /// Running it again gives no rows and this tag.
-    Drained(CommandTag),
     /// It cannot be run again.
     Spent,
     Cursor(Box<Cursor>),

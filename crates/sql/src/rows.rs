@@ -26,6 +26,7 @@ pub struct Rows {
 
 enum Source {
     Running(Running),
+    Drained,
     Stored { store: Box<RowStore>, next: u64 },
     Listed { rows: std::vec::IntoIter<Vec<Value>>, current: Vec<Value> },
 }
@@ -55,6 +56,13 @@ impl Rows {
         }
     }
 
+    /// Lets go of the plan and its snapshot, once every row has been sent.
+    pub fn drain(&mut self) {
+        if !matches!(self.source, Source::Listed { .. }) {
+            self.source = Source::Drained;
+        }
+    }
+
     pub fn next(&mut self, connection: &mut Connection) -> Result<Option<&[Value]>> {
         self.source.next(connection)
     }
@@ -65,6 +73,7 @@ impl Source {
     fn next(&mut self, connection: &mut Connection) -> Result<Option<&[Value]>> {
         match self {
             Self::Running(running) => running.execution().next(connection),
+            Self::Drained => Ok(None),
             Self::Stored { store, next } => {
                 connection.engine.check_interrupts()?;
                 *next += 1;

@@ -1,5 +1,6 @@
 //! Runs the scripts in `tests/sql` over the wire, against SpateDB or PostgreSQL. `tests/README.md` has the format.
 
+mod hot_path;
 mod player;
 mod script;
 mod transcript;
@@ -21,8 +22,9 @@ fn main() {
     let mut paths: Vec<_> = entries.map(|entry| entry.expect("the directory is readable").path()).collect();
     paths.retain(|path| path.extension().is_some_and(|extension| extension == "sql"));
     paths.sort();
-    let trials = paths.into_iter().map(|path| Trial::test(name_of(&path), move || check(&path))).collect();
-    libtest_mimic::run(&Arguments::from_args(), trials).exit();
+    let trials = paths.into_iter().map(|path| Trial::test(name_of(&path), move || check(&path)));
+    let trials = trials.chain([Trial::test("hot_path", hot_path::check)]);
+    libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit();
 }
 
 fn name_of(path: &Path) -> String {
@@ -41,10 +43,14 @@ fn check(path: &Path) -> Result<(), Failed> {
     }
 }
 
-fn play_on_new_server(name: &str, script: &str) -> Result<String, Failed> {
+fn new_cluster() -> spatedb_error::Result<Cluster> {
     let mut configuration = Configuration::new("/data".into(), None);
     configuration.set("shared_buffers", "32MB")?;
-    let cluster = Cluster::open(Arc::new(SimDisk::new(0)), configuration)?;
+    Cluster::open(Arc::new(SimDisk::new(0)), configuration)
+}
+
+fn play_on_new_server(name: &str, script: &str) -> Result<String, Failed> {
+    let cluster = new_cluster()?;
     let listener = Listener::bind(0)?;
     let address = (Ipv4Addr::LOCALHOST, listener.port()).into();
     listener.serve(Server { cluster: cluster.clone(), on_idle: || {} })?;
