@@ -169,6 +169,14 @@ impl Catalog {
         }
     }
 
+    /// The relation whose columns are the fields of a composite type, or of a domain over one.
+    pub fn row_relation(&self, ty: Type) -> Option<&Arc<Relation>> {
+        match self.user_type(ty.base().oid())?.kind {
+            TypeKind::Composite { relation } => self.relation(relation),
+            _ => None,
+        }
+    }
+
     /// A type by its OID, built in or not.
     pub fn type_of(&self, oid: Oid) -> Option<Type> {
         self.user_type(oid).map(|user| user.ty).or_else(|| Type::from_oid(oid))

@@ -39,7 +39,7 @@ pub use write::column_default;
 pub fn plan(mut query: Query, catalog: &Catalog, context: &dyn Context, parameters: &[Value]) -> Result<Plan> {
     let writes = query.writes();
     let mut planner = Planner::new(catalog, context, parameters);
-    planner.whole_rows = whole_row::expand_in_query(&mut query);
+    planner.whole_rows = whole_row::expand_in_query(&mut query, catalog);
     let rows = planner.query(query, f64::INFINITY)?;
     Ok(Plan { rows, subplans: planner.subplans, writes, prefers_literals: planner.prefers_literals })
 }

@@ -170,7 +170,7 @@ impl Planner<'_> {
 fn pass_column_definitions(functions: &mut [TableFunction], mut columns: &[SourceColumn]) {
     for function in functions {
         let own;
-        (own, columns) = columns.split_at(function.fields.unwrap_or(1));
+        (own, columns) = columns.split_at(function.fields.as_ref().map_or(1, Vec::len));
         if let ExprKind::Call(call) = &mut function.expr.kind
             && function.column_definitions
             && matches!(call.callee, Callee::Builtin(_))

@@ -2,13 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use spatedb_catalog::Catalog;
 use spatedb_query::{Action, Body, Case, Expr, ExprKind, OnConflict, Query, Source, SourceColumn, SourceId, Visitor};
 use spatedb_types::Type;
 
 use crate::PRESENT;
 
 /// Returns the sources that had such references.
-pub(crate) fn expand_in_query(query: &mut Query) -> BTreeSet<SourceId> {
+pub(crate) fn expand_in_query(query: &mut Query, catalog: &Catalog) -> BTreeSet<SourceId> {
     let mut shapes = Shapes::default();
     query.for_each_expr(|expr| {
         if let ExprKind::WholeRow(source) = expr.kind {
@@ -19,7 +20,7 @@ pub(crate) fn expand_in_query(query: &mut Query) -> BTreeSet<SourceId> {
         shapes.query(query);
         query.rewrite(|expr| {
             if let ExprKind::WholeRow(source) = expr.kind {
-                *expr = spelled_out(source, &shapes.0[&source], expr.ty);
+                *expr = spelled_out(source, &shapes.0[&source], expr.ty, catalog);
             }
         });
     }
@@ -30,10 +31,13 @@ pub(crate) fn present(source: SourceId) -> Expr {
     Expr::column(source, PRESENT.into(), Type::BOOL)
 }
 
-fn spelled_out(source: SourceId, columns: &[SourceColumn], ty: Type) -> Expr {
+fn spelled_out(source: SourceId, columns: &[SourceColumn], ty: Type, catalog: &Catalog) -> Expr {
     let live = columns.iter().enumerate().filter(|(_, column)| !column.dropped);
-    let (fields, names) =
+    let (fields, mut names): (_, Vec<_>) =
         live.map(|(index, column)| (Expr::column(source, index, column.ty), column.name.clone())).unzip();
+    // Aliases do not rename the fields of a named type.
+    let declared = catalog.row_relation(ty).into_iter().flat_map(|relation| relation.live_columns());
+    names.iter_mut().zip(declared).for_each(|(name, (_, column))| name.clone_from(&column.name));
     let row = Expr::new(ExprKind::Row { fields, names }, ty);
     let case = Case { operand: None, arms: vec![(present(source), row)], otherwise: Expr::null(ty) };
     Expr::new(ExprKind::Case(Box::new(case)), ty)

@@ -133,7 +133,7 @@ pub enum ExprKind {
         fields: Vec<Expr>,
         names: Vec<String>,
     },
-    /// A field of a composite value, by its position in that value.
+    /// A field of a row. A named type's fields are counted like a relation's columns, dropped ones included.
     Field(Box<Expr>, u16),
     /// A composite value (or a row of NULLs, if it is NULL) with one field replaced.
     SetField {

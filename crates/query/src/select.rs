@@ -130,9 +130,10 @@ pub enum SourceKind {
 pub struct TableFunction {
     /// Usually a call that returns a set. Anything else gives one row.
     pub expr: Expr,
-    /// If the values are composite, the number of columns that they are spread over.
-    pub fields: Option<usize>,
-    /// Whether the query spells those columns out, as a function returning `record` needs.
+    /// If the values are composite, the types of the columns that they are spread over.
+    pub fields: Option<Vec<Type>>,
+    /// Whether the query spells those columns out, as a function returning `record` needs. A built-in function then
+    /// has a further argument, which is not printed: a row of NULLs with those columns.
     pub column_definitions: bool,
 }
 

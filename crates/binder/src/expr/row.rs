@@ -133,9 +133,15 @@ impl Binder<'_> {
         }
     }
 
-    pub fn select_field(&mut self, row: &Expr, index: usize, ty: Type) -> Result<Expr> {
+    pub fn select_field(&mut self, row: &Expr, position: usize, ty: Type) -> Result<Expr> {
         let copy = self.copy(row)?;
-        Ok(self.leaf(ExprKind::Field(Box::new(copy), index as u16), ty, row.at))
+        Ok(self.leaf(ExprKind::Field(Box::new(copy), self.field_index(row.ty, position)), ty, row.at))
+    }
+
+    /// What a tree calls the field at this position in a value, which stays the same when other fields are dropped.
+    pub fn field_index(&self, row: Type, position: usize) -> u16 {
+        let column = self.catalog.row_relation(row).and_then(|relation| relation.live_columns().nth(position));
+        column.map_or(position as u16, |(index, _)| index)
     }
 
     pub fn composite_fields(&self, ty: Type) -> Option<Vec<Field>> {

@@ -2,7 +2,7 @@
 
 use spatedb_error::Result;
 use spatedb_parser::ast;
-use spatedb_query::{Expr, ExprKind, Oid, Source, SourceColumn, SourceId, SourceKind, TableFunction};
+use spatedb_query::{Callee, Expr, ExprKind, Oid, Source, SourceColumn, SourceId, SourceKind, TableFunction};
 use spatedb_types::{Field, Kind, Type};
 
 use super::check_column_count;
@@ -21,12 +21,15 @@ impl Binder<'_> {
         let alias = from.alias.as_ref().map(|alias| alias.name.name.as_str());
         let (mut functions, mut columns) = (Vec::new(), Vec::new());
         for call in &calls {
-            let expr = self.table_function(&call.call)?;
+            let mut expr = self.table_function(&call.call)?;
             let definitions = if from.columns.is_empty() { &call.columns } else { &from.columns };
             let name = alias.filter(|_| calls.len() == 1).or_else(|| column_name(&call.call)).unwrap_or("?column?");
             let fields = self.function_fields(&expr, definitions)?;
+            if let Some(columns) = fields.as_ref().filter(|_| !definitions.is_empty()) {
+                pass_columns(&mut expr, columns);
+            }
             functions.push(TableFunction {
-                fields: fields.as_ref().map(Vec::len),
+                fields: fields.as_ref().map(|columns| columns.iter().map(|column| column.ty).collect()),
                 column_definitions: !definitions.is_empty(),
                 expr,
             });
@@ -38,7 +41,7 @@ impl Binder<'_> {
         }
         check_column_count(columns.len())?;
         let row_type = match &functions[..] {
-            [only] if !from.with_ordinality => only.fields.map(|_| only.expr.ty.base()),
+            [only] if !from.with_ordinality => only.fields.as_ref().map(|_| only.expr.ty.base()),
             _ => Some(Type::RECORD),
         };
         let mut source = source(self.new_source(), functions, from.with_ordinality, columns);
@@ -127,6 +130,16 @@ pub(super) fn source(
 ) -> Source {
     let lateral = functions.iter().any(|function| !function.expr.free_sources().is_empty());
     Source { id, kind: SourceKind::Functions { functions, ordinality }, alias: None, columns, lateral }
+}
+
+/// Tells a built-in function that returns `record` which columns are wanted.
+fn pass_columns(expr: &mut Expr, columns: &[SourceColumn]) {
+    if let ExprKind::Call(call) = &mut expr.kind
+        && matches!(call.callee, Callee::Builtin(_))
+    {
+        let (names, fields) = columns.iter().map(|column| (column.name.clone(), Expr::null(column.ty))).unzip();
+        call.args.push(Expr::new(ExprKind::Row { fields, names }, Type::RECORD));
+    }
 }
 
 /// `unnest(a, b)` means `ROWS FROM (unnest(a), unnest(b))`.

@@ -177,7 +177,11 @@ impl Binder<'_> {
                     Expr::null(field_type)
                 };
                 let value = self.assign_part(inner, field_type, Part::Field(field), &path[1..], value)?;
-                ExprKind::SetField { row: Box::new(current), index: index as u16, value: Box::new(value) }
+                ExprKind::SetField {
+                    row: Box::new(current),
+                    index: self.field_index(ty, index),
+                    value: Box::new(value),
+                }
             }
             Some(_) if ty.kind() == Kind::Name => return Err(Error::unsupported("assigning to a part of a name")),
             Some(_) => {

@@ -130,7 +130,11 @@ impl Binder<'_> {
                 destinations.check_value_allowed(to.column)?;
             }
         }
-        assignments.retain(|assignment| !destinations.ignores(&target.table.columns[usize::from(assignment.column)]));
+        for Assignment { column, value } in &mut assignments {
+            if destinations.ignores(&target.table.columns[usize::from(*column)]) {
+                value.kind = ExprKind::Default;
+            }
+        }
         for (column, default) in &target.view_defaults {
             if assignments.iter().all(|assignment| assignment.column != *column) {
                 assignments.push(Assignment { column: *column, value: default.clone() });
@@ -143,7 +147,7 @@ impl Binder<'_> {
         let bind = |this: &mut Self| this.inserted_values(target, &insert.columns, insert.overriding, row);
         let mut assignments = self.in_clause(Clause::SingleValues, bind)?;
         if assignments.is_empty() || !self.level().set_calls.is_empty() {
-            assignments.retain(|assignment| assignment.value.kind != ExprKind::Default);
+            remove_defaults(&mut assignments);
             let columns = assigned_columns(&assignments);
             let (described, outputs) = named_outputs(named_values(target, assignments));
             return Ok((
@@ -249,12 +253,17 @@ impl Binder<'_> {
         let mut columns = Vec::new();
         let rows = self.project(query, |this, row| {
             let destinations = Destinations::new(target, &insert.columns, insert.overriding, &positions(&row))?;
-            let assignments = this.inserted_row(&destinations, row)?;
+            let mut assignments = this.inserted_row(&destinations, row)?;
+            remove_defaults(&mut assignments);
             columns = assigned_columns(&assignments);
             Ok(named_values(target, assignments))
         })?;
         Ok((columns, rows))
     }
+}
+
+pub(super) fn remove_defaults(assignments: &mut Vec<Assignment>) {
+    assignments.retain(|assignment| assignment.value.kind != ExprKind::Default);
 }
 
 fn positions(row: &[Expr]) -> Vec<Position> {

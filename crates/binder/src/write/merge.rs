@@ -2,8 +2,9 @@
 
 use spatedb_error::Result;
 use spatedb_parser::ast;
-use spatedb_query::{Action, Expr, ExprKind, Merge, MergeAction, MergeClause, MergeMatch, Query};
+use spatedb_query::{Action, Expr, Merge, MergeAction, MergeClause, MergeMatch, Query};
 
+use super::insert::remove_defaults;
 use super::target::{Command, Target};
 use crate::binder::Binder;
 use crate::clause::Clause;
@@ -55,7 +56,7 @@ impl Binder<'_> {
                 let row = values.as_deref().unwrap_or_default();
                 let mut values =
                     self.in_clause(Clause::Values, |this| this.inserted_values(target, columns, *overriding, row))?;
-                values.retain(|assignment| assignment.value.kind != ExprKind::Default);
+                remove_defaults(&mut values);
                 values.sort_by_key(|assignment| assignment.column);
                 MergeAction::Insert(values)
             }

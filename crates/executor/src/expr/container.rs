@@ -62,26 +62,39 @@ impl Compiler<'_> {
         Ok(Code::closure(move |run| Ok(Value::record(fields.clone(), eval_all(&mut values, run)?))))
     }
 
-    pub(super) fn field(&mut self, row: &Expr, position: u16) -> Result<Code> {
-        let mut row = self.expr(row)?;
+    /// Where a field is in a value of the row's type, which lacks the dropped ones.
+    fn field_position(&self, row: &Expr, index: u16) -> Result<usize> {
+        let Some(relation) = self.catalog.row_relation(row.ty) else { return Ok(index.into()) };
+        relation.live_columns().position(|(live, _)| live == index).ok_or_else(|| {
+            let message = format!("attribute {} of type {} has been dropped", index + 1, relation.name);
+            Error::new(SqlState::UNDEFINED_COLUMN, message)
+        })
+    }
+
+    pub(super) fn field(&mut self, row: &Expr, index: u16, ty: Type) -> Result<Code> {
+        let (position, mut row) = (self.field_position(row, index)?, self.expr(row)?);
         Ok(Code::closure(move |run| {
-            Ok(row
-                .eval(run)?
-                .as_record()
-                .and_then(|row| row.values.get(usize::from(position)).cloned())
-                .unwrap_or_default())
+            let row = row.eval(run)?;
+            // Anonymous rows of different shapes all have the type `record`.
+            match row.as_record().and_then(|row| row.fields.get(position).zip(row.values.get(position))) {
+                Some((field, _)) if !field.ty.base().is(ty.base()) => {
+                    Err(Error::new(SqlState::DATATYPE_MISMATCH, format!("attribute {} has wrong type", index + 1)))
+                }
+                found => Ok(found.map(|(_, value)| value.clone()).unwrap_or_default()),
+            }
         }))
     }
 
-    pub(super) fn set_field(&mut self, row: &Expr, position: u16, value: &Expr) -> Result<Code> {
+    pub(super) fn set_field(&mut self, row: &Expr, index: u16, value: &Expr) -> Result<Code> {
         let Some(UserTypeShape::Composite(fields)) = self.catalog.type_shape(row.ty.base().oid()) else {
             return Err(Error::internal("a field is assigned in a value that is not composite"));
         };
+        let position = self.field_position(row, index)?;
         let (mut row, mut value) = (self.expr(row)?, self.expr(value)?);
         Ok(Code::closure(move |run| {
             let mut values = row.eval(run)?.as_record().map_or_else(Vec::new, |row| row.values.clone());
             values.resize(fields.len(), Value::Null);
-            values[usize::from(position)] = value.eval(run)?;
+            values[position] = value.eval(run)?;
             Ok(Value::record(fields.clone(), values))
         }))
     }

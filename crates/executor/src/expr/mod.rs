@@ -189,7 +189,7 @@ impl Compiler<'_> {
             ExprKind::Least(items) => self.extreme(items, Comparison::Lt),
             ExprKind::Array { items, nested } => self.array(items, *nested),
             ExprKind::Row { fields, names } => self.row(fields, names),
-            ExprKind::Field(row, position) => self.field(row, *position),
+            ExprKind::Field(row, index) => self.field(row, *index, expr.ty),
             ExprKind::SetField { row, index, value } => self.set_field(row, *index, value),
             ExprKind::Subscript(subscript) => self.subscript(subscript),
             ExprKind::System(..) => Err(Error::unsupported("a system column in this expression")),

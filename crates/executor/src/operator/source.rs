@@ -5,7 +5,7 @@ use std::sync::Arc;
 use spatedb_error::{Error, Result, SqlState};
 use spatedb_planner::Node;
 use spatedb_query::{Cell, Expr, SourceId, TableFunction, Values};
-use spatedb_types::Value;
+use spatedb_types::{Field, Type, Value};
 
 use super::{Boxed, Operator};
 use crate::compiler::{Columns, Compiler};
@@ -78,8 +78,8 @@ impl Operator for ValuesScan {
 struct Expand {
     input: Boxed,
     columns: Columns,
-    /// Each with the number of columns that its values are spread over, if they are rows.
-    calls: Vec<(SetCall, Option<usize>)>,
+    /// Each with the types of the columns that its values are spread over, if they are rows.
+    calls: Vec<(SetCall, Option<Vec<Type>>)>,
     /// Of the last row, within those of its input row. `None` between input rows.
     ordinal: Option<i64>,
     row: Vec<Value>,
@@ -92,23 +92,35 @@ impl Expand {
         for (call, fields) in &mut self.calls {
             let value = call.next()?;
             found |= value.is_some();
-            match (*fields, value) {
+            match (fields, value) {
                 (None, value) => self.row.push(value.unwrap_or_default()),
-                (Some(count), Some(Value::Record(record))) if record.values.len() != count => {
-                    return Err(wrong_width(record.values.len(), count));
+                (Some(types), Some(Value::Record(record))) => {
+                    check_shape(&record.fields, types)?;
+                    self.row.extend_from_slice(&record.values);
                 }
-                (Some(_), Some(Value::Record(record))) => self.row.extend_from_slice(&record.values),
-                (Some(count), _) => self.row.resize(self.row.len() + count, Value::Null),
+                (Some(types), _) => self.row.resize(self.row.len() + types.len(), Value::Null),
             }
         }
         Ok(found)
     }
 }
 
-fn wrong_width(returned: usize, expected: usize) -> Error {
-    let noun = if returned == 1 { "attribute" } else { "attributes" };
-    Error::new(SqlState::DATATYPE_MISMATCH, "function return row and query-specified return row do not match")
-        .detail(format!("Returned row contains {returned} {noun}, but query expects {expected}."))
+fn check_shape(returned: &[Field], expected: &[Type]) -> Result<()> {
+    let detail = match returned.iter().zip(expected).position(|(field, &ty)| !field.ty.base().is(ty.base())) {
+        _ if returned.len() != expected.len() => {
+            let noun = if returned.len() == 1 { "attribute" } else { "attributes" };
+            format!("Returned row contains {} {noun}, but query expects {}.", returned.len(), expected.len())
+        }
+        Some(index) => format!(
+            "Returned type {} at ordinal position {}, but query expects {}.",
+            returned[index].ty,
+            index + 1,
+            expected[index]
+        ),
+        None => return Ok(()),
+    };
+    Err(Error::new(SqlState::DATATYPE_MISMATCH, "function return row and query-specified return row do not match")
+        .detail(detail))
 }
 
 impl Operator for Expand {
@@ -156,7 +168,7 @@ impl Compiler<'_> {
     /// The row number always follows the functions' columns, and is read only `WITH ORDINALITY`.
     pub(super) fn functions(&mut self, source: SourceId, functions: &[TableFunction]) -> Result<Boxed> {
         let columns = self.take(source);
-        let calls = functions.iter().map(|function| Ok((self.set_call(&function.expr)?, function.fields)));
+        let calls = functions.iter().map(|function| Ok((self.set_call(&function.expr)?, function.fields.clone())));
         Ok(Box::new(Expand {
             calls: calls.collect::<Result<_>>()?,
             input: unit(),

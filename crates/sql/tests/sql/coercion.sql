@@ -82,3 +82,9 @@ insert into t (i) values (1, 2);
 insert into t (i, v) values (1);
 insert into t (nope) values (1);
 select * from t;
+
+create table counted (id int generated always as identity, n int);
+insert into counted (id) values (default), (5);
+insert into counted (id) overriding user value values (8), (9) returning *;
+insert into counted overriding user value select 8, 1 returning *;
+insert into counted overriding system value values (8, 2) returning *;

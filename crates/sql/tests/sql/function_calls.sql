@@ -39,3 +39,19 @@ create function wrong() returns int language sql as $$ select true $$;
 create function wrong() returns int language sql as $$ select 1, 2 $$;
 create function wrong() returns person language sql as $$ select 1 $$;
 create function wrong() returns int language sql as $$ delete from person $$;
+
+-- A row's shape is checked where its type does not tell it, and a stored field outlives those before it.
+select * from jsonb_to_recordset('[{"n": 1, "s": "x"}]') as (n int, s text);
+create view parsed as select * from jsonb_to_record('{"n": 1}') as p(n int);
+select pg_get_viewdef('parsed');
+select s + 1 from unnest(array[(1, 'a'::text)]) as (n int, s int);
+select * from unnest(array[(1, 'a'::text)]) as (n int);
+select to_jsonb(p) from person p(number) where number = 1;
+create table wide (a text, b int, c int);
+insert into wide values ('x', 2, 3);
+create view middle as select (w).b from (select wide as w from wide) s;
+alter table wide drop column a;
+select * from middle;
+select pg_get_viewdef('middle');
+select (w).b, (w).c, (w).* from (select wide as w from wide) s;
+select * from unnest(array(select wide from wide));

@@ -19,7 +19,10 @@ impl<'a> Printer<'a> {
             (syntax, Callee::Builtin(function)) => {
                 let last = function.signature.parameters.last();
                 let packed = function.signature.variadic && last.is_some_and(|parameter| !parameter.ty.is(Type::ANY));
-                let args = self.without_defaults(&function.signature, &call.args);
+                // A column definition list is passed as a further argument.
+                let declared = call.args.get(..function.signature.parameters.len());
+                let args = declared.filter(|_| !function.signature.variadic).unwrap_or(&call.args);
+                let args = self.without_defaults(&function.signature, args);
                 self.name(&function.name).arguments(args, packed || matches!(syntax, Syntax::Variadic));
             }
             (_, Callee::User(oid)) => {

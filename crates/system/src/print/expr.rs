@@ -4,7 +4,7 @@ use spatedb_query::{
     Call, Callee, Case, Cast, CastMethod, ColumnRef, ExprKind, Indexes, Quantifier, Subquery, SubqueryKind, Subscript,
     Syntax, Test, collation,
 };
-use spatedb_types::{Type, UserTypeShape, Value, to_text};
+use spatedb_types::{Type, Value, to_text};
 
 use super::query::Labels;
 use super::*;
@@ -329,8 +329,8 @@ impl<'a> Printer<'a> {
     }
 
     fn field_name(&self, row: &Expr, index: usize) -> Option<String> {
-        if let Some(UserTypeShape::Composite(fields)) = self.scope.catalog.type_shape(row.ty.base().oid()) {
-            return fields.get(index).map(|field| field.name.clone());
+        if let Some(relation) = self.scope.catalog.row_relation(row.ty) {
+            return relation.columns.get(index).map(|column| column.name.clone());
         }
         match &row.kind {
             ExprKind::Row { names, .. } => names.get(index).cloned(),

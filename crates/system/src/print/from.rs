@@ -150,7 +150,7 @@ impl<'a> Printer<'a> {
         let rows_from = functions.len() > 1 || functions.iter().any(|function| function.column_definitions);
         self.push_if(rows_from, "ROWS FROM(").list(functions, |p, function| {
             p.windowless(&function.expr);
-            let own = columns.split_off(..function.fields.unwrap_or(1)).unwrap_or_default();
+            let own = columns.split_off(..function.fields.as_ref().map_or(1, Vec::len)).unwrap_or_default();
             if function.column_definitions {
                 p.push(" AS ").column_definitions(own);
             }

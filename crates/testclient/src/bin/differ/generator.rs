@@ -57,6 +57,11 @@ const STATEMENT: &[&str] = &[
     "SELECT {i}, count(*), sum({i}), count(DISTINCT {t}), max({d}) FILTER (WHERE {b}) FROM {from} WHERE {b} GROUP BY 1",
     "SELECT {min|max}({i}), round(avg({n}), 3) FROM {from} WHERE {b} HAVING count(*) >= {0|2}",
     "SELECT {i}, {rank|dense_rank}() OVER w, sum({i}) OVER w FROM {from} WINDOW w AS (PARTITION BY {b} ORDER BY {i})",
+    "SELECT {i}, {min|max|count}({i}) OVER (ORDER BY {i} {|DESC} {RANGE|GROUPS} BETWEEN {0|1|3} PRECEDING AND {0|2} FOLLOWING \
+     {|EXCLUDE GROUP}) FROM {from}",
+    "SELECT x, y, grouping(x, y), count(*) FROM (SELECT {i} AS x, {t} AS y FROM {from}) s GROUP BY {ROLLUP|CUBE} (x, y)",
+    "WITH w AS {|MATERIALIZED|NOT MATERIALIZED} (SELECT {i} AS x FROM {from} WHERE {b}) \
+     SELECT p.x, count(q.x) FROM w p LEFT JOIN (SELECT DISTINCT x FROM w) q ON p.x {=|<} q.x GROUP BY 1",
 ];
 
 const WRITE: &[&str] = &[
