@@ -33,7 +33,7 @@ fn converse(wire: &mut Wire, server: &Server) {
         Ok(None) => return,
         Err(error) => return say_goodbye(wire, &error),
     };
-    let mut conversation = Conversation { wire, sql: &mut sql, server, skipping: false, flush_wanted: true };
+    let mut conversation = Conversation { wire, sql: &mut sql, server, skipping: false };
     let outcome = conversation.run();
     // Locks go first, since this client may never read. The connection goes last, since shutdown waits for it.
     sql.abandon();
@@ -76,13 +76,12 @@ struct Conversation<'a> {
     server: &'a Server,
     /// After an error in the extended protocol, everything up to the next Sync is dropped.
     skipping: bool,
-    /// The client is waiting for the replies so far. They go out when its requests run dry.
-    flush_wanted: bool,
 }
 
 impl Conversation<'_> {
     fn run(&mut self) -> Result<()> {
         let mut body = Vec::new();
+        self.wire.flush()?;
         loop {
             let Some(kind) = self.wire.input.next_message()? else {
                 self.await_request(&mut body)?;
@@ -90,25 +89,23 @@ impl Conversation<'_> {
                 continue;
             };
             match kind {
-                b'X' => return self.wire.flush(),
+                b'X' => return Ok(()),
                 // The tail of a COPY that has already failed.
                 b'd' | b'c' | b'f' => continue,
                 b'S' => self.skipping = false,
                 _ if self.skipping => continue,
                 _ => {}
             }
-            if !self.wire.input.has_whole_body() {
-                self.flush_if_wanted()?;
-            }
             self.wire.read_body(&mut body)?;
             self.answer(kind, &body)?;
-            self.wire.flush_if_full()?;
         }
     }
 
     fn answer(&mut self, kind: u8, body: &[u8]) -> Result<()> {
         let ends_cycle = matches!(kind, b'Q' | b'S' | b'F');
         let outcome = Request::decode(kind, body).map_err(Failure::from).and_then(|request| self.dispatch(request));
+        // The client may be waiting for these replies before it lets our next statement finish, so they cannot be held.
+        let urgent = ends_cycle || kind == b'H' || outcome.is_err();
         if let Err(Failure { error, position }) = outcome {
             if Severity::of(&error) == Severity::Fatal {
                 return Err(error);
@@ -116,14 +113,12 @@ impl Conversation<'_> {
             self.sql.abort(self.wire)?;
             self.wire.output.report(Severity::Error, &error, position);
             self.skipping = !ends_cycle;
-            self.flush_wanted = true;
         }
         if ends_cycle {
             self.sql.report(self.wire);
             self.wire.output.ready(self.sql.status());
-            self.flush_wanted = true;
         }
-        Ok(())
+        if urgent { self.wire.flush() } else { self.wire.flush_if_full() }
     }
 
     fn dispatch(&mut self, request: Request<'_>) -> Result<(), Failure> {
@@ -161,19 +156,14 @@ impl Conversation<'_> {
                 }
                 wire.output.close_complete();
             }
-            Request::Flush => self.flush_wanted = true,
+            Request::Flush => {}
             Request::Sync => sql.sync(wire)?,
         }
         Ok(())
     }
 
-    fn flush_if_wanted(&mut self) -> Result<()> {
-        if std::mem::take(&mut self.flush_wanted) { self.wire.flush() } else { Ok(()) }
-    }
-
-    /// Sends what the client is waiting for, and returns once there may be more to read.
+    /// Returns once there may be more to read.
     fn await_request(&mut self, body: &mut Vec<u8>) -> Result<()> {
-        self.flush_if_wanted()?;
         let limit = self.sql.idle_limit();
         let listening = self.sql.is_listening();
         if limit.is_none() && !listening && self.wire.fill()? {

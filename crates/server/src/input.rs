@@ -30,10 +30,6 @@ impl Input {
         Self { buffer: vec![0; USUAL_CAPACITY].into(), start: 0, end: 0, unread: 0, abandoned: false }
     }
 
-    pub fn has_whole_body(&self) -> bool {
-        self.unread <= self.end - self.start
-    }
-
     pub fn in_body(&self) -> bool {
         self.unread > 0
     }

@@ -40,6 +40,10 @@ impl Socket {
         self.stream.peer_addr().ok()
     }
 
+    pub fn local(&self) -> Option<SocketAddr> {
+        self.stream.local_addr().ok()
+    }
+
     /// The number of bytes read, which is zero if none came for a while.
     pub fn receive(&self, into: &mut [u8]) -> Result<usize> {
         match (&self.stream).read(into) {

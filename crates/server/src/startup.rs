@@ -61,7 +61,7 @@ fn read_packet(wire: &mut Wire, deadline: Instant) -> Result<Vec<u8>> {
 }
 
 fn login(version: u32, mut fields: Fields<'_>, wire: &mut Wire) -> Result<Login> {
-    let mut login = Login { address: wire.socket.peer(), ..Login::default() };
+    let mut login = Login { address: wire.socket.peer(), server_address: wire.socket.local(), ..Login::default() };
     let (mut named, mut extensions) = (Vec::new(), Vec::new());
     loop {
         let name = text(&mut fields)?;

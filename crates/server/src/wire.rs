@@ -1,8 +1,8 @@
 //! Both directions of one client's byte stream.
 //!
 //! Every byte that a client receives leaves through [`Wire::flush`], which is therefore where the promise is kept that
-//! nobody is shown what a power cut could take back. Commits do not wait for the disk; their replies do. So a pipeline
-//! of many commits waits once, and locks are not held during the wait.
+//! nobody is shown what a power cut could take back. Commits do not wait for the disk; their replies do. So the
+//! commits before one Sync wait once, and no lock is held during the wait.
 
 use std::sync::Arc;
 

@@ -9,7 +9,7 @@ use spatedb_catalog::{CatalogSession, Role, SearchPath, SequenceValues};
 use spatedb_engine::{Session, SessionHandle};
 use spatedb_error::{Error, Result, SqlState};
 use spatedb_system::Identity;
-use spatedb_types::datetime;
+use spatedb_types::{Type, Value, datetime, read_text};
 
 use crate::backend::{Admission, Backend, Waker};
 use crate::client::{Client, Failure, Severity, TransactionStatus};
@@ -27,6 +27,7 @@ pub struct Login {
     pub database: String,
     pub settings: Vec<(String, String)>,
     pub address: Option<SocketAddr>,
+    pub server_address: Option<SocketAddr>,
 }
 
 /// Fields are dropped in order: what holds snapshots goes before the engine's session, and the admission, which a
@@ -57,6 +58,7 @@ pub struct Connection {
     pub(crate) notices: Vec<(Severity, Error)>,
     /// The channels that it listens on.
     pub(crate) channels: Vec<String>,
+    pub(crate) server_address: Option<SocketAddr>,
     pub(crate) cluster: Cluster,
     admission: Admission,
 }
@@ -104,6 +106,7 @@ impl Cluster {
             clock_read: Cell::new(false),
             notices: Vec::new(),
             channels: Vec::new(),
+            server_address: login.server_address,
             cluster: self.clone(),
             catalog,
             engine,
@@ -138,6 +141,11 @@ fn initial_settings(mut settings: Settings, catalog: &CatalogSession, role: &Rol
 impl Connection {
     pub(crate) fn backend(&self) -> &Arc<Backend> {
         &self.admission.backend
+    }
+
+    /// The host of an address, as an `inet`.
+    pub(crate) fn host_of(&self, address: Option<SocketAddr>) -> Value {
+        address.and_then(|address| read_text(&address.ip().to_string(), Type::INET, self).ok()).into()
     }
 
     pub fn handle(&self) -> SessionHandle {

@@ -165,9 +165,7 @@ fn activity_row(connection: &Connection, backend: &Backend) -> Vec<Value> {
         }
     };
     let user = connection.catalog.catalog().get::<Role>(activity.role).map(|role| role.name.as_str());
-    let host = backend
-        .address
-        .and_then(|address| spatedb_types::read_text(&address.ip().to_string(), Type::INET, connection).ok());
+    let host = connection.host_of(backend.address);
     let port = backend.address.map(|address| i32::from(address.port()));
     let mut row =
         row![activity.database, database_name(connection, activity.database), backend.id(), NULL, activity.role, user];

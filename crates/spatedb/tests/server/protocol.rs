@@ -126,6 +126,18 @@ fn a_copy_ends_in_step_with_the_client_however_it_fails() {
 }
 
 #[test]
+fn an_answer_does_not_wait_for_the_request_behind_it() {
+    let (_directory, process) = Process::fresh(&[]);
+    let (mut holder, mut hasty) = (process.connect(), process.connect());
+    holder.run("SELECT pg_advisory_lock(1)");
+    hasty.send(b'Q', Body::default().string("SELECT inet_server_addr(), inet_server_port()"));
+    hasty.send_query("SELECT 2 FROM pg_advisory_lock(1)");
+    assert_eq!(hasty.outcome(), Ok(vec![format!("127.0.0.1|{}", process.address.port())]));
+    drop(holder);
+    assert_eq!(hasty.outcome(), Ok(vec!["2".into()]));
+}
+
+#[test]
 fn a_cancel_needs_the_secret_and_is_forgotten_while_idle() {
     let (_directory, process) = Process::fresh(&[]);
     let (mut holder, mut waiter) = (process.connect(), process.connect());

@@ -1,5 +1,6 @@
 //! Functions about the server and its other sessions.
 
+use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -28,13 +29,17 @@ pub(super) fn declare(builder: &mut Builder) {
         })
         .stable();
     builder
-        .function("inet_server_port() -> int4", |args| Ok(connection(args)?.settings.get("port").integer().into()))
+        .function("inet_server_addr() -> inet", |args| connection(args).map(|c| c.host_of(c.server_address)))
         .stable();
     builder
-        .function("inet_client_port() -> int4", |args| {
-            Ok(connection(args)?.backend().address.map(|address| i32::from(address.port())).into())
-        })
+        .function("inet_client_addr() -> inet", |args| connection(args).map(|c| c.host_of(c.backend().address)))
         .stable();
+    builder.function("inet_server_port() -> int4", |args| Ok(port_of(connection(args)?.server_address))).stable();
+    builder.function("inet_client_port() -> int4", |args| Ok(port_of(connection(args)?.backend().address))).stable();
+}
+
+fn port_of(address: Option<SocketAddr>) -> Value {
+    address.map(|address| i32::from(address.port())).into()
 }
 
 fn log_position(args: &Args<'_>) -> Result<Value> {

@@ -49,6 +49,16 @@ INSERT INTO t VALUES (5, 'unseen');
 \execute -
 \sync
 
+-- It is a cursor too.
+BEGIN;
+\bind p all
+\sync
+MOVE 1 p;
+\execute p
+\sync
+FETCH p;
+COMMIT;
+
 -- A write runs to its end whatever the limit.
 \parse - : UPDATE t SET label = 'x' RETURNING label
 \bind - -
