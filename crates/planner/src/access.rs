@@ -5,10 +5,10 @@ use std::sync::Arc;
 use spatedb_catalog::{Index, Relation};
 use spatedb_query::logic::{both_ways, call_comparison, comparison, constant, implies, membership, same};
 use spatedb_query::{Callee, Expr, ExprKind, SortExpr, SourceId, SystemColumn, Test};
-use spatedb_types::{Comparison, Kind, Value};
+use spatedb_types::{Comparison, Interval, Kind, Type, Value, registry, resolve};
 
 use crate::estimate::{MIN_PAGES, rows_per_page};
-use crate::facts::{column, unwidened};
+use crate::facts::{builtin_call, column, unwidened};
 use crate::{Access, Estimate, IndexAccess, KeyBound, KeyMatch, KeyRange, Node, NodeKind, Planner, Scan};
 
 const DESCENT_COST: f64 = 12.0;
@@ -78,7 +78,15 @@ impl Matcher<'_, '_> {
             Some(KeyBound { value: value.clone(), inclusive: test == tests[1] })
         });
         // `(a, b) > (x, y)` implies `a >= x`, and must still be tested.
-        exact.or_else(|| {
+        let zoned = |term: &&Expr| {
+            both_ways(comparison(term)).find_map(|(test, operand, value)| {
+                let applies = (tests.contains(&test) || test == Comparison::Eq)
+                    && is_zoned_key(operand, key)
+                    && self.is_known(value);
+                applies.then(|| local_bound(value, if tests[0] == Comparison::Gt { "-" } else { "+" }))?
+            })
+        };
+        exact.or_else(|| self.conditions.iter().find_map(zoned)).or_else(|| {
             self.conditions.iter().find_map(|term| {
                 let ExprKind::RowCompare(calls) = &term.kind else { return None };
                 let (_, value) = self.compared(key, call_comparison(calls.first()?), &tests)?;
@@ -154,7 +162,7 @@ impl Planner<'_> {
     fn address_scan(&self, table: &TableRead, conditions: &[&Expr]) -> Option<Node> {
         table.relation.table()?;
         let mut matcher = self.matcher(table, conditions);
-        let ctid = Expr::new(ExprKind::System(table.source, SystemColumn::Ctid), spatedb_types::Type::TID);
+        let ctid = Expr::new(ExprKind::System(table.source, SystemColumn::Ctid), Type::TID);
         let addresses = matcher.take_equality(&ctid)?;
         let rows = addresses.count();
         let mut node = self.scan_node(table, Access::Address(addresses), &matcher, rows, rows * FETCH_COSTS.1);
@@ -256,8 +264,8 @@ impl Planner<'_> {
     fn subplan_cost(&self, expr: &Expr) -> f64 {
         let cost = |source: SourceId| {
             let subplan = self.subplans.get(&source)?;
-            let repeats =
-                !matches!(subplan.kind, crate::SubplanKind::Hashed(_)) && !self.stands_for[&source].is_empty();
+            let repeats = !matches!(subplan.kind, crate::SubplanKind::Hashed(_))
+                && !self.stands_for[&source].iter().all(|used| self.is_cte(*used));
             repeats.then_some(subplan.rows.node.estimate.total)
         };
         expr.free_sources().into_iter().filter_map(cost).sum()
@@ -266,6 +274,21 @@ impl Planner<'_> {
 
 fn is_key(operand: &Expr, key: &Expr) -> bool {
     same(operand, key) || same(unwidened(operand), key)
+}
+
+/// Whether the operand is a `date` or `timestamp` key, taken as a time in the session's zone.
+fn is_zoned_key(operand: &Expr, key: &Expr) -> bool {
+    matches!((key.ty.kind(), operand.ty.kind()), (Kind::Date | Kind::Timestamp, Kind::TimestampTz))
+        && matches!(&operand.kind, ExprKind::Cast(cast) if same(&cast.arg, key))
+}
+
+/// A bound on such a key, a day beyond the local time of `instant`. Where clocks change, that conversion does not keep
+/// the order of values, but it is never further out than that.
+fn local_bound(instant: &Expr, operator: &str) -> Option<KeyBound> {
+    let local = builtin_call(registry().cast(Type::TIMESTAMPTZ, Type::TIMESTAMP)?.function?, vec![instant.clone()]);
+    let day = Expr::constant(Interval { days: 1, ..Interval::default() }.into(), Type::INTERVAL);
+    let (shift, _) = resolve::operator(operator, &[local.ty, day.ty]).ok()?;
+    Some(KeyBound { value: builtin_call(shift, vec![local, day]), inclusive: true })
 }
 
 /// Whether a scan must run backward to give the order, or `None` if neither way does.

@@ -3,8 +3,10 @@
 use std::collections::BTreeSet;
 
 use spatedb_catalog::Catalog;
-use spatedb_query::{Body, Callee, CastMethod, ColumnRef, Expr, ExprKind, Query, SortExpr, SourceId, Test, Visitor};
-use spatedb_types::{Kind, Type, Volatility};
+use spatedb_query::{
+    Body, Call, Callee, CastMethod, ColumnRef, Expr, ExprKind, Query, SortExpr, SourceId, Syntax, Test, Visitor,
+};
+use spatedb_types::{FunctionId, Kind, Type, Volatility};
 
 use crate::Planner;
 
@@ -59,6 +61,13 @@ pub(crate) fn size(expr: &Expr) -> usize {
 
 pub(crate) fn is(expr: Expr, test: Test) -> Expr {
     Expr::new(ExprKind::Is(Box::new(expr), test), Type::BOOL)
+}
+
+/// A call of a function whose result has the declared type.
+pub fn builtin_call(function: FunctionId, args: Vec<Expr>) -> Expr {
+    let call =
+        Call { callee: Callee::Builtin(function), args, collation: 0, returns_set: false, syntax: Syntax::Function };
+    Expr::new(ExprKind::Call(Box::new(call)), function.signature.result)
 }
 
 pub(crate) fn ascending(expr: Expr) -> SortExpr {

@@ -31,7 +31,7 @@ use spatedb_error::Result;
 use spatedb_query::{Expr, Query, SourceId};
 use spatedb_types::{Context, Value};
 
-pub use facts::is_volatile;
+pub use facts::{builtin_call, is_volatile};
 pub use plan::*;
 pub use write::column_default;
 

@@ -115,10 +115,11 @@ impl<'a> Planner<'a> {
 
     /// Whether it reads columns of an enclosing query, as opposed to its CTEs.
     pub(crate) fn is_correlated(&self, query: &Query) -> bool {
-        let is_cte = |source: &SourceId| {
-            self.inline_ctes.contains_key(source) || self.sources.get(source).is_some_and(|facts| facts.is_cte)
-        };
-        !query.free_sources().iter().all(is_cte)
+        !query.free_sources().into_iter().all(|source| self.is_cte(source))
+    }
+
+    pub(crate) fn is_cte(&self, source: SourceId) -> bool {
+        self.inline_ctes.contains_key(&source) || self.sources.get(&source).is_some_and(|facts| facts.is_cte)
     }
 
     /// The two sides of a test that is made of equalities between other values and those of `row`.

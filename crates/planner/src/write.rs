@@ -3,11 +3,12 @@
 use spatedb_catalog::{Catalog, Relation};
 use spatedb_error::{Error, Result};
 use spatedb_query::{
-    Action, Assignment, Body, Call, Callee, Cast, CastMethod, Cell, Expr, ExprKind, FromItem, Insert, Merge,
-    MergeAction, MergeMatch, Modify, Source, Syntax, VisitorMut,
+    Action, Assignment, Body, Cast, CastMethod, Cell, Expr, ExprKind, FromItem, Insert, Merge, MergeAction, MergeMatch,
+    Modify, Source, VisitorMut,
 };
 use spatedb_types::{Type, Value, registry};
 
+use crate::facts::builtin_call;
 use crate::from::{Input, JoinList, Place, Role};
 use crate::join::Goal;
 use crate::whole_row::present;
@@ -27,11 +28,9 @@ pub fn column_default(relation: &Relation, position: u16, catalog: &Catalog) -> 
         let nextval =
             registry().by_key("nextval(regclass)").ok_or_else(|| Error::internal("nextval is not declared"))?;
         let args = vec![Expr::constant(Value::from(identity.sequence), Type::REGCLASS)];
-        let call =
-            Call { callee: Callee::Builtin(nextval), args, collation: 0, returns_set: false, syntax: Syntax::Function };
         let narrowing = registry().cast(Type::INT8, column.ty.base()).and_then(|cast| cast.function);
         let method = narrowing.map_or(CastMethod::Relabel, CastMethod::Function);
-        return Ok(converted(Expr::new(ExprKind::Call(Box::new(call)), Type::INT8), method));
+        return Ok(converted(builtin_call(nextval, args), method));
     }
     if !column.ty.is_domain() {
         return Ok(Expr::null(column.ty));

@@ -6,13 +6,14 @@ use std::sync::Arc;
 use spatedb_catalog::{CatalogVersion, Constraint, ForeignKey, ReferentialAction, Relation};
 use spatedb_engine::LockMode;
 use spatedb_error::{Error, Result, SqlState};
+use spatedb_planner::builtin_call;
 use spatedb_query::{
     Action, Assignment, Body, Cast, CastMethod, Delete, Expr, ExprKind, FromItem, LockStrength, LockWait, Oid, Query,
     RowLocking, Select, SourceId, Update,
 };
 use spatedb_types::{Type, Value, registry};
 
-use super::queue::{Cause, Event};
+use super::queue::Cause;
 use crate::statement::{modify, parameter, prepare, source};
 use crate::stored::relation;
 use crate::violation::{about, foreign_key_text};
@@ -45,12 +46,18 @@ struct Enforcer<'a> {
     key: &'a ForeignKey,
 }
 
-pub(super) fn enforce(host: &mut dyn Host, constraint: &Constraint, key: &ForeignKey, event: &Event) -> Result<()> {
+pub(super) fn enforce(
+    host: &mut dyn Host,
+    constraint: &Constraint,
+    key: &ForeignKey,
+    cause: Cause,
+    values: &[Value],
+) -> Result<()> {
     let mut enforcer = Enforcer { host, constraint, key };
-    match event.cause {
-        Cause::Written => enforcer.check_parent(&event.values),
-        Cause::Deleted => enforcer.act(key.on_delete, Task::OnDelete, &event.values),
-        Cause::Rekeyed => enforcer.act(key.on_update, Task::OnUpdate, &event.values),
+    match cause {
+        Cause::Written => enforcer.check_parent(values),
+        Cause::Deleted => enforcer.act(key.on_delete, Task::OnDelete, values),
+        Cause::Rekeyed => enforcer.act(key.on_update, Task::OnUpdate, values),
     }
 }
 
@@ -221,16 +228,10 @@ fn same_values(columns: &[Expr]) -> Result<Expr> {
     let is_equality = |function: &&spatedb_types::FunctionId| function.comparison.is_some();
     let equal =
         *registry().operators("=").iter().find(is_equality).ok_or_else(|| Error::internal("= is not declared"))?;
-    let terms = columns.iter().enumerate().map(|(index, column)| {
-        let call = spatedb_query::Call {
-            callee: spatedb_query::Callee::Builtin(equal),
-            args: vec![column.clone(), parameter(index, column.ty)],
-            collation: 0,
-            returns_set: false,
-            syntax: spatedb_query::Syntax::Function,
-        };
-        Expr::new(ExprKind::Call(Box::new(call)), Type::BOOL)
-    });
+    let terms = columns
+        .iter()
+        .enumerate()
+        .map(|(index, column)| builtin_call(equal, vec![column.clone(), parameter(index, column.ty)]));
     Ok(Expr::and(terms.collect()))
 }
 

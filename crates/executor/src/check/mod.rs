@@ -11,11 +11,14 @@ mod unique;
 
 use std::sync::Arc;
 
+use foldhash::HashSet;
 use spatedb_catalog::{Constraint, ReferentialAction};
 use spatedb_error::Result;
 use spatedb_query::Oid;
+use spatedb_types::Value;
 
 use crate::Host;
+use crate::store::footprint;
 use foreign_key::Statements;
 pub(crate) use later::LaterChecks;
 use queue::{Cause, Event, Queue};
@@ -119,28 +122,54 @@ fn bound_memory(host: &mut dyn Host) -> Result<()> {
     [for_statement, for_commit].into_iter().filter(|queue| queue.is_full()).try_for_each(|queue| queue.spill(&engine))
 }
 
-/// Handles an event now, or defers it. A constraint that has been dropped since needs no check.
-fn handle(host: &mut dyn Host, event: &Event, last: &mut Option<Arc<Constraint>>) -> Result<()> {
-    if last.as_ref().is_none_or(|last| last.oid != event.constraint) {
-        *last = host.catalog().get::<Constraint>(event.constraint).cloned();
-    }
-    let Some(constraint) = last else { return Ok(()) };
-    if host.deferred_checks().defer(constraint, event) {
-        return bound_memory(host);
-    }
-    host.session().check_interrupts()?;
-    match constraint.foreign_key() {
-        Some(key) => foreign_key::enforce(host, constraint, key, event),
-        None => unique::enforce(host, constraint, &event.values),
+/// Works through a series of events.
+#[derive(Default)]
+struct Handler {
+    constraint: Option<Arc<Constraint>>,
+    /// Keys that have passed. Their referenced rows are locked, so they hold until a referential action intervenes.
+    passed: HashSet<(Oid, Vec<Value>)>,
+    passed_bytes: usize,
+}
+
+impl Handler {
+    /// Handles an event now, or defers it. A constraint that has been dropped since needs no check.
+    fn handle(&mut self, host: &mut dyn Host, event: Event) -> Result<()> {
+        if self.constraint.as_ref().is_none_or(|last| last.oid != event.constraint) {
+            self.constraint = host.catalog().get::<Constraint>(event.constraint).cloned();
+        }
+        let Some(constraint) = &self.constraint else { return Ok(()) };
+        if host.deferred_checks().defer(constraint, &event) {
+            return bound_memory(host);
+        }
+        host.session().check_interrupts()?;
+        let key = (event.constraint, event.values);
+        if self.passed_bytes > 0
+            && (event.cause != Cause::Written || self.passed_bytes > host.maintenance_work_mem_bytes())
+        {
+            (self.passed, self.passed_bytes) = Default::default();
+        }
+        match constraint.foreign_key() {
+            _ if self.passed.contains(&key) => return Ok(()),
+            Some(foreign) => foreign_key::enforce(host, constraint, foreign, event.cause, &key.1)?,
+            None => unique::enforce(host, constraint, &key.1)?,
+        }
+        if event.cause == Cause::Written {
+            self.passed_bytes += footprint(&key.1) + 2 * size_of_val(&key);
+            self.passed.insert(key);
+        }
+        Ok(())
     }
 }
 
 /// Handles the events of the statement that began at `mark`, and those that they lead to.
 #[inline]
 pub(crate) fn run_statement_checks(host: &mut dyn Host, mark: usize) -> Result<()> {
-    let (mut position, mut last) = (mark, None);
+    if host.deferred_checks().for_statement.end() == mark {
+        return Ok(());
+    }
+    let (mut position, mut handler) = (mark, Handler::default());
     while let Some(event) = host.deferred_checks().for_statement.read(&mut position)? {
-        handle(host, &event, &mut last)?;
+        handler.handle(host, event)?;
     }
     host.deferred_checks().for_statement.truncate(mark);
     Ok(())
@@ -162,12 +191,12 @@ pub fn set_constraints(host: &mut dyn Host, constraints: Option<&[Oid]>, timing:
         return Ok(());
     }
     // The events stay where they are, in case of a rollback to a savepoint. Those still deferred are queued anew.
-    let (mut position, end, mut last) = (checks.first_waiting(), checks.for_commit.end(), None);
+    let (mut position, end, mut handler) = (checks.first_waiting(), checks.for_commit.end(), Handler::default());
     checks.settled.push(end);
     while position < end
         && let Some(event) = host.deferred_checks().for_commit.read(&mut position)?
     {
-        handle(host, &event, &mut last)?;
+        handler.handle(host, event)?;
     }
     Ok(())
 }

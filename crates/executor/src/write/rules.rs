@@ -31,7 +31,7 @@ pub struct WriteRules {
     checks: Vec<String>,
     pub(super) not_null: Vec<usize>,
     pub(super) later: LaterChecks,
-    /// The columns that generation and the checks read.
+    /// The columns that generation and the checks read, and those that may still hold a forbidden NULL.
     pub(super) reads: ColumnSet,
 }
 
@@ -70,6 +70,12 @@ impl WriteRules {
         });
         let checks: std::collections::BTreeMap<_, _> = checks.collect();
         exprs.extend(checks.values());
+        let mut reads = columns_read(exprs.iter().copied());
+        for constraint in catalog.constraints(relation.oid) {
+            if matches!(constraint.kind, ConstraintKind::NotNull) && !constraint.validated {
+                reads.extend(constraint.columns.iter().map(|&column| usize::from(column)));
+            }
+        }
         Ok(Self {
             relation: relation.clone(),
             schema: catalog.schema_name(relation.schema).to_owned(),
@@ -78,7 +84,7 @@ impl WriteRules {
             index_expressions,
             defaults: Evaluator::default(),
             has_default: Vec::new(),
-            reads: columns_read(exprs.iter().copied()),
+            reads,
             row_expressions: Evaluator::new(exprs, catalog)?,
             generated,
             checks: checks.into_keys().collect(),
@@ -124,18 +130,18 @@ impl WriteRules {
         }
     }
 
-    /// The same for a row that has only the columns that are `written`, and those in `reads`.
+    /// The same for a row of which only some columns are known, those in `reads` among them.
     #[inline]
     pub(super) fn find_violation(
         &mut self,
         row: &mut [Value],
-        written: impl Fn(usize) -> bool,
+        is_known: impl Fn(usize) -> bool,
         mut environment: Environment,
     ) -> Result<Option<Violation>> {
         for (position, &column) in self.generated.iter().enumerate() {
             row[column] = self.row_expressions.evaluate(position, row, environment.reborrow())?;
         }
-        if let Some(&column) = self.not_null.iter().find(|&&column| row[column].is_null() && written(column)) {
+        if let Some(&column) = self.not_null.iter().find(|&&column| row[column].is_null() && is_known(column)) {
             return Ok(Some(Violation::NotNull(column)));
         }
         for check in 0..self.checks.len() {

@@ -112,8 +112,8 @@ impl Target {
             self.reads.iter().for_each(|column| self.new[column] = self.old[column].clone());
         }
         set.eval(run, &mut self.new)?;
-        let is_written = |column| set.columns.contains(column);
-        if let Some(violation) = self.rules.find_violation(&mut self.new, is_written, run.environment.reborrow())? {
+        let is_known = |column| set.columns.contains(column) || self.reads.contains(column);
+        if let Some(violation) = self.rules.find_violation(&mut self.new, is_known, run.environment.reborrow())? {
             return Err(self.rules.describe(violation, &self.whole_update(row, set)?, run.environment.context()));
         }
         let (snapshot, rules) = (run.snapshot()?, &mut self.rules);

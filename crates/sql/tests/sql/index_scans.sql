@@ -70,3 +70,8 @@ SELECT count(*) FROM t, generate_series(1, 20) g WHERE id = g OR c = g;
 SELECT b, c FROM t ORDER BY b NULLS FIRST, c DESC LIMIT 3 OFFSET 271;
 SELECT d, a FROM t ORDER BY d DESC, a LIMIT 3;
 SELECT t.id, n FROM t LEFT JOIN (SELECT d, count(*) n FROM t GROUP BY d HAVING min(a) = 1) s USING (d) WHERE id < 3;
+
+-- A key with no time zone, against a value that has one.
+SET TimeZone = 'Pacific/Auckland';
+SELECT id FROM t WHERE d BETWEEN timestamptz '2020-04-03 11:00+00' AND timestamptz '2020-04-06 11:59+00';
+SELECT id FROM t WHERE d = timestamptz '2020-04-03 11:00+00';

@@ -39,3 +39,9 @@ INSERT INTO big SELECT id + 10000, filler FROM big;
 INSERT INTO big SELECT 40000 - id, filler FROM big;
 INSERT INTO big SELECT id + 20000, nullif(filler, CASE WHEN id = 19000 THEN filler END) FROM big;
 SELECT count(*), max(id) FROM big;
+
+CREATE TABLE lax (a int, b int);
+INSERT INTO lax VALUES (1, NULL);
+ALTER TABLE lax ADD NOT NULL b NOT VALID;
+UPDATE lax SET a = 2;
+SELECT * FROM jsonb_to_recordset('[{"a": 1, "b": "x"}, {"b": 2}]') AS r (a int, b text);
