@@ -1,0 +1,6 @@
+# shellcheck shell=bash
+# The JDBC driver, fetched from Maven Central.
+. "$(dirname "$0")/common.sh"
+
+mvn --quiet --batch-mode dependency:copy -Dartifact=org.postgresql:postgresql:42.7.8 -DoutputDirectory="$SCRATCH/jars"
+java --class-path "$SCRATCH/jars/*" "$(dirname "$0")/jdbc/Main.java" "jdbc:postgresql://$PGHOST:$PGPORT/$PGDATABASE"
