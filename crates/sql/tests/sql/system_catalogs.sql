@@ -78,3 +78,11 @@ SELECT routine_name, data_type, routine_definition, parameter_name, parameter_mo
   FROM information_schema.parameters) p USING (specific_name) WHERE routine_schema = 'public';
 SELECT (information_schema._pg_expandarray(ARRAY['a', 'b'])).*;
 SELECT typname[0], typname[20], typname[64] FROM pg_type WHERE oid = 1007;
+SELECT * FROM information_schema.element_types WHERE object_name = 'parent';
+SELECT * FROM information_schema.role_table_grants WHERE table_name = 'parent';
+SELECT property, pg_index_column_has_property('s.child_idx', 1, property), pg_index_has_property('s.child_idx', property)
+  FROM unnest('{asc,desc,nulls_first,index_scan,other}'::text[]) property;
+SELECT * FROM pg_timezone_names WHERE name = 'Asia/Tokyo';
+CREATE TABLE counted AS SELECT nullif(i % 4, 0) AS n FROM generate_series(1, 100) i;
+ANALYZE counted;
+SELECT reltuples, null_frac, n_distinct, most_common_freqs FROM pg_class JOIN pg_stats ON tablename = relname WHERE relname = 'counted';

@@ -1,13 +1,18 @@
 //! The built-in functions that read the catalog.
 
 mod definitions;
+mod index;
 mod names;
 mod privileges;
 mod session;
 mod size;
 
+use std::sync::Arc;
+
 use spatedb_error::Result;
-use spatedb_types::{Args, Rows, Value, extend_registry};
+use spatedb_types::{Args, Field, Rows, Type, Value, extend_registry};
+
+pub(crate) use session::time_zones;
 
 use crate::scope::Scope;
 
@@ -15,6 +20,7 @@ use crate::scope::Scope;
 pub fn declare_functions() {
     extend_registry("system", |b| {
         definitions::declare(b);
+        index::declare(b);
         names::declare(b);
         privileges::declare(b);
         session::declare(b);
@@ -27,8 +33,7 @@ fn scope<'a>(args: &Args<'a>) -> Result<Scope<'a>> {
 }
 
 /// The result of a function that returns rows with these column names.
-fn records(names: &[&str], types: &[spatedb_types::Type], rows: Vec<Vec<Value>>) -> Rows {
-    let fields: std::sync::Arc<[_]> =
-        names.iter().zip(types).map(|(&name, &ty)| spatedb_types::Field { name: name.to_owned(), ty }).collect();
+fn records(names: &[&str], types: &[Type], rows: Vec<Vec<Value>>) -> Rows {
+    let fields: Arc<[_]> = names.iter().zip(types).map(|(&name, &ty)| Field { name: name.to_owned(), ty }).collect();
     Box::new(rows.into_iter().map(move |values| Ok(Value::record(fields.clone(), values))))
 }

@@ -2,9 +2,9 @@
 
 use spatedb_catalog::{Oid, Schema};
 use spatedb_error::Result;
-use spatedb_types::{Args, Builder, Value};
+use spatedb_types::{Args, Builder, Interval, Type, Value};
 
-use super::scope;
+use super::{records, scope};
 use crate::Identity;
 use crate::tables::UTF8;
 
@@ -30,6 +30,11 @@ pub(super) fn declare(b: &mut Builder) {
     })
     .stable();
 
+    b.set_function("pg_timezone_names() -> setof (name text, abbrev text, utc_offset interval, is_dst bool)", |_| {
+        let types = [Type::TEXT, Type::TEXT, Type::INTERVAL, Type::BOOL];
+        Ok(records(&["name", "abbrev", "utc_offset", "is_dst"], &types, time_zones().map(Vec::from).collect()))
+    })
+    .stable();
     b.function("getdatabaseencoding() -> name", |_| Ok(encoding_name(UTF8.into()))).stable();
     b.function("pg_encoding_to_char(int4) -> name", |a| Ok(encoding_name(a.int(0)))).stable();
     b.function("pg_char_to_encoding(name) -> int4", |a| {
@@ -37,6 +42,17 @@ pub(super) fn declare(b: &mut Builder) {
         Ok(ENCODINGS.iter().find(|known| known.1.eq_ignore_ascii_case(&name)).map_or(-1, |known| known.0).into())
     })
     .stable();
+}
+
+/// Each zone's name, and its abbreviation, its offset and whether it is saving daylight now.
+pub(crate) fn time_zones() -> impl Iterator<Item = [Value; 4]> {
+    let (zones, now) = (jiff::tz::db(), jiff::Timestamp::now());
+    zones.available().filter_map(move |name| {
+        let zone = zones.get(name.as_str()).ok()?;
+        let info = zone.to_offset_info(now);
+        let offset = Interval { micros: i64::from(info.offset().seconds()) * 1_000_000, ..Interval::default() };
+        Some([name.as_str().into(), info.abbreviation().into(), offset.into(), info.dst().is_dst().into()])
+    })
 }
 
 fn encoding_name(number: i64) -> Value {

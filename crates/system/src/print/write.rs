@@ -60,11 +60,10 @@ impl<'a> Printer<'a> {
                 self.inserted_columns(table, insert.columns.iter().copied()).clause(2, "VALUES ");
                 self.row(&insert.rows, &values.cells, ", ");
             }
-            _ => self.inserted_columns(table, insert.columns.iter().copied()).push(" ").query(
-                &insert.rows,
-                Labels::Hidden,
-                &[],
-            ),
+            body => {
+                self.inserted_columns(table, insert.columns.iter().copied());
+                self.push_if(!matches!(body, Body::Values(_)), " ").query(&insert.rows, Labels::Hidden, &[]);
+            }
         }
         self.list(&insert.on_conflict, |p, on_conflict| p.on_conflict(table, on_conflict));
     }

@@ -1,6 +1,7 @@
 //! Types, enum labels, collations and casts.
 
 use std::borrow::Cow;
+use std::sync::LazyLock;
 
 use spatedb_catalog::{ConstraintKind, Domain, TypeKind, UserType};
 use spatedb_types::{Cast, CastContext, Category, registry};
@@ -171,15 +172,15 @@ relation! {
     collversion text;
 }
 
-fn casts() -> impl Iterator<Item = (Oid, &'static Cast)> {
+static CASTS: LazyLock<Vec<(Oid, &Cast)>> = LazyLock::new(|| {
     const FIRST_OID: Oid = 11_000;
     let mut casts: Vec<_> = registry().casts().collect();
     casts.sort_by_key(|cast| (cast.from.oid(), cast.to.oid()));
-    (FIRST_OID..).zip(casts)
-}
+    (FIRST_OID..).zip(casts).collect()
+});
 
 relation! {
-    PG_CAST = 2605 "pg_cast", |_s| for (oid, cast) in casts();
+    PG_CAST = 2605 "pg_cast", |_s| for &(oid, cast) in CASTS.iter();
     oid oid = oid;
     castsource oid = cast.from.oid();
     casttarget oid = cast.to.oid();

@@ -1,14 +1,15 @@
 //! The views of `pg_catalog` that present objects by name.
 
 use spatedb_catalog::{ColumnStatistics, Statistics};
-use spatedb_types::{Interval, to_text};
+use spatedb_types::to_text;
 
 use super::class::{has_triggers, relation_kind};
 use super::*;
+use crate::functions::time_zones;
 use crate::print::{Style, index_definition, view_definition};
 
 pub(super) const ALL: &[SystemRelation] =
-    &[PG_TABLES, PG_VIEWS, PG_INDEXES, PG_SEQUENCES, PG_STATS, PG_STAT_USER_TABLES, PG_TIMEZONE_NAMES];
+    &[PG_TABLES, PG_VIEWS, PG_INDEXES, PG_SEQUENCES, PG_STATS, PG_STATISTIC, PG_STAT_USER_TABLES, PG_TIMEZONE_NAMES];
 
 relation! {
     PG_TABLES = 12033 "pg_tables", |s| for r in s.relations_by_name("tablename").into_iter().filter(|r| relation_kind(r) == "r");
@@ -61,12 +62,16 @@ relation! {
     last_value int8 = Some(sequence.counter.position()).filter(|p| p.is_called).map(|p| p.last_value);
 }
 
-fn analyzed_columns<'a>(scan: &Scan<'a>) -> impl Iterator<Item = (&'a Relation, &'a Column, &'a ColumnStatistics)> {
+fn analyzed_columns<'a>(
+    scan: &Scan<'a>,
+) -> impl Iterator<Item = (&'a Relation, u16, &'a Column, &'a ColumnStatistics)> {
     let catalog = scan.catalog;
     let tables =
         catalog.all::<Statistics>().filter_map(|statistics| Some((catalog.relation(statistics.table)?, statistics)));
     tables.flat_map(|(table, statistics)| {
-        table.live_columns().filter_map(|(position, column)| Some((&**table, column, statistics.column(position)?)))
+        table
+            .live_columns()
+            .filter_map(|(position, column)| Some((&**table, position, column, statistics.column(position)?)))
     })
 }
 
@@ -75,7 +80,7 @@ fn texts<'a>(scope: &Scope, ty: Type, values: impl Iterator<Item = &'a Value>) -
 }
 
 relation! {
-    PG_STATS = 12053 "pg_stats", |s| for (table, column, statistics) in analyzed_columns(s);
+    PG_STATS = 12053 "pg_stats", |s| for (table, _, column, statistics) in analyzed_columns(s);
     schemaname name = s.catalog.schema_name(table.schema);
     tablename name = &*table.name;
     attname name = &*column.name;
@@ -93,6 +98,42 @@ relation! {
     range_length_histogram _text;
     range_empty_frac float4;
     range_bounds_histogram _text;
+}
+
+// The slots, whose contents `pg_stats` shows, are left NULL.
+relation! {
+    PG_STATISTIC = 2619 "pg_statistic", |s| for (table, position, column, statistics) in analyzed_columns(s);
+    starelid oid = table.oid;
+    staattnum int2 = column_number(position);
+    stainherit bool = false;
+    stanullfrac float4 = statistics.null_fraction;
+    stawidth int4 = column.ty.length().max(0);
+    stadistinct float4 = statistics.distinct;
+    stakind1 int2;
+    stakind2 int2;
+    stakind3 int2;
+    stakind4 int2;
+    stakind5 int2;
+    staop1 oid;
+    staop2 oid;
+    staop3 oid;
+    staop4 oid;
+    staop5 oid;
+    stacoll1 oid;
+    stacoll2 oid;
+    stacoll3 oid;
+    stacoll4 oid;
+    stacoll5 oid;
+    stanumbers1 _float4;
+    stanumbers2 _float4;
+    stanumbers3 _float4;
+    stanumbers4 _float4;
+    stanumbers5 _float4;
+    stavalues1 _text;
+    stavalues2 _text;
+    stavalues3 _text;
+    stavalues4 _text;
+    stavalues5 _text;
 }
 
 /// The rows that `ANALYZE` counted, scaled to the table's present size.
@@ -137,15 +178,10 @@ relation! {
     total_autoanalyze_time float8;
 }
 
-fn time_zones() -> impl Iterator<Item = (String, jiff::tz::TimeZone)> {
-    jiff::tz::db().available().filter_map(|name| Some((name.to_string(), jiff::tz::db().get(name.as_str()).ok()?)))
-}
-
 relation! {
-    PG_TIMEZONE_NAMES = 12126 "pg_timezone_names", |_s| for (name, zone, now) in
-        time_zones().map(|(name, zone)| (name, zone, jiff::Timestamp::now()));
+    PG_TIMEZONE_NAMES = 12126 "pg_timezone_names", |_s| for [name, abbreviation, offset, is_dst] in time_zones();
     name text = name;
-    abbrev text = zone.to_offset_info(now).abbreviation();
-    utc_offset interval = Interval { micros: i64::from(zone.to_offset(now).seconds()) * 1_000_000, ..Interval::default() };
-    is_dst bool = zone.to_offset_info(now).dst().is_dst();
+    abbrev text = abbreviation;
+    utc_offset interval = offset;
+    is_dst bool = is_dst;
 }

@@ -23,6 +23,10 @@ pub(super) const ALL: &[SystemRelation] = &[
     routine::ROUTINES,
     routine::PARAMETERS,
     types::DOMAINS,
+    types::ELEMENT_TYPES,
+    types::COLLATIONS,
+    relation::TABLE_PRIVILEGES,
+    relation::ROLE_TABLE_GRANTS,
 ];
 
 fn yes_or_no(yes: bool) -> &'static str {

@@ -178,3 +178,21 @@ relation! {
     increment varchar = options.increment.to_string();
     cycle_option varchar = yes_or_no(options.cycle);
 }
+
+// An owner's own privileges are the only ones that need no GRANT.
+relation! {
+    TABLE_PRIVILEGES = 13536 "table_privileges", |s| for (table, privilege) in s.tables().flat_map(|table| {
+        ["INSERT", "SELECT", "UPDATE", "DELETE", "TRUNCATE", "REFERENCES", "TRIGGER"].map(|name| (table, name))
+    });
+    grantor name = s.role_name(table.owner);
+    grantee name = s.role_name(table.owner);
+    table_catalog name = s.database();
+    table_schema name = s.schema(table.schema);
+    table_name name = &*table.name;
+    privilege_type varchar = privilege;
+    is_grantable varchar = "YES";
+    with_hierarchy varchar = yes_or_no(privilege == "SELECT");
+}
+
+pub(super) const ROLE_TABLE_GRANTS: SystemRelation =
+    SystemRelation { oid: TABLE_PRIVILEGES.oid + 1, name: "role_table_grants", ..TABLE_PRIVILEGES };

@@ -117,3 +117,47 @@ relation! {
     maximum_cardinality int4;
     dtd_identifier name = "1";
 }
+
+// Only the arrays that are columns of tables.
+relation! {
+    ELEMENT_TYPES = 13613 "element_types", |s| for (table, position, element) in s.tables().flat_map(|table| {
+        let arrays = table.live_columns().filter(|(_, column)| !column.ty.is_domain());
+        arrays.filter_map(move |(position, column)| Some((table, position, Facets(column.ty.element()?))))
+    });
+    object_catalog name = s.database();
+    object_schema name = s.schema(table.schema);
+    object_name name = &*table.name;
+    object_type varchar = "TABLE";
+    collection_type_identifier name = column_number(position).to_string();
+    data_type varchar = element.data_type(s);
+    character_maximum_length int4;
+    character_octet_length int4;
+    character_set_catalog name;
+    character_set_schema name;
+    character_set_name name;
+    collation_catalog name;
+    collation_schema name;
+    collation_name name;
+    numeric_precision int4;
+    numeric_precision_radix int4;
+    numeric_scale int4;
+    datetime_precision int4;
+    interval_type varchar;
+    interval_precision int4;
+    udt_catalog name = s.database();
+    udt_schema name = element.schema(s);
+    udt_name name = element.name(s);
+    scope_catalog name;
+    scope_schema name;
+    scope_name name;
+    maximum_cardinality int4;
+    dtd_identifier name = format!("a{}", column_number(position));
+}
+
+relation! {
+    COLLATIONS = 13386 "collations", |s| for (_, name) in collation::ALL;
+    collation_catalog name = s.database();
+    collation_schema name = "pg_catalog";
+    collation_name name = name;
+    pad_attribute varchar = "NO PAD";
+}
