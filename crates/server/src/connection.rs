@@ -46,7 +46,9 @@ fn say_goodbye(wire: &mut Wire, error: &Error) {
     if error.state() == SqlState::CONNECTION_FAILURE {
         return tracing::debug!("{error}");
     }
-    tracing::info!("closing a connection: {error}");
+    if error.state() != SqlState::ADMIN_SHUTDOWN {
+        tracing::info!("closing a connection: {error}");
+    }
     wire.output.report(Severity::Fatal, error, None);
     _ = wire.flush();
 }
@@ -109,6 +111,10 @@ impl Conversation<'_> {
         if let Err(Failure { error, position }) = outcome {
             if Severity::of(&error) == Severity::Fatal {
                 return Err(error);
+            }
+            // A fault of the machine's, or of ours, is the administrator's business too.
+            if matches!(&error.state().code()[..2], "53" | "58" | "XX") {
+                tracing::error!("connection {}: {error}", self.sql.process_id());
             }
             self.sql.abort(self.wire)?;
             self.wire.output.report(Severity::Error, &error, position);

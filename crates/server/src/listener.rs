@@ -1,7 +1,7 @@
 //! Accepts connections, and gives each a thread.
 
 use std::io::{self, ErrorKind};
-use std::net::{Ipv4Addr, Ipv6Addr, TcpListener, TcpStream};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, TcpListener, TcpStream};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
@@ -31,10 +31,10 @@ impl Listener {
                 _ => error,
             }
         };
-        let socket = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).map_err(|cause| refuse(port, cause))?;
+        let socket = listen(Ipv4Addr::LOCALHOST.into(), port).map_err(|cause| refuse(port, cause))?;
         let bound = socket.local_addr().map_err(|cause| refuse(port, cause))?.port();
         let mut sockets = vec![socket];
-        match TcpListener::bind((Ipv6Addr::LOCALHOST, bound)) {
+        match listen(Ipv6Addr::LOCALHOST.into(), bound) {
             Ok(socket) => sockets.push(socket),
             // Clients of "localhost" try IPv6 first, and would reach the other program.
             Err(cause) if cause.kind() == ErrorKind::AddrInUse && port != 0 => return Err(refuse(port, cause)),
@@ -59,6 +59,13 @@ impl Listener {
         }
         Ok(())
     }
+}
+
+fn listen(address: IpAddr, port: u16) -> io::Result<TcpListener> {
+    let socket = TcpListener::bind((address, port))?;
+    // The standard library's backlog of 128 would make a pool that opens all at once wait for retransmissions.
+    rustix::net::listen(&socket, i32::MAX)?;
+    Ok(socket)
 }
 
 /// What the connections serve.
