@@ -2,8 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use spatedb_query::{Callee, Expr, ExprKind, Query, Source, SourceId, SourceKind, Visitor};
-use spatedb_types::{Type, Value};
+use spatedb_query::{
+    Action, Assignment, Body, Callee, Expr, ExprKind, MergeAction, Modify, Query, Source, SourceId, SourceKind, Visitor,
+};
+use spatedb_types::{Kind, Type, Value};
 
 use crate::*;
 
@@ -110,7 +112,10 @@ impl Collector {
     fn relation(&mut self, relation: &Relation) {
         match &relation.kind {
             RelationKind::Index(index) => return self.index(index),
-            RelationKind::View(view) => self.stored_query(&view.query),
+            RelationKind::View(view) => {
+                self.stored_query(&view.query);
+                view.grouped_keys.iter().for_each(|&key| self.needs(key));
+            }
             RelationKind::Sequence(Sequence { owned_by: Some((table, column)), identity, .. }) => {
                 let kind = if *identity { DependencyKind::Internal } else { DependencyKind::Auto };
                 self.add(Address::column(*table, *column), kind);
@@ -179,6 +184,34 @@ impl Collector {
         }
     }
 
+    /// The columns that a statement writes, and the indexes that its `ON CONFLICT` names.
+    fn modify(&mut self, modify: &Modify) {
+        let assigned = |assignments: &[Assignment]| assignments.iter().map(|to| to.column).collect::<Vec<_>>();
+        let mut aliases: Vec<SourceId> = modify.returning.iter().flat_map(|rows| [rows.old, rows.new]).collect();
+        let mut written = Vec::new();
+        match &modify.action {
+            Action::Insert(insert) => {
+                written.extend(&insert.columns);
+                if let Some(conflict) = &insert.on_conflict {
+                    conflict.arbiters.iter().for_each(|&index| self.needs(index));
+                    aliases.extend(conflict.update.iter().map(|update| update.excluded));
+                    written.extend(conflict.update.iter().flat_map(|update| assigned(&update.assignments)));
+                }
+            }
+            Action::Update(update) => written = assigned(&update.assignments),
+            Action::Merge(merge) => {
+                for clause in &merge.clauses {
+                    if let MergeAction::Insert(assignments) | MergeAction::Update(assignments) = &clause.action {
+                        written.extend(assigned(assignments));
+                    }
+                }
+            }
+            Action::Delete(_) => {}
+        }
+        self.sources.extend(aliases.into_iter().map(|alias| (alias, modify.table)));
+        self.columns(modify.table, &written, DependencyKind::Normal);
+    }
+
     /// Walks twice, since a column may be met before its source.
     fn stored_query(&mut self, query: &Query) {
         self.sources.clear();
@@ -195,7 +228,9 @@ impl Visitor for Collector {
                     self.add(Address::column(relation, column.index), DependencyKind::Normal);
                 }
             }
-            ExprKind::Const(Value::Int(oid)) if [Type::REGCLASS, Type::REGTYPE].contains(&expr.ty) => self.needs(*oid as Oid),
+            ExprKind::Const(Value::Int(oid)) if [Type::REGCLASS, Type::REGTYPE].contains(&expr.ty) => {
+                self.needs(*oid as Oid)
+            }
             ExprKind::Const(_) | ExprKind::Cast(_) | ExprKind::Row { .. } | ExprKind::Array { .. } => {
                 self.needs(expr.ty.oid());
             }
@@ -204,9 +239,21 @@ impl Visitor for Collector {
                     self.needs(function);
                 }
             }
+            ExprKind::Field(row, _) => self.needs(row.ty.base().oid()),
             _ => {}
         }
+        // A call's rows may be spread over columns, by position.
+        if matches!(expr.kind, ExprKind::Call(_)) && expr.ty.kind() == Kind::Composite {
+            self.needs(expr.ty.base().oid());
+        }
         expr.walk(self);
+    }
+
+    fn query(&mut self, query: &Query) {
+        if let Body::Modify(modify) = &query.body {
+            self.modify(modify);
+        }
+        query.walk(self);
     }
 
     fn source(&mut self, source: &Source) {

@@ -15,11 +15,17 @@ use crate::{Counter, Object, Oid, RelationKind};
 const FORMAT: u8 = 1;
 
 pub(crate) fn encode(database: Oid, object: &Object) -> Result<Vec<u8>> {
-    let mut bytes = vec![FORMAT];
-    bytes.extend(database.to_le_bytes());
-    serde_json::to_writer(&mut bytes, object)
-        .map_err(|cause| Error::internal(format!("could not encode object {}: {cause}", object.oid())))?;
-    Ok(bytes)
+    // A row that could not be read back would keep the server from starting, so it must not be committed.
+    let json = serde_json::to_vec(object).and_then(|json| parse(&json).map(|_| json));
+    let json = json.map_err(|cause| Error::internal(format!("could not store object {}: {cause}", object.oid())))?;
+    Ok([&[FORMAT][..], &database.to_le_bytes(), &json].concat())
+}
+
+fn parse(json: &[u8]) -> serde_json::Result<Object> {
+    let mut reader = serde_json::Deserializer::from_slice(json);
+    // The depth of a stored tree was bounded when it was bound.
+    reader.disable_recursion_limit();
+    Object::deserialize(&mut reader)
 }
 
 /// Also opens the object's storage.
@@ -30,11 +36,7 @@ pub(crate) fn decode(engine: &Engine, bytes: &[u8]) -> Result<(Oid, Object)> {
         let message = format!("the catalog has format {format}, but this server reads format {FORMAT}");
         return Err(Error::new(SqlState::OBJECT_NOT_IN_PREREQUISITE_STATE, message));
     }
-    let mut reader = serde_json::Deserializer::from_slice(json);
-    // The depth of a stored tree was bounded when it was bound.
-    reader.disable_recursion_limit();
-    let object =
-        Object::deserialize(&mut reader).map_err(|cause| Error::corrupt(format!("invalid catalog row: {cause}")))?;
+    let object = parse(json).map_err(|cause| Error::corrupt(format!("invalid catalog row: {cause}")))?;
     if let Object::Relation(relation) = &object {
         match &relation.kind {
             RelationKind::Table(table) => table.heap.attach(|id| engine.heap(id))?,

@@ -138,8 +138,9 @@ fn owner(cx: &mut Context, schema: Oid, options: &[SequenceOption]) -> Result<Op
         _ => None,
     });
     let Some(Some((table, column))) = written else { return Ok(written.map(|_| None)) };
-    let table = cx.open(table, LockMode::AccessShare)?;
-    if table.table().is_none() && table.view().is_none() {
+    let table = cx.peek(table)?;
+    let table = cx.lock(table.oid, LockMode::AccessShare)?;
+    if !["table", "view"].contains(&table.kind.noun()) {
         return Err(lookup::wrong_kind(&table, format!("sequence cannot be owned by relation \"{}\"", table.name)));
     }
     if table.schema != schema {

@@ -1,11 +1,11 @@
 //! Views.
 
 use spatedb_binder::bind_view;
-use spatedb_catalog::{Catalog, Column, Persistence, Relation, RelationKind, View};
+use spatedb_catalog::{Catalog, Column, Oid, Persistence, Relation, RelationKind, View};
 use spatedb_engine::LockMode;
 use spatedb_error::Result;
 use spatedb_parser::ast;
-use spatedb_query::{Query, Source, SourceKind, Visitor, collation};
+use spatedb_query::{Body, Expr, Query, Source, SourceId, SourceKind, Visitor, collation};
 
 use crate::context::Context;
 use crate::options::Parameters;
@@ -23,11 +23,13 @@ pub(crate) fn create(cx: &mut Context, statement: &ast::CreateView) -> Result<()
     query.columns.iter_mut().zip(&statement.columns).for_each(|(output, alias)| output.name.clone_from(&alias.name));
     let columns = column::from_outputs(&query.columns, &[])?;
     let options = Parameters::VIEW.check(&statement.options)?;
+    let reads = Reads::of(&query);
+    let grouped_keys = reads.grouped_keys(&cx.catalog());
     let persistence = match statement.persistence {
         ast::Persistence::Unlogged => {
             return Err(error!(SYNTAX_ERROR, "views cannot be unlogged because they do not have storage"));
         }
-        ast::Persistence::Permanent if reads_temporary(&cx.catalog(), &query) => {
+        ast::Persistence::Permanent if reads.any_temporary(&cx.catalog()) => {
             cx.notice(format!("view \"{name}\" will be a temporary view"));
             ast::Persistence::Temporary
         }
@@ -41,13 +43,13 @@ pub(crate) fn create(cx: &mut Context, statement: &ast::CreateView) -> Result<()
         extend_columns(cx, &mut view, columns)?;
         view.options = options;
         if let Some(view) = view.view_mut() {
-            view.query = query;
+            (view.query, view.grouped_keys) = (query, grouped_keys);
         }
         return cx.update(view.oid, |old| *old = view);
     }
     cx.require_free(place.schema, name)?;
     let oid = cx.new_oid()?;
-    let kind = RelationKind::View(View { rule: cx.new_oid()?, query });
+    let kind = RelationKind::View(View { rule: cx.new_oid()?, query, grouped_keys });
     let view = Relation::new(oid, place.schema, name, columns, kind);
     user_type::create_with_row_type(cx, Relation { persistence: place.persistence, options, ..view })
 }
@@ -87,22 +89,46 @@ fn extend_columns(cx: &Context, view: &mut Relation, mut columns: Vec<Column>) -
     column::check_all(view)
 }
 
-fn reads_temporary(catalog: &Catalog, query: &Query) -> bool {
-    struct Search<'a> {
-        catalog: &'a Catalog,
-        found: bool,
+/// What a view's query needs of the relations that it reads.
+#[derive(Default)]
+struct Reads {
+    relations: Vec<(SourceId, Oid)>,
+    /// The sources with columns that are read on the strength of a grouped primary key.
+    keyed: Vec<SourceId>,
+}
+
+impl Reads {
+    fn of(query: &Query) -> Self {
+        let mut reads = Self::default();
+        reads.query(query);
+        reads
     }
 
-    impl Visitor for Search<'_> {
-        fn source(&mut self, source: &Source) {
-            if let SourceKind::Relation(oid) = source.kind {
-                self.found |= self.catalog.relation(oid).is_some_and(|read| read.persistence == Persistence::Temporary);
-            }
-            source.walk(self);
+    fn any_temporary(&self, catalog: &Catalog) -> bool {
+        let mut relations = self.relations.iter().filter_map(|&(_, oid)| catalog.relation(oid));
+        relations.any(|relation| relation.persistence == Persistence::Temporary)
+    }
+
+    fn grouped_keys(&self, catalog: &Catalog) -> Vec<Oid> {
+        let tables = self.relations.iter().filter(|(source, _)| self.keyed.contains(source));
+        tables.filter_map(|&(_, table)| Some(catalog.primary_key(table)?.oid)).collect()
+    }
+}
+
+impl Visitor for Reads {
+    fn query(&mut self, query: &Query) {
+        if let Body::Select(select) = &query.body
+            && let Some(grouping) = &select.grouping
+        {
+            self.keyed.extend(grouping.keys.iter().skip(grouping.written_keys).flat_map(Expr::free_sources));
         }
+        query.walk(self);
     }
 
-    let mut search = Search { catalog, found: false };
-    search.query(query);
-    search.found
+    fn source(&mut self, source: &Source) {
+        if let SourceKind::Relation(oid) = source.kind {
+            self.relations.push((source.id, oid));
+        }
+        source.walk(self);
+    }
 }

@@ -29,5 +29,5 @@ pub use evaluator::Evaluator;
 pub use execution::Execution;
 pub use explain::{ExplainFormat, ExplainOptions, explain};
 pub use host::{Environment, Host};
-pub use stored::{IndexFiller, build_index, stored_table};
+pub use stored::{IndexKeys, build_index, stored_table};
 pub use write::{Upsert, WriteRules};

@@ -1,7 +1,7 @@
 //! The catalog's tables and indexes, as the row store knows them.
 
 use spatedb_catalog::{Catalog, Index, IndexKey, Relation};
-use spatedb_engine::{Heap, RowId, Session};
+use spatedb_engine::{Heap, RowId, Session, Uniqueness};
 use spatedb_error::{Error, Result};
 use spatedb_query::{Expr, ExprKind, Oid};
 use spatedb_table::{Column, ColumnSet, KeyPart, KeySource, Layout, Resources, Table, TableIndex, Unique};
@@ -148,8 +148,8 @@ pub fn build_index(host: &mut dyn Host, index: Oid) -> Result<()> {
     }
 }
 
-/// Adds rows one at a time to an index that writers are already keeping up.
-pub struct IndexFiller {
+/// The keys of one index, a row at a time.
+pub struct IndexKeys {
     index: std::sync::Arc<Relation>,
     table: Table,
     expressions: IndexExpressions,
@@ -157,10 +157,12 @@ pub struct IndexFiller {
     key: Vec<u8>,
 }
 
-impl IndexFiller {
+impl IndexKeys {
     pub fn new(catalog: &Catalog, index: Oid) -> Result<Self> {
         let index = relation(catalog, index)?.clone();
-        let (table, expressions) = table_with_indexes(relation(catalog, index_of(&index)?.table)?, [&*index], catalog)?;
+        let (mut table, expressions) =
+            table_with_indexes(relation(catalog, index_of(&index)?.table)?, [&*index], catalog)?;
+        table.indexes[0].unique = uniqueness(index_of(&index)?);
         Ok(Self { index, row: vec![Value::Null; table.layout.width()], table, expressions, key: Vec::new() })
     }
 
@@ -168,13 +170,22 @@ impl IndexFiller {
         &self.table.heap
     }
 
-    /// The row is locked, and these are its newest bytes. It may be in the index already.
-    pub fn add(&mut self, host: &mut dyn Host, id: RowId, bytes: &[u8]) -> Result<()> {
+    pub fn tree(&self) -> &spatedb_engine::Index {
+        &self.table.indexes[0].tree
+    }
+
+    /// A stored row's key, unless the index leaves the row out.
+    pub fn of_row(&mut self, host: &mut dyn Host, bytes: &[u8]) -> Result<Option<(&[u8], Uniqueness)>> {
         let index = &self.table.indexes[0];
         self.table.decode(bytes, &index.reads, &mut self.row)?;
-        let key = index.key(0, &self.row, Some(&mut self.expressions.context(host)), &mut self.key)?;
-        let Some(uniqueness) = key else { return Ok(()) };
-        match index.tree.insert(host.session(), &self.table.heap, &self.key, id, uniqueness)? {
+        let uniqueness = index.key(0, &self.row, Some(&mut self.expressions.context(host)), &mut self.key)?;
+        Ok(uniqueness.map(|uniqueness| (&self.key[..], uniqueness)))
+    }
+
+    /// Adds a locked row to an index that writers are keeping up, and so may have it already.
+    pub fn add(&mut self, host: &mut dyn Host, id: RowId, bytes: &[u8]) -> Result<()> {
+        let Some((_, uniqueness)) = self.of_row(host, bytes)? else { return Ok(()) };
+        match self.tree().insert(host.session(), &self.table.heap, &self.key, id, uniqueness)? {
             Some(_) => Err(violation::duplicate_in_build(&self.index, &self.row, host)),
             None => Ok(()),
         }

@@ -1,5 +1,6 @@
 //! The `spatedb` command.
 
+mod check;
 mod memory;
 mod serve;
 
@@ -14,11 +15,14 @@ use spatedb_error::Error;
 enum Command {
     /// Run the server, creating its data directory if there is none
     Serve(serve::Options),
+    /// Verify a data directory that no server is using, after recovering it if need be
+    Check(check::Options),
 }
 
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Serve(options) => serve::run(options),
+        Command::Check(options) => check::run(options),
     };
     outcome.inspect_err(print_error).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }
@@ -26,7 +30,7 @@ fn main() -> ExitCode {
 fn print_error(error: &Error) {
     let report = error.report();
     eprintln!("error: {}", report.message);
-    for (label, text) in [("detail", &report.detail), ("hint", &report.hint)] {
+    for (label, text) in [("detail", &report.detail), ("hint", &report.hint), ("in", &report.context)] {
         if let Some(text) = text {
             eprintln!("{label}: {text}");
         }

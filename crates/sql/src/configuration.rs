@@ -16,10 +16,14 @@ pub struct Configuration {
 
 impl Configuration {
     pub fn new(data_dir: PathBuf, wal_dir: Option<PathBuf>) -> Self {
+        Self::over(Config { wal_dir, ..Config::new(data_dir) })
+    }
+
+    /// Starts from other defaults than the engine's own.
+    pub fn over(defaults: Config) -> Self {
         let mut settings = Settings::default();
-        let shown = std::path::absolute(&data_dir).unwrap_or_else(|_| data_dir.clone());
+        let shown = std::path::absolute(&defaults.data_dir).unwrap_or_else(|_| defaults.data_dir.clone());
         settings.state_fact("data_directory", Stored::Text(shown.to_string_lossy().into()));
-        let defaults = Config { wal_dir, ..Config::new(data_dir) };
         settings.state_fact("shared_buffers", pages(defaults.shared_buffers_bytes));
         settings.state_fact("max_wal_size", Stored::Integer((defaults.max_wal_bytes >> 20) as i64));
         settings.state_fact("checkpoint_timeout", Stored::Integer(defaults.checkpoint_timeout.as_secs() as i64));

@@ -8,6 +8,7 @@
 //! [`SessionHandle::await_durable`] before it sends what it was given.
 
 mod backend;
+mod check;
 mod client;
 mod cluster;
 mod configuration;
@@ -33,6 +34,7 @@ mod transaction;
 mod views;
 
 pub use backend::Waker;
+pub use check::Checked;
 pub use client::{Client, Column, CommandTag, Failure, Format, Formats, Row, Severity, TransactionStatus};
 pub use cluster::Cluster;
 pub use configuration::Configuration;

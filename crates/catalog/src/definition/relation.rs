@@ -115,6 +115,9 @@ pub struct View {
     /// The OID of its `_RETURN` rule in `pg_rewrite`.
     pub rule: Oid,
     pub query: Box<Query>,
+    /// The primary keys that let it read columns which it does not group by.
+    #[serde(default)]
+    pub grouped_keys: Vec<Oid>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

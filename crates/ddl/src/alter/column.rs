@@ -26,14 +26,15 @@ pub(super) fn add<'a>(
     definition: &'a ast::ColumnDef,
     if_not_exists: bool,
 ) -> Result<Vec<Cow<'a, ast::Constraint>>> {
-    let declared = column::declare(cx, &table.name, definition)?;
-    if let Err(taken) = require_free(table, &declared.column.name) {
-        return cx.skip_or_fail(if_not_exists && !column::is_system(&declared.column.name), taken).map(|()| Vec::new());
+    let name = &definition.name.name;
+    if let Err(taken) = require_free(table, name) {
+        return cx.skip_or_fail(if_not_exists && !column::is_system(name), taken).map(|()| Vec::new());
     }
     if table.columns.len() == MAX_COLUMNS {
         return Err(column::too_many());
     }
-    column::check_type(&declared.column.name, declared.column.ty)?;
+    let declared = column::declare(cx, &table.name, definition)?;
+    column::check_type(name, declared.column.ty)?;
     user_type::require_not_recursive(cx, table, declared.column.ty)?;
     user_type::require_unstored(cx, table)?;
     let position = table.columns.len() as u16;
@@ -82,7 +83,7 @@ pub(super) fn find(table: &Relation, name: &str, verb: &str) -> Result<u16> {
 pub(super) fn drop(cx: &mut Context, table: &Relation, name: &str, if_exists: bool, behavior: Behavior) -> Result<()> {
     match find(table, name, "drop") {
         Ok(position) => {
-            user_type::require_unstored(cx, table)?;
+            user_type::require_unopened(cx, table)?;
             drop::addresses(cx, &[Address::column(table.oid, position)], behavior)
         }
         Err(error) => cx.skip_or_fail(if_exists && !column::is_system(name), error),

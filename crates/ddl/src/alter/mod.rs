@@ -41,8 +41,13 @@ pub(crate) fn run(cx: &mut Context, statement: &ast::AlterTable) -> Result<()> {
     let oid = relation.oid;
     let in_pass = |wanted: Pass| statement.actions.iter().filter(move |action| pass(action) == wanted);
     let mut constraints = Vec::new();
-    in_pass(Pass::Drop).try_for_each(|action| apply(cx, oid, action, &mut constraints))?;
+    // `USING` sees the row as it was, so the columns that it reads are dropped after it.
+    let read = retype::columns_read(cx, &relation, in_pass(Pass::Retype))?;
+    let (late, early): (Vec<_>, Vec<_>) = in_pass(Pass::Drop)
+        .partition(|action| matches!(action, Action::DropColumn { name, .. } if read.contains(&&name.name)));
+    early.into_iter().try_for_each(|action| apply(cx, oid, action, &mut constraints))?;
     retype::run(cx, oid, in_pass(Pass::Retype))?;
+    late.into_iter().try_for_each(|action| apply(cx, oid, action, &mut constraints))?;
     for pass in [Pass::AddColumn, Pass::Default, Pass::AddConstraint] {
         in_pass(pass).try_for_each(|action| apply(cx, oid, action, &mut constraints))?;
     }

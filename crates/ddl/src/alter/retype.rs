@@ -36,6 +36,9 @@ pub(super) fn run<'a>(cx: &mut Context, table: Oid, actions: impl Iterator<Item 
         user_type::require_not_recursive(cx, &old, ty)?;
         let column = &mut new.columns[usize::from(position)];
         (column.ty, column.collation) = (ty, bind_collation(cx.host, ty, collation.as_ref())?);
+        if let Some(identity) = column.identity {
+            sequence::retype(cx, identity.sequence, ty)?;
+        }
         values.push((position, conversion(cx, &old, position, ty, using.as_ref())?));
         require_no_dependents(cx, &old, position)?;
         convert_default(cx, column)?;
@@ -43,7 +46,7 @@ pub(super) fn run<'a>(cx: &mut Context, table: Oid, actions: impl Iterator<Item 
     if values.is_empty() {
         return Ok(());
     }
-    user_type::require_unstored(cx, &old)?;
+    user_type::require_unopened(cx, &old)?;
     let rewritten = old.table().is_some() && values.iter().any(|(position, value)| !keeps_bytes(value, *position));
     if rewritten {
         storage::rewrite(cx, new, &values)?;
@@ -59,6 +62,21 @@ pub(super) fn run<'a>(cx: &mut Context, table: Oid, actions: impl Iterator<Item 
     };
     change.follow_in_indexes(cx)?;
     change.follow_in_constraints(cx)
+}
+
+/// The names of the columns that the actions' `USING` clauses read.
+pub(super) fn columns_read<'a, 't>(
+    cx: &mut Context,
+    table: &'t Relation,
+    actions: impl Iterator<Item = &'a AlterTableAction>,
+) -> Result<Vec<&'t String>> {
+    let mut columns = Vec::new();
+    for action in actions {
+        if let AlterTableAction::AlterColumn { action: AlterColumn::SetType { using: Some(using), .. }, .. } = action {
+            columns.extend(Address::columns_in(&bind_table_expr(cx.host, table, using, TableExpr::Using)?));
+        }
+    }
+    Ok(columns.into_iter().map(|position| &table.columns[usize::from(position)].name).collect())
 }
 
 /// The new value of a column, from the old row.
@@ -91,9 +109,6 @@ fn conversion(cx: &mut Context, table: &Relation, position: u16, ty: Type, using
 }
 
 fn convert_default(cx: &mut Context, column: &mut spatedb_catalog::Column) -> Result<()> {
-    if let Some(identity) = column.identity {
-        sequence::retype(cx, identity.sequence, column.ty)?;
-    }
     let what = if column.generated_expr().is_some() { "generation expression" } else { "default" };
     let Some(default) = &mut column.default else { return Ok(()) };
     let mut written = default.expr.take();

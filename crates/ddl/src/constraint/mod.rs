@@ -11,7 +11,7 @@ use spatedb_binder::{TableExpr, bind_table_expr};
 use spatedb_catalog::{Address, Catalog, Constraint, ConstraintKind, Oid, Relation};
 use spatedb_error::{Error, Result};
 use spatedb_parser::ast;
-use spatedb_query::Test;
+use spatedb_query::{ExprKind, Test};
 
 use crate::context::Context;
 use crate::naming::{self, Among};
@@ -47,6 +47,9 @@ pub(crate) fn add_all(cx: &mut Context, table: Oid, constraints: &[Cow<ast::Cons
 fn add_check(cx: &mut Context, table: Oid, written: &ast::Constraint, check: &ast::Expr, rows: Rows) -> Result<()> {
     let table = cx.relation(table)?;
     let check = bind_table_expr(cx.host, &table, check, TableExpr::Check)?;
+    if check.any_expr(|part| matches!(part.kind, ExprKind::WholeRow(_))) {
+        return Err(Error::unsupported("a whole-row reference in a check constraint"));
+    }
     let columns = Address::columns_in(&check);
     let named_after = if columns.len() == 1 { &columns[..] } else { &[] };
     let name = name(cx, &table, written.name.as_deref(), named_after, "check")?;

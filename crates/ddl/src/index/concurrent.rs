@@ -10,7 +10,7 @@
 use spatedb_catalog::{Constraint, Oid, Persistence, Relation};
 use spatedb_engine::{Claim, Heap, Isolation, LockMode, LockScope, LockTag, RowId, RowLock, Seen, Snapshot, Wait};
 use spatedb_error::Result;
-use spatedb_executor::IndexFiller;
+use spatedb_executor::IndexKeys;
 use spatedb_parser::ast;
 
 use super::Spec;
@@ -116,15 +116,15 @@ fn create_and_fill(cx: &mut Context, table: &Relation, spec: Spec) -> Result<Oid
     super::edit(cx, oid, |index| index.valid = false)?;
     publish(cx, table.oid, LockMode::Share)?;
 
-    let mut filler = IndexFiller::new(&cx.catalog(), oid)?;
-    let heap = filler.heap().clone();
+    let mut keys = IndexKeys::new(&cx.catalog(), oid)?;
+    let heap = keys.heap().clone();
     for first in (0..heap.page_count()).step_by(BATCH_PAGES as usize) {
         let mut busy = Vec::new();
         in_transaction(cx, |cx, snapshot| {
             let mut scan = heap.scan_pages(first..first.saturating_add(BATCH_PAGES));
             while let Some(row) = scan.next(snapshot)? {
                 let seen = Seen { row: row.id, version: row.version };
-                busy.extend(add(cx, &mut filler, &heap, snapshot, (seen, row.bytes), Wait::Never)?);
+                busy.extend(add(cx, &mut keys, &heap, snapshot, (seen, row.bytes), Wait::Never)?);
             }
             Ok(())
         })?;
@@ -133,7 +133,7 @@ fn create_and_fill(cx: &mut Context, table: &Relation, spec: Spec) -> Result<Oid
             in_transaction(cx, |cx, snapshot| {
                 let mut bytes = Vec::new();
                 let Some(version) = heap.fetch(snapshot, row, &mut bytes)? else { return Ok(()) };
-                add(cx, &mut filler, &heap, snapshot, (Seen { row, version }, &bytes), Wait::Block).map(std::mem::drop)
+                add(cx, &mut keys, &heap, snapshot, (Seen { row, version }, &bytes), Wait::Block).map(std::mem::drop)
             })?;
         }
     }
@@ -152,7 +152,7 @@ fn in_transaction(cx: &mut Context, work: impl FnOnce(&mut Context, &Snapshot) -
 /// Locks a row, and indexes its newest version. Returns the row if it is busy.
 fn add(
     cx: &mut Context,
-    filler: &mut IndexFiller,
+    keys: &mut IndexKeys,
     heap: &Heap,
     snapshot: &Snapshot,
     (seen, bytes): (Seen, &[u8]),
@@ -160,8 +160,8 @@ fn add(
 ) -> Result<Option<RowId>> {
     let mut latest = Vec::new();
     match heap.lock(cx.session(), snapshot, seen, RowLock::Share, wait, &mut latest)? {
-        Claim::Done => filler.add(cx.host, seen.row, bytes)?,
-        Claim::Changed(_) => filler.add(cx.host, seen.row, &latest)?,
+        Claim::Done => keys.add(cx.host, seen.row, bytes)?,
+        Claim::Changed(_) => keys.add(cx.host, seen.row, &latest)?,
         Claim::Deleted | Claim::ChangedBySelf { .. } => {}
         Claim::Busy => return Ok(Some(seen.row)),
     }

@@ -4,7 +4,9 @@ pub(crate) mod domain;
 pub(crate) mod enumeration;
 
 use spatedb_binder::{bind_collation, bind_type};
-use spatedb_catalog::{Catalog, Column, Object, Oid, Relation, RelationKind, TypeKind, UserType};
+use spatedb_catalog::{
+    Address, Catalog, Column, FunctionBody, Object, Oid, Relation, RelationKind, TypeKind, UserType,
+};
 use spatedb_error::Result;
 use spatedb_parser::ast;
 use spatedb_types::Type;
@@ -145,6 +147,20 @@ pub(crate) fn require_unstored(cx: &Context, relation: &Relation) -> Result<()> 
     let noun = relation.kind.noun().trim_start_matches("composite ");
     let (columns, _) = uses(&cx.catalog(), relation.row_type);
     columns.first().map_or(Ok(()), |used| refuse_use(cx, &format!("{noun} \"{}\"", relation.name), used))
+}
+
+/// Stored expressions take rows apart by position and type, so fields cannot go or change while any has to do with them.
+pub(crate) fn require_unopened(cx: &Context, relation: &Relation) -> Result<()> {
+    require_unstored(cx, relation)?;
+    let catalog = cx.catalog();
+    let has_expressions = |object: &&Object| match object {
+        Object::Relation(relation) => !matches!(relation.kind, RelationKind::Composite),
+        Object::Function(function) => matches!(function.body, FunctionBody::Bound { .. }),
+        other => matches!(other, Object::Constraint(_)),
+    };
+    let Some(user) = catalog.dependents(relation.row_type).find(has_expressions) else { return Ok(()) };
+    let [subject, user] = [relation.oid, user.oid()].map(|oid| cx.describe(Address::whole(oid)));
+    Err(error!(FEATURE_NOT_SUPPORTED, "cannot alter {subject} because {user} uses its row type"))
 }
 
 pub(crate) fn require_not_recursive(cx: &Context, relation: &Relation, member: Type) -> Result<()> {

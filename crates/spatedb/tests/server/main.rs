@@ -1,5 +1,6 @@
 //! Tests of the real program, from outside.
 
+mod check;
 mod command_line;
 mod concurrency;
 mod history;

@@ -1,5 +1,6 @@
 //! Runs the scripts in `tests/sql` over the wire, against SpateDB or PostgreSQL. `tests/README.md` has the format.
 
+mod faults;
 mod hot_path;
 mod player;
 mod script;
@@ -23,7 +24,7 @@ fn main() {
     paths.retain(|path| path.extension().is_some_and(|extension| extension == "sql"));
     paths.sort();
     let trials = paths.into_iter().map(|path| Trial::test(name_of(&path), move || check(&path)));
-    let trials = trials.chain([Trial::test("hot_path", hot_path::check)]);
+    let trials = trials.chain([Trial::test("hot_path", hot_path::check)]).chain(faults::trials());
     libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit();
 }
 

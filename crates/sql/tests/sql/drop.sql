@@ -40,3 +40,20 @@ DROP SCHEMA moved;
 DROP SCHEMA moved CASCADE;
 SELECT count(*) FROM pg_class WHERE relnamespace IN ('s'::regnamespace, 'public'::regnamespace);
 SELECT count(*) FROM pg_type WHERE typnamespace IN ('s'::regnamespace, 'public'::regnamespace);
+
+-- Stored queries depend on the columns that they write, and on the keys that their grouping relies on.
+CREATE TABLE k (id int PRIMARY KEY, a int, b int, c text);
+CREATE FUNCTION put() RETURNS int BEGIN ATOMIC INSERT INTO k (id, a) VALUES (1, 2) RETURNING id; END;
+CREATE VIEW grouped AS SELECT id, c FROM k GROUP BY id;
+ALTER TABLE k ALTER a TYPE text;
+ALTER TABLE k DROP a;
+ALTER TABLE k DROP CONSTRAINT k_pkey;
+ALTER TABLE k ADD d text DEFAULT 'added', ALTER b TYPE text;
+SELECT put();
+ALTER TABLE k DROP b, ADD e int DEFAULT 5;
+ALTER TABLE k ALTER d TYPE varchar USING e::text, DROP e;
+SELECT * FROM k;
+CREATE TYPE pair AS (x int, y text);
+CREATE VIEW field AS SELECT ('(1,a)'::pair).y;
+\refused
+ALTER TYPE pair DROP ATTRIBUTE x;

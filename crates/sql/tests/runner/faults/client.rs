@@ -1,0 +1,93 @@
+//! A client with no socket.
+
+use std::sync::Arc;
+
+use spatedb_error::{Error, Result};
+use spatedb_sql::{
+    Client, Cluster, Column, CommandTag, Connection, CopyClient, Encoding, Formats, Login, Row, Severity, Waker,
+};
+
+pub struct Session(Connection);
+
+impl Session {
+    pub fn open(cluster: &Cluster) -> Result<Self> {
+        let login = Login { user: "postgres".into(), database: "postgres".into(), ..Login::default() };
+        cluster.connect(login, Arc::new(Exchange::default())).map(Self)
+    }
+
+    /// The rows, with `|` between their values, once a real client could have been shown them.
+    pub fn run(&mut self, sql: &str) -> Result<Vec<String>> {
+        self.run_with(sql, String::new())
+    }
+
+    /// The same, with the data for a `COPY`.
+    pub fn run_with(&mut self, sql: &str, input: String) -> Result<Vec<String>> {
+        let mut exchange = Exchange { input, rows: Vec::new() };
+        if let Err(failure) = self.0.query(sql.as_bytes(), &mut exchange) {
+            self.0.abort(&mut exchange)?;
+            return Err(failure.error.context(sql.to_owned()));
+        }
+        self.0.report(&mut exchange);
+        self.0.handle().await_durable()?;
+        Ok(exchange.rows)
+    }
+}
+
+#[derive(Default)]
+struct Exchange {
+    input: String,
+    rows: Vec<String>,
+}
+
+impl Client for Exchange {
+    fn row(&mut self, row: &Row<'_>) -> Result<()> {
+        let mut text = Vec::new();
+        for column in 0..row.width() {
+            text.extend((column > 0).then_some(b'|'));
+            row.write(column, &mut text)?;
+        }
+        self.rows.push(String::from_utf8(text).expect("rows are text"));
+        Ok(())
+    }
+
+    fn notice(&mut self, _: Severity, _: &Error) -> Result<()> {
+        Ok(())
+    }
+
+    fn describe(&mut self, _: &[Column], _: Formats<'_>) {}
+    fn complete(&mut self, _: CommandTag, _: bool) {}
+    fn empty(&mut self) {}
+    fn suspended(&mut self) {}
+    fn setting_changed(&mut self, _: &str, _: &str) {}
+    fn set_encoding(&mut self, _: Encoding) {}
+    fn notification(&mut self, _: u32, _: &str, _: &str) {}
+}
+
+impl CopyClient for Exchange {
+    fn begin_copy_in(&mut self, _: bool, _: usize) -> Result<()> {
+        Ok(())
+    }
+
+    fn read_copy_data(&mut self, into: &mut Vec<u8>) -> Result<bool> {
+        let input = std::mem::take(&mut self.input);
+        into.extend(input.bytes());
+        Ok(!input.is_empty())
+    }
+
+    fn begin_copy_out(&mut self, _: bool, _: usize) -> Result<()> {
+        Err(Error::unsupported("COPY TO"))
+    }
+
+    fn write_copy_data(&mut self, _: &[u8]) -> Result<()> {
+        Err(Error::unsupported("COPY TO"))
+    }
+
+    fn end_copy_out(&mut self) -> Result<()> {
+        Err(Error::unsupported("COPY TO"))
+    }
+}
+
+impl Waker for Exchange {
+    fn wake(&self) {}
+    fn hang_up(&self) {}
+}
