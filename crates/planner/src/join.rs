@@ -13,7 +13,7 @@ use crate::access::TableRead;
 use crate::from::{Item, JoinList, Role};
 use crate::member::{HASH_BUILD_COST, HASH_PROBE_COST};
 use crate::prepare::too_complex;
-use crate::{DistinctMethod, Estimate, Join, JoinKind, JoinMethod, Node, NodeKind, Planner};
+use crate::{Estimate, GroupMethod, Join, JoinKind, JoinMethod, Node, NodeKind, Planner};
 
 /// A bit for each member.
 type Set = u128;
@@ -28,12 +28,14 @@ const SMALL_HASH_ROWS: f64 = 100_000.0;
 pub(crate) struct Goal<'a> {
     /// An order that would save a sort.
     pub order: &'a [SortExpr],
+    /// How many of its keys are the fewest that are of use.
+    pub fewest_keys: usize,
     /// How many rows will be read.
     pub rows: f64,
 }
 
 impl Goal<'_> {
-    pub const ALL_ROWS: Goal<'static> = Goal { order: &[], rows: f64::INFINITY };
+    pub const ALL_ROWS: Goal<'static> = Goal { order: &[], fewest_keys: 0, rows: f64::INFINITY };
 }
 
 pub(crate) struct Joined {
@@ -232,14 +234,14 @@ impl Search<'_, '_> {
         keys.collect::<Option<Vec<_>>>().filter(|keys| !keys.is_empty())
     }
 
-    /// A member that can be read in the goal's order, or under a limit in that of some of its keys.
-    fn ordered_start(&self, Goal { order, rows }: Goal) -> Option<(usize, Node, usize)> {
+    /// A member that can be read in the goal's order, or in that of enough of its keys.
+    fn ordered_start(&self, Goal { order, fewest_keys, .. }: Goal) -> Option<(usize, Node, usize)> {
         let uses = self.planner.uses(&order.first()?.expr);
         let position = self.members.iter().position(|member| !member.sources.is_disjoint(&uses))?;
         let member = Some(&self.members[position]).filter(|member| member.role == Role::Inner)?;
         let local: Vec<&Expr> = member.local.iter().collect();
-        let (table, fewest) = (member.table.as_ref()?, if rows.is_finite() { 1 } else { order.len() });
-        (fewest..=order.len()).rev().find_map(|keys| {
+        let table = member.table.as_ref()?;
+        (fewest_keys..=order.len()).rev().find_map(|keys| {
             let prefix = &order[..keys];
             // Keys that have one value throughout give a limit nothing to stop at.
             let is_useful = keys == order.len() || self.planner.varies(&prefix[keys - 1].expr, &local);
@@ -374,7 +376,7 @@ impl Search<'_, '_> {
                 Method::First => member,
                 Method::FirstDistinct => {
                     let keys = self.semi_keys(position).unwrap_or_default();
-                    Node::new(NodeKind::Distinct { input: member, keys, method: DistinctMethod::Hash }, estimate)
+                    Node::new(NodeKind::Distinct { input: member, keys, method: GroupMethod::Hash }, estimate)
                 }
                 _ => {
                     let (joining, after) = self.step_conditions(before, position);

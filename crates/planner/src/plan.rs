@@ -100,6 +100,7 @@ pub enum NodeKind {
     Aggregate {
         input: Node,
         grouping: Grouping,
+        method: GroupMethod,
     },
     /// Computes the given columns of `source`. The input is sorted by the window's partition and then its order.
     Window {
@@ -118,7 +119,7 @@ pub enum NodeKind {
     Distinct {
         input: Node,
         keys: Vec<Expr>,
-        method: DistinctMethod,
+        method: GroupMethod,
     },
     /// Rows past the limit are kept while they equal the last one in `ties`, if there are any such expressions.
     Limit {
@@ -154,9 +155,9 @@ pub enum NodeKind {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub enum DistinctMethod {
+pub enum GroupMethod {
     Hash,
-    /// Equal keys are next to each other.
+    /// Equal keys are next to each other, and their order is kept.
     Adjacent,
 }
 

@@ -8,7 +8,7 @@ use spatedb_types::Type;
 
 use crate::estimate::SourceFacts;
 use crate::facts::{ascending, columns_of, locks_rows};
-use crate::{Cte, DistinctMethod, Estimate, Node, NodeKind, Planner, Recursive, Rows};
+use crate::{Cte, Estimate, GroupMethod, Node, NodeKind, Planner, Recursive, Rows};
 
 impl Planner<'_> {
     /// `wanted_rows` is how many rows the caller expects to read.
@@ -134,7 +134,7 @@ impl Planner<'_> {
             }
             let mut rows = self.append(inputs, types);
             if !all {
-                rows.node = self.distinct(rows.node, rows.outputs.clone(), DistinctMethod::Hash);
+                rows.node = self.distinct(rows.node, rows.outputs.clone(), GroupMethod::Hash);
             }
             return Ok(rows);
         }

@@ -11,7 +11,7 @@ use crate::facts::{ascending, column, columns_of, is, returns_set};
 use crate::from::{Input, JoinList, Place, conjuncts};
 use crate::join::Goal;
 use crate::member::HASH_BUILD_COST;
-use crate::{DistinctMethod, Estimate, Join, JoinKind, JoinMethod, Node, NodeKind, Planner, Rows};
+use crate::{Estimate, GroupMethod, Join, JoinKind, JoinMethod, Node, NodeKind, Planner, Rows};
 
 impl Planner<'_> {
     /// The outputs include the hidden ones.
@@ -36,9 +36,17 @@ impl Planner<'_> {
         }
         let streams = windowing.is_none() && distinct != Distinct::All && !outputs.iter().any(returns_set);
         let (mut node, ordered_keys) = match grouping {
-            Some(grouping) => (self.group(list, grouping)?, 0),
+            Some(grouping) => {
+                let order =
+                    if streams && wanted_rows.is_finite() { sort_exprs(&order_by, &outputs) } else { Vec::new() };
+                self.group(list, grouping, order, wanted_rows)?
+            }
             None if streams => {
-                let joined = self.join(list, Goal { order: &sort_exprs(&order_by, &outputs), rows: wanted_rows })?;
+                // Only a sort that is told its limit can stop early.
+                let stops_early = wanted_rows.is_finite() && locking.is_none() && distinct == Distinct::No;
+                let fewest_keys = if stops_early { 1 } else { order_by.len() };
+                let joined =
+                    self.join(list, Goal { order: &sort_exprs(&order_by, &outputs), fewest_keys, rows: wanted_rows })?;
                 (joined.node, joined.ordered_keys)
             }
             None => (self.join(list, Goal::ALL_ROWS)?.node, 0),
@@ -50,14 +58,14 @@ impl Planner<'_> {
         if distinct == Distinct::All {
             let all: Vec<usize> = (0..rows.outputs.len()).collect();
             rows = self.compute(rows, &all);
-            rows.node = self.distinct(rows.node, rows.outputs.clone(), DistinctMethod::Hash);
+            rows.node = self.distinct(rows.node, rows.outputs.clone(), GroupMethod::Hash);
         }
         if ordered_keys < order_by.len() {
             rows = self.sort(rows, &order_by, ordered_keys);
         }
         if let Distinct::On(keys) = distinct {
             let keys = keys.into_iter().map(|key| rows.outputs[key].clone()).collect();
-            rows.node = self.distinct(rows.node, keys, DistinctMethod::Adjacent);
+            rows.node = self.distinct(rows.node, keys, GroupMethod::Adjacent);
         }
         if let Some(lock) = locking {
             rows.node = rows.node.streaming(5.0, 1.0, lock);
@@ -92,7 +100,7 @@ impl Planner<'_> {
         Rows { node: if presorted == 0 { node.sorted(keys) } else { node.further_sorted(keys, presorted) }, outputs }
     }
 
-    pub(crate) fn distinct(&self, node: Node, keys: Vec<Expr>, method: DistinctMethod) -> Node {
+    pub(crate) fn distinct(&self, node: Node, keys: Vec<Expr>, method: GroupMethod) -> Node {
         let fraction = self.group_fraction(&keys, node.estimate.rows);
         node.streaming(HASH_BUILD_COST, fraction, |input| NodeKind::Distinct { input, keys, method })
     }
@@ -127,23 +135,38 @@ impl Planner<'_> {
         Rows { node, outputs }
     }
 
-    fn group(&mut self, list: JoinList, mut grouping: Grouping) -> Result<Node> {
+    /// Also returns how many keys of `order` the groups come in the order of: all, or none.
+    fn group(
+        &mut self,
+        list: JoinList,
+        mut grouping: Grouping,
+        order: Vec<SortExpr>,
+        wanted_groups: f64,
+    ) -> Result<(Node, usize)> {
+        const ROWS_PER_GROUP: f64 = 10.0;
         let having = conjuncts(grouping.having.take());
         let extremes = self.extremes(&list, &grouping)?;
-        let reads_rows = !grouping.keys.is_empty() || !grouping.aggregates.is_empty();
-        let input = if reads_rows { self.join(list, Goal::ALL_ROWS)?.node } else { Node::unit() };
+        let order = order_of_keys(&grouping, order).unwrap_or_default();
+        let rows = if order.is_empty() { f64::INFINITY } else { wanted_groups * ROWS_PER_GROUP };
+        // With neither keys nor aggregates there is one group, whatever the rows.
+        let list = if grouping.keys.is_empty() && grouping.aggregates.is_empty() { JoinList::default() } else { list };
+        let input = self.join(list, Goal { order: &order, fewest_keys: order.len(), rows })?;
         let node = match extremes {
-            Some(node) if node.estimate.total < input.estimate.total => node,
+            Some(node) if node.estimate.total < input.node.estimate.total => node,
             _ => {
-                let Rows { node, outputs } = self.expand_sets(Rows { node: input, outputs: grouping.keys });
+                let Rows { node, outputs } = self.expand_sets(Rows { node: input.node, outputs: grouping.keys });
                 let grouping = Grouping { keys: outputs, ..grouping };
                 let fraction = self.group_fraction(&grouping.keys[..grouping.written_keys], node.estimate.rows);
                 let cost = (grouping.keys.len() + grouping.aggregates.len()) as f64 * 0.4;
                 self.note_rows(grouping.key_source, (node.estimate.rows * fraction).max(1.0));
-                node.blocking(cost, fraction, |input| NodeKind::Aggregate { input, grouping })
+                let aggregate = |method| move |input| NodeKind::Aggregate { input, grouping, method };
+                match input.ordered_keys {
+                    0 => node.blocking(cost, fraction, aggregate(GroupMethod::Hash)),
+                    _ => node.streaming(cost, fraction, aggregate(GroupMethod::Adjacent)),
+                }
             }
         };
-        Ok(self.filtered(node, having, None))
+        Ok((self.filtered(node, having, None), input.ordered_keys))
     }
 
     /// Finds each `min` and `max` of one table at an end of an index.
@@ -191,6 +214,17 @@ pub(crate) fn sort_exprs(order_by: &[SortKey], outputs: &[Expr]) -> Vec<SortExpr
         nulls_first: key.nulls_first,
     };
     order_by.iter().map(sort_expr).collect()
+}
+
+/// An order of groups as one of their rows, if it is by all the keys and by nothing else.
+fn order_of_keys(grouping: &Grouping, mut order: Vec<SortExpr>) -> Option<Vec<SortExpr>> {
+    let mut unsorted: Vec<usize> = (0..grouping.written_keys).collect();
+    for key in &mut order {
+        let position = usize::from(column(&key.expr).filter(|of| of.source == grouping.key_source)?.index);
+        key.expr = grouping.keys[position].clone();
+        unsorted.retain(|&other| other != position);
+    }
+    (unsorted.is_empty() && grouping.sets.is_none() && !grouping.keys.iter().any(returns_set)).then_some(order)
 }
 
 fn relation_of(list: &JoinList, id: spatedb_query::SourceId) -> Option<spatedb_query::Oid> {

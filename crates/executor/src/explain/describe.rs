@@ -4,8 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use spatedb_parser::quote_ident;
 use spatedb_planner::{
-    Access, DistinctMethod, Join, JoinKind, JoinMethod, Node, NodeKind, Plan, Rows, Scan, SubplanKind, Write,
-    WriteAction,
+    Access, GroupMethod, Join, JoinKind, JoinMethod, Node, NodeKind, Plan, Rows, Scan, SubplanKind, Write, WriteAction,
 };
 use spatedb_query::{Aggregate, ColumnRef, Expr, ExprKind, Grouping, SetOperator, SortExpr, SourceId};
 
@@ -102,7 +101,10 @@ impl Describer<'_> {
             }
             NodeKind::Join(join) => self.join(node, join),
             NodeKind::Materialize { input } => self.entry(node, "Materialize", [input]),
-            NodeKind::Aggregate { input, grouping } => self.aggregate(node, input, grouping),
+            NodeKind::Aggregate { input, grouping, method: GroupMethod::Hash } => self.aggregate(node, input, grouping),
+            NodeKind::Aggregate { input, grouping, .. } => {
+                self.aggregate(node, input, grouping).retitled("GroupAggregate")
+            }
             NodeKind::Window { input, .. } => self.entry(node, "WindowAgg", [input]),
             NodeKind::Sort { input, keys, presorted } => {
                 let mut entry = self.entry(node, if *presorted == 0 { "Sort" } else { "Incremental Sort" }, [input]);
@@ -112,7 +114,7 @@ impl Describer<'_> {
                     .push(("Sort Key", keys.iter().map(|key| self.sort_key(key)).collect::<Vec<_>>().join(", ")));
                 entry
             }
-            NodeKind::Distinct { input, keys, method: DistinctMethod::Hash } => {
+            NodeKind::Distinct { input, keys, method: GroupMethod::Hash } => {
                 let entry = self.entry(node, "HashAggregate", [input]);
                 self.listing(entry, "Group Key", keys)
             }

@@ -1,10 +1,12 @@
 //! Grouping and aggregates, by hashing.
 //!
-//! When the table is full, rows of the groups that are not in it are set aside for later passes. An aggregate with
-//! `DISTINCT` or `ORDER BY` sorts its inputs for all the groups of a pass at once, by group and then by its own order.
+//! If the input brings each group's rows together, a pass simply ends after a few groups, and the next reads on.
+//! Otherwise, when the table is full, rows of the groups that are not in it are set aside for later passes. An
+//! aggregate with `DISTINCT` or `ORDER BY` sorts its inputs for all the groups of a pass at once, by group and then by
+//! its own order.
 
 use spatedb_error::{Error, Result};
-use spatedb_planner::Node;
+use spatedb_planner::{GroupMethod, Node};
 use spatedb_query::{Aggregate, AggregateCall, Expr, Grouping};
 use spatedb_types::key::Order;
 use spatedb_types::{Accumulator, Args, Body, FunctionId, Type, Value};
@@ -19,6 +21,7 @@ use crate::store::{KeyTable, release};
 
 /// Roughly the memory of an accumulator that does not grow.
 const STATE_BYTES: usize = 64;
+const ADJACENT_GROUPS_PER_PASS: usize = 32;
 
 /// An aggregate function, with the types that it is called for.
 pub(super) struct Folder {
@@ -78,6 +81,9 @@ struct Sorting {
 
 struct HashAggregate {
     input: KeyedInput,
+    method: GroupMethod,
+    /// Whether the last pass ended at a row that is still to be added.
+    has_pending_row: bool,
     key_columns: Columns,
     calls: Vec<Call>,
     /// For each `GROUPING(...)`, its slot and its value in each grouping set.
@@ -97,7 +103,7 @@ impl HashAggregate {
         states.extend(calls.iter().map(|call| call.folder.start()));
     }
 
-    /// The current row's group, unless the row has been set aside.
+    /// The current row's group, unless the row is left for a later pass.
     #[inline]
     fn group(&mut self, run: &mut Run) -> Result<Option<usize>> {
         if self.input.key.is_empty() {
@@ -107,7 +113,12 @@ impl HashAggregate {
         if let Some(group) = self.groups.find(hash, &self.input.key) {
             return Ok(Some(group));
         }
-        if self.input.is_full(self.groups.bytes() + self.states.len() * STATE_BYTES) {
+        if self.method == GroupMethod::Adjacent {
+            self.has_pending_row = self.groups.len() == ADJACENT_GROUPS_PER_PASS;
+            if self.has_pending_row {
+                return Ok(None);
+            }
+        } else if self.input.is_full(self.groups.bytes() + self.states.len() * STATE_BYTES) {
             return self.input.set_aside(run, hash).map(|()| None);
         }
         Self::start_group(&mut self.states, &self.calls);
@@ -115,8 +126,12 @@ impl HashAggregate {
     }
 
     fn read_pass(&mut self, run: &mut Run) -> Result<()> {
-        while self.input.next(run)? {
-            let Some(group) = self.group(run)? else { continue };
+        while std::mem::take(&mut self.has_pending_row) || self.input.next(run)? {
+            let group = match self.group(run)? {
+                Some(group) => group,
+                None if self.has_pending_row => break,
+                None => continue,
+            };
             let states = &mut self.states[group * self.calls.len()..];
             for (call, state) in self.calls.iter_mut().zip(states) {
                 if let Some(filter) = &mut call.filter
@@ -185,7 +200,7 @@ impl Sorting {
 impl Operator for HashAggregate {
     fn open(&mut self, run: &mut Run) -> Result<()> {
         self.clear();
-        self.next_group = None;
+        (self.next_group, self.has_pending_row) = (None, false);
         for key in &self.standing {
             self.groups.add(key);
             Self::start_group(&mut self.states, &self.calls);
@@ -199,7 +214,7 @@ impl Operator for HashAggregate {
             None => self.read_pass(run).map(|()| 0)?,
         };
         while group == self.groups.len() {
-            if !self.input.next_pass()? {
+            if !self.has_pending_row && !self.input.next_pass()? {
                 return Ok(false);
             }
             self.clear();
@@ -264,7 +279,7 @@ impl Operator for EachSet {
 }
 
 impl Compiler<'_> {
-    pub(super) fn aggregate(&mut self, input: &Node, grouping: &Grouping) -> Result<Boxed> {
+    pub(super) fn aggregate(&mut self, input: &Node, grouping: &Grouping, method: GroupMethod) -> Result<Boxed> {
         let width = grouping.keys.len();
         let sets = grouping.sets.clone().unwrap_or_else(|| vec![(0..width).collect()]);
         let (mut calls, mut set_masks) = (Vec::new(), Vec::new());
@@ -291,6 +306,8 @@ impl Compiler<'_> {
         let (states, values) = Default::default();
         Ok(Box::new(HashAggregate {
             input,
+            method,
+            has_pending_row: false,
             key_columns,
             calls,
             set_masks,

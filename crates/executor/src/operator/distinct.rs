@@ -1,7 +1,7 @@
 //! `DISTINCT`, `INTERSECT` and `EXCEPT`.
 
 use spatedb_error::Result;
-use spatedb_planner::{DistinctMethod, Node};
+use spatedb_planner::{GroupMethod, Node};
 use spatedb_query::{Expr, SetOperator};
 use spatedb_types::Value;
 
@@ -101,11 +101,11 @@ impl Operator for Runs {
 }
 
 impl Compiler<'_> {
-    pub(super) fn distinct(&mut self, input: &Node, keys: &[Expr], method: DistinctMethod) -> Result<Boxed> {
+    pub(super) fn distinct(&mut self, input: &Node, keys: &[Expr], method: GroupMethod) -> Result<Boxed> {
         let input = self.keyed(input, keys)?;
         Ok(match method {
-            DistinctMethod::Hash => Box::new(HashDistinct { input, seen: KeyTable::new(keys.len()) }),
-            DistinctMethod::Adjacent => Runs::boxed(input, Code::Const(Value::Bool(true)), SetOperator::Except, false),
+            GroupMethod::Hash => Box::new(HashDistinct { input, seen: KeyTable::new(keys.len()) }),
+            GroupMethod::Adjacent => Runs::boxed(input, Code::Const(Value::Bool(true)), SetOperator::Except, false),
         })
     }
 

@@ -102,7 +102,7 @@ impl Compiler<'_> {
                 JoinMethod::Hash(keys) => self.hash_join(join, keys),
             },
             NodeKind::Materialize { input } => self.materialize(input),
-            NodeKind::Aggregate { input, grouping } => self.aggregate(input, grouping),
+            NodeKind::Aggregate { input, grouping, method } => self.aggregate(input, grouping, *method),
             NodeKind::Window { source, input, window, calls } => self.window(*source, input, window, calls),
             NodeKind::Sort { input, keys, presorted } => self.sort(input, keys, *presorted),
             NodeKind::Distinct { input, keys, method } => self.distinct(input, keys, *method),

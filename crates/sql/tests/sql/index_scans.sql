@@ -75,3 +75,12 @@ SELECT t.id, n FROM t LEFT JOIN (SELECT d, count(*) n FROM t GROUP BY d HAVING m
 SET TimeZone = 'Pacific/Auckland';
 SELECT id FROM t WHERE d BETWEEN timestamptz '2020-04-03 11:00+00' AND timestamptz '2020-04-06 11:59+00';
 SELECT id FROM t WHERE d = timestamptz '2020-04-03 11:00+00';
+
+-- Groups that an index brings together.
+CREATE TABLE line (head int, part int);
+INSERT INTO line SELECT g / 3, g % 5 FROM generate_series(1, 9000) g;
+CREATE INDEX ON line (head);
+ANALYZE line;
+SELECT head, count(*), array_agg(DISTINCT part) FROM line GROUP BY head ORDER BY head DESC LIMIT 4 OFFSET 30;
+SELECT head, sum(part) FROM line WHERE head > 2930 GROUP BY head HAVING sum(part) = 9 ORDER BY head LIMIT 20;
+SELECT t.id, t.b, count(part) FROM t LEFT JOIN line ON head = id GROUP BY t.id ORDER BY t.id LIMIT 3;

@@ -18,5 +18,9 @@ EXPLAIN (COSTS OFF) SELECT * FROM customer c WHERE NOT EXISTS (SELECT FROM order
 EXPLAIN (COSTS OFF) DELETE FROM orders WHERE id IN (SELECT id FROM orders ORDER BY id LIMIT 10);
 EXPLAIN (COSTS OFF) SELECT * FROM (SELECT customer, count(*) FROM orders GROUP BY 1) s WHERE customer = 3;
 EXPLAIN (COSTS OFF) SELECT (SELECT count(*) FROM orders WHERE customer = c.id) FROM customer c WHERE id < 3;
+EXPLAIN (COSTS OFF) SELECT customer, sum(total) FROM orders GROUP BY 1 ORDER BY 1 LIMIT 5;
+EXPLAIN (COSTS OFF) SELECT * FROM orders ORDER BY customer, total LIMIT 5;
+EXPLAIN (COSTS OFF) SELECT * FROM orders WHERE id = 5 OR customer = 7;
+EXPLAIN (COSTS OFF) SELECT * FROM customer c LEFT JOIN (SELECT customer, count(*) FROM orders GROUP BY 1) s ON s.customer = c.id WHERE c.id = 3;
 EXPLAIN (ANALYZE, COSTS OFF, TIMING OFF, SUMMARY OFF) SELECT * FROM customer c JOIN orders o ON o.customer = c.id WHERE c.id IN (1, 2);
 EXPLAIN (COSTS OFF, FORMAT JSON) SELECT * FROM customer WHERE id = 1;
