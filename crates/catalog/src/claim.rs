@@ -43,7 +43,9 @@ impl<'a> Claim<'a> {
             Name::Relation(schema, name) => {
                 ("pg_class", "relname_nsp", format!("(relname, relnamespace)=({name}, {schema})"))
             }
-            Name::Type(schema, name) => ("pg_type", "typname_nsp", format!("(typname, typnamespace)=({name}, {schema})")),
+            Name::Type(schema, name) => {
+                ("pg_type", "typname_nsp", format!("(typname, typnamespace)=({name}, {schema})"))
+            }
             Name::Function(schema, name) => {
                 let key = format!("(proname, proargtypes, pronamespace)=({name}, {qualifiers}, {schema})");
                 ("pg_proc", "proname_args_nsp", key)

@@ -28,8 +28,12 @@ pub enum ConstraintKind {
     NotNull,
     /// Over [`spatedb_query::SourceId::TABLE`], or on a domain `ExprKind::Operand`.
     Check(Expr),
-    PrimaryKey { index: Oid },
-    Unique { index: Oid },
+    PrimaryKey {
+        index: Oid,
+    },
+    Unique {
+        index: Oid,
+    },
     ForeignKey(ForeignKey),
 }
 

@@ -24,8 +24,12 @@ pub enum TypeKind {
     Enum(Vec<EnumLabel>),
     Domain(Domain),
     /// Its fields are the relation's columns.
-    Composite { relation: Oid },
-    Array { element: Oid },
+    Composite {
+        relation: Oid,
+    },
+    Array {
+        element: Oid,
+    },
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

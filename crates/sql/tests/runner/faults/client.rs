@@ -54,6 +54,10 @@ impl Client for Exchange {
         Ok(())
     }
 
+    fn copy(&mut self) -> &mut dyn CopyClient {
+        self
+    }
+
     fn describe(&mut self, _: &[Column], _: Formats<'_>) {}
     fn complete(&mut self, _: CommandTag, _: bool) {}
     fn empty(&mut self) {}
