@@ -36,6 +36,8 @@ pub(crate) struct Binder<'a> {
     pub domain_value: Option<Type>,
     /// The `WITH` items whose queries are being bound, outermost first.
     pub open_ctes: Vec<SourceId>,
+    /// Whether the tree is to be stored, and so printed back as SQL.
+    pub is_stored: bool,
     locks: Vec<(Oid, LockMode)>,
     copied_nodes: usize,
     chain_links: usize,
@@ -57,6 +59,7 @@ impl<'a> Binder<'a> {
             parameters: ParameterTypes::new(parameters),
             domain_value: None,
             open_ctes: Vec::new(),
+            is_stored: false,
             locks: Vec::new(),
             copied_nodes: 0,
             chain_links: 0,

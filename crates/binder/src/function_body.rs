@@ -20,6 +20,7 @@ pub fn bind_function_body(
 ) -> Result<Vec<Query>> {
     let types: Vec<_> = function.inputs().map(|input| input.ty).collect();
     let mut binder = binder(resolver, function, &types);
+    binder.is_stored = !matches!(&function.body, FunctionBody::Text(text) if !text.is_empty());
     let queries = statements.iter().map(|statement| binder.statement(statement)).collect::<Result<Vec<_>>>()?;
     binder.function_result(function, &types, queries.last().cloned(), function.returns)?;
     Ok(queries)

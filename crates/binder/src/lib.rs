@@ -86,7 +86,9 @@ pub fn bind_query(resolver: &mut dyn Resolver, query: &ast::Query, parameters: P
 
 /// Binds a view's query for storing: the views that it reads stay unexpanded.
 pub fn bind_view(resolver: &mut dyn Resolver, query: &ast::Query) -> Result<Query> {
-    let query = Binder::new(resolver, Parameters::None).query(query, Unknowns::AsText)?;
+    let mut binder = Binder::new(resolver, Parameters::None);
+    binder.is_stored = true;
+    let query = binder.query(query, Unknowns::AsText)?;
     if query.writes() {
         return Err(error!(FEATURE_NOT_SUPPORTED, "views must not contain data-modifying statements in WITH"));
     }

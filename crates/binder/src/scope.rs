@@ -63,6 +63,8 @@ pub(crate) struct EntryColumn {
     pub name: String,
     pub value: Expr,
     pub dropped: bool,
+    /// Whether `*` includes it.
+    pub starred: bool,
     /// The relation and column number that it is a plain copy of.
     pub origin: Option<(Oid, i16)>,
     /// The fields of a column of type `record`, if they are known.
@@ -164,6 +166,7 @@ impl Entry {
             name: column.name.clone(),
             value: Expr { collation: column.collation, ..Expr::column(source.id, index, column.ty) },
             dropped: column.dropped,
+            starred: true,
             origin: relation.map(|oid| (oid, index as i16 + 1)),
             fields: None,
         });
@@ -208,7 +211,7 @@ impl Entry {
 
 impl EntryColumn {
     pub fn new(name: String, value: Expr) -> Self {
-        Self { name, value, dropped: false, origin: None, fields: None }
+        Self { name, value, dropped: false, starred: true, origin: None, fields: None }
     }
 }
 

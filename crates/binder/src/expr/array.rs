@@ -50,7 +50,7 @@ impl Binder<'_> {
         self.node(ExprKind::Array { items, nested }, ty, Position::new(at))
     }
 
-    pub(super) fn array_of(&self, element: Type) -> Result<Type> {
+    pub fn array_of(&self, element: Type) -> Result<Type> {
         element.array().ok_or_else(|| match self.type_name(element) {
             name if element.is_array() && !is_slice(element) => Error::unsupported(format_args!("an array of {name}")),
             name => error!(UNDEFINED_OBJECT, "could not find array type for data type {name}"),

@@ -283,7 +283,10 @@ impl Binder<'_> {
 }
 
 pub(super) fn named_columns(entry: &Entry, at: Position) -> impl Iterator<Item = (String, Expr)> {
-    entry.live_columns().map(move |column| (column.name.clone(), Expr { at, ..column.value.clone() }))
+    entry
+        .live_columns()
+        .filter(|column| column.starred)
+        .map(move |column| (column.name.clone(), Expr { at, ..column.value.clone() }))
 }
 
 pub(super) fn ambiguous_column(name: &str, at: usize) -> Error {

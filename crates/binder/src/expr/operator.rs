@@ -272,7 +272,7 @@ impl Binder<'_> {
         self.quantified(self.named_operator(name, at)?, quantifier(how_many), left, array)
     }
 
-    fn quantified(&mut self, operator: Operator, quantifier: Quantifier, left: Expr, array: Expr) -> Result<Expr> {
+    pub fn quantified(&mut self, operator: Operator, quantifier: Quantifier, left: Expr, array: Expr) -> Result<Expr> {
         let requires = |what: &str| error!(WRONG_OBJECT_TYPE, "op ANY/ALL (array) requires {what}").near(operator.at);
         let element = match array.ty {
             Type::UNKNOWN => Type::UNKNOWN,

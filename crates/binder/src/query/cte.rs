@@ -15,6 +15,7 @@ use spatedb_query::{
 use spatedb_types::Type;
 
 use super::from::{ColumnNotes, annotated_entry, apply_alias, too_many_aliases};
+use super::traversal::Traversal;
 use super::{Unknowns, set_operation, source_columns};
 use crate::binder::{Binder, Near, too_complex};
 use crate::expr::find_column;
@@ -30,6 +31,7 @@ pub(crate) struct CteEntry {
     state: State,
     columns: Vec<SourceColumn>,
     notes: Vec<ColumnNotes>,
+    traversal: Traversal,
     /// Where its recursive term reads it.
     self_references: Vec<usize>,
 }
@@ -87,6 +89,7 @@ impl Binder<'_> {
                 state: if with.recursive { State::Pending(Rc::new(cte.clone())) } else { State::Later },
                 columns: Vec::new(),
                 notes: Vec::new(),
+                traversal: Traversal::default(),
                 self_references: Vec::new(),
             };
             self.level_mut().ctes.push(entry);
@@ -122,6 +125,7 @@ impl Binder<'_> {
         if may_recurse {
             self.cte_mut(id).state = State::Open(obstacle);
         }
+        self.cte_mut(id).traversal = self.traversal(cte)?;
         self.open_ctes.push(id);
         let query = match (&cte.statement, obstacle) {
             (ast::Statement::Query(query), Obstacle::NonRecursiveTerm) if may_recurse => {
@@ -134,6 +138,7 @@ impl Binder<'_> {
         };
         self.open_ctes.pop();
         self.describe_cte(id, &query)?;
+        let query = self.add_traversal(id, query)?;
         let order = self.new_source();
         let entry = self.cte_mut(id);
         let (name, column_aliases, recursive) =
@@ -141,6 +146,21 @@ impl Binder<'_> {
         let bound = Cte { id, name, column_aliases, query, recursive, materialized: cte.materialized, references: 0 };
         entry.state = State::Bound(Box::new(bound), order);
         Ok(())
+    }
+
+    fn add_traversal(&mut self, id: SourceId, query: Query) -> Result<Query> {
+        let entry = self.cte_mut(id);
+        let traversal = std::mem::take(&mut entry.traversal);
+        if traversal.columns.is_empty() {
+            return Ok(query);
+        }
+        if entry.self_references.is_empty() {
+            return Err(error!(SYNTAX_ERROR, "WITH query is not recursive").at(entry.name.at));
+        }
+        let names: Vec<_> = entry.columns.iter().map(|column| column.name.clone()).collect();
+        let query = self.traverse(&traversal, id, &names, query)?;
+        self.describe_cte(id, &query)?;
+        Ok(query)
     }
 
     fn describe_cte(&mut self, id: SourceId, query: &Query) -> Result<()> {
@@ -197,8 +217,11 @@ impl Binder<'_> {
             lateral: false,
         };
         apply_alias(&mut source, alias)?;
-        let entry =
+        // Only the recursive term finds any, and it must not pass them on with `*`.
+        source.columns.extend_from_slice(&found.traversal.columns);
+        let mut entry =
             annotated_entry(&source, Some(alias.map_or(&name.name, |alias| &alias.name.name).clone()), &found.notes);
+        entry.columns[found.columns.len()..].iter_mut().for_each(|column| column.starred = false);
         Ok(Some((source, entry)))
     }
 

@@ -9,6 +9,7 @@ mod locking;
 mod order;
 mod select;
 mod set_operation;
+mod traversal;
 
 use spatedb_error::Result;
 use spatedb_parser::ast;

@@ -132,6 +132,27 @@ pub struct Cte {
     pub materialized: Option<bool>,
     /// A query, INSERT, UPDATE, DELETE or MERGE.
     pub statement: Statement,
+    pub search: Option<Box<Search>>,
+    pub cycle: Option<Box<Cycle>>,
+}
+
+/// `SEARCH DEPTH | BREADTH FIRST BY columns SET sequence`
+#[derive(Clone, Debug, PartialEq)]
+pub struct Search {
+    pub breadth_first: bool,
+    pub columns: Vec<Ident>,
+    pub sequence: Ident,
+    pub at: usize,
+}
+
+/// `CYCLE columns SET mark [TO value DEFAULT value] USING path`
+#[derive(Clone, Debug, PartialEq)]
+pub struct Cycle {
+    pub columns: Vec<Ident>,
+    pub mark: Ident,
+    pub marks: Option<[Expr; 2]>,
+    pub path: Ident,
+    pub at: usize,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -11,7 +11,14 @@ fn recursive_view_query(view: &QualifiedName, columns: &[Ident], query: Box<Quer
     let from = vec![FromItem::Table { name: QualifiedName::bare(&view.name, at), alias: None }];
     let select = Select { targets: columns.iter().map(target).collect(), from, ..Select::default() };
     let name = Ident { name: view.name.clone(), at };
-    let cte = Cte { name, columns: columns.to_vec(), materialized: None, statement: Statement::Query(query) };
+    let cte = Cte {
+        name,
+        columns: columns.to_vec(),
+        materialized: None,
+        statement: Statement::Query(query),
+        search: None,
+        cycle: None,
+    };
     let with = Some(With { recursive: true, ctes: vec![cte], at });
     Box::new(Query { with, ..QueryBody::Select(Box::new(select)).into() })
 }

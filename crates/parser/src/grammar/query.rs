@@ -111,9 +111,42 @@ impl Parser<'_> {
         self.expect(AS)?;
         let materialized = self.choose(&[(&[MATERIALIZED], true), (&[NOT, MATERIALIZED], false)]);
         let statement = self.in_parens(|p| p.nested(Self::preparable))?;
-        self.refuse(SEARCH, "the SEARCH clause")?;
-        self.refuse(CYCLE, "the CYCLE clause")?;
-        Ok(Cte { name, columns, materialized, statement })
+        Ok(Cte { name, columns, materialized, statement, search: self.search_clause()?, cycle: self.cycle_clause()? })
+    }
+
+    fn search_clause(&mut self) -> Result<Option<Box<Search>>> {
+        let at = self.at();
+        if !self.eat(SEARCH) {
+            return Ok(None);
+        }
+        let breadth_first = self.one_of(&[(&[BREADTH], true), (&[DEPTH], false)])?;
+        self.expect_all(&[FIRST, BY])?;
+        let columns = self.list(Self::ident)?;
+        self.expect(SET)?;
+        Ok(Some(Box::new(Search { breadth_first, columns, sequence: self.ident()?, at })))
+    }
+
+    fn cycle_clause(&mut self) -> Result<Option<Box<Cycle>>> {
+        let at = self.at();
+        if !self.eat(CYCLE) {
+            return Ok(None);
+        }
+        let columns = self.list(Self::ident)?;
+        self.expect(SET)?;
+        let (mark, mut marks) = (self.ident()?, None);
+        if self.eat(TO) {
+            let closed = self.cycle_mark()?;
+            self.expect(DEFAULT)?;
+            marks = Some([closed, self.cycle_mark()?]);
+        }
+        self.expect(USING)?;
+        Ok(Some(Box::new(Cycle { columns, mark, marks, path: self.ident()?, at })))
+    }
+
+    fn cycle_mark(&mut self) -> Result<Expr> {
+        let (unexpected, mark) = (self.unexpected(), self.nested(Self::primary)?);
+        let constant = if let ExprKind::Cast { operand, .. } = &mark.kind { operand } else { &mark };
+        if matches!(constant.kind, ExprKind::Literal(_)) { Ok(mark) } else { Err(unexpected) }
     }
 
     fn set_operations(&mut self, keywords: &[Kind], input: fn(&mut Self) -> Result<Query>) -> Result<Query> {

@@ -25,3 +25,22 @@ with w as (delete from t) select * from w;
 select * from (with w as (delete from t returning n) select * from w) s;
 with recursive w as (insert into t select * from w returning n) table w;
 with gone as (delete from t where n = 1 returning n) insert into t select n + 10 from gone returning *;
+
+-- SEARCH and CYCLE.
+create table road (origin text, goal text);
+insert into road values ('a', 'b'), ('a', 'c'), ('b', 'd'), ('d', 'a');
+with recursive trip as (select 'a' as town union all select goal from trip, road where origin = town)
+    search depth first by town set seq cycle town set looped using path
+select * from trip order by seq;
+with recursive trip(x, y) as (select * from road where goal = 'b' union select r.* from road r join trip on r.origin = y)
+    search breadth first by y, x set seq cycle x, y set looped to 'yes' default 'no' using path
+select x, y, seq, looped, cardinality(path) from trip order by seq;
+with recursive r(n) as (values (1) union all select * from r where not looped) cycle n set looped using path table r;
+with r(n) as (select 1) cycle n set looped using path table r;
+with recursive r(n) as (select 1 union all select n from r) cycle m set looped using path table r;
+with recursive r(n) as (select 1 union all select n from r) cycle n set n using path table r;
+with recursive r(n) as (select 1 union all select n from r) cycle n set x using x table r;
+with recursive r(n) as (select 1 union all select n from r) cycle n set x to true default 1 using path table r;
+with recursive r(n) as (select 1 union all select n from r) search depth first by n, n set seq table r;
+\refused
+create view r as with recursive r(n) as (select 1 union all select n from r) cycle n set x using path table r;
