@@ -135,6 +135,9 @@ impl Binder<'_> {
             PendingAggregate::Grouping(args) => ("grouping operations", args.iter().collect()),
         };
         let depth = self.aggregate_level(&inputs, at)?;
+        if let PendingAggregate::Call(call @ AggregateCall { within_group: true, .. }) = &aggregate {
+            self.check_direct_arguments(&call.args.iter().collect::<Vec<_>>(), depth, at)?;
+        }
         let volatile = inputs.iter().any(|input| volatility(&self.catalog, input) == Volatility::Volatile);
         let level = &mut self.levels[depth];
         level.clause.check_aggregate(what, at)?;
@@ -149,10 +152,17 @@ impl Binder<'_> {
         Ok((level.aggregate_source, index))
     }
 
-    fn aggregate_level(&self, inputs: &[&Expr], at: usize) -> Result<usize> {
-        let is_cte = |id: &SourceId| self.levels[self.level_of(*id)].ctes.iter().any(|cte| cte.id == *id);
-        let (ctes, sources): (Vec<_>, Vec<_>) = inputs.iter().flat_map(|input| input.free_sources()).partition(is_cte);
-        let depth = sources.into_iter().map(|source| self.level_of(source)).max().unwrap_or(self.levels.len() - 1);
+    /// They are evaluated once a group by the query at `depth`, which has no value for what is computed below it or
+    /// after its aggregates.
+    fn check_direct_arguments(&self, args: &[&Expr], depth: usize, at: usize) -> Result<()> {
+        if let Some(lower) = args.iter().flat_map(|arg| arg.free_sources()).find(|&source| self.level_of(source) > depth) {
+            let message = "outer-level aggregate cannot contain a lower-level variable in its direct arguments";
+            return Err(error!(GROUPING_ERROR, "{message}").near(find_column(args, lower).unwrap_or(Position::new(at))));
+        }
+        self.refuse_nested_calls(args, depth)
+    }
+
+    fn refuse_nested_calls(&self, inputs: &[&Expr], depth: usize) -> Result<()> {
         if let Some(inner) = find_column(inputs, self.levels[depth].aggregate_source) {
             return Err(error!(GROUPING_ERROR, "aggregate function calls cannot be nested").near(inner));
         }
@@ -161,6 +171,14 @@ impl Binder<'_> {
                 error!(GROUPING_ERROR, "aggregate function calls cannot contain window function calls").near(inner)
             );
         }
+        Ok(())
+    }
+
+    fn aggregate_level(&self, inputs: &[&Expr], at: usize) -> Result<usize> {
+        let is_cte = |id: &SourceId| self.levels[self.level_of(*id)].ctes.iter().any(|cte| cte.id == *id);
+        let (ctes, sources): (Vec<_>, Vec<_>) = inputs.iter().flat_map(|input| input.free_sources()).partition(is_cte);
+        let depth = sources.into_iter().map(|source| self.level_of(source)).max().unwrap_or(self.levels.len() - 1);
+        self.refuse_nested_calls(inputs, depth)?;
         if ctes.into_iter().any(|cte| self.level_of(cte) > depth) {
             return Err(error!(FEATURE_NOT_SUPPORTED, "outer-level aggregate cannot use a nested CTE").at(at));
         }

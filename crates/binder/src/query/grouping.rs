@@ -193,8 +193,10 @@ impl KeyFinder<'_, '_> {
     fn aggregate(&mut self, aggregate: PendingAggregate) -> Result<Aggregate> {
         match aggregate {
             PendingAggregate::Call(mut call) => {
-                if call.within_group {
+                if call.within_group && self.error.is_none() {
                     call.args.iter_mut().for_each(|arg| self.expr(arg));
+                    let detail = "Direct arguments of an ordered-set aggregate must use only grouped columns.";
+                    self.error = self.error.take().map(|error| error.detail(detail));
                 }
                 Ok(Aggregate::Call(call))
             }

@@ -56,3 +56,9 @@ select distinct shop from sale for share;
 select 1 from sale s for update of t;
 select 1 from sale s left join sale t on false for update;
 select 1 union select 2 for update;
+
+-- The direct arguments of an ordered-set aggregate are evaluated once a group.
+select percentile_disc(amount) within group (order by id) from sale;
+select percentile_disc(count(*)) within group (order by id) from sale;
+select percentile_disc(rank() over ()) within group (order by id) from sale;
+select (select percentile_disc(f) within group (order by id) from (values (0.5)) v(f) group by f) from sale;
