@@ -37,6 +37,7 @@ CREATE VIEW v5 AS WITH RECURSIVE r (n) AS (VALUES (1) UNION ALL SELECT n + 1 FRO
 CREATE VIEW v6 AS SELECT DISTINCT ON (a) a, rank() OVER w, sum(k) OVER (PARTITION BY e ORDER BY k ROWS BETWEEN 1 PRECEDING AND CURRENT ROW)
   FROM u WINDOW w AS (ORDER BY k);
 CREATE VIEW v7 AS SELECT x.k, i.*, y.* FROM u x, unnest(ARRAY[x.k]) WITH ORDINALITY i (item), jsonb_to_record('{}') y (f int) FOR UPDATE OF x;
+CREATE VIEW v8 AS WITH u AS (SELECT 1 AS k) SELECT x.k, row_to_json(x), x AS whole, jsonb_set('{}', '{a}', '1') FROM public.u x, u;
 ALTER TABLE u RENAME e TO renamed;
 SELECT pg_get_viewdef(oid) FROM pg_class WHERE relkind = 'v' AND relnamespace = 2200 ORDER BY relname;
 SELECT pg_get_viewdef(oid, true) FROM pg_class WHERE relkind = 'v' AND relnamespace = 2200 ORDER BY relname;
