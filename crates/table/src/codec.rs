@@ -182,18 +182,25 @@ fn put<const N: usize>(bytes: [u8; N], out: &mut Vec<u8>) {
 }
 
 /// `bytes` is at most 4 GB long.
-#[inline]
+#[inline(always)]
 pub(crate) fn put_string(bytes: &[u8], out: &mut Vec<u8>) {
-    if bytes.len() < usize::from(LENGTH_16) {
-        out.push(bytes.len() as u8);
-    } else if let Ok(len) = u16::try_from(bytes.len()) {
+    match bytes {
+        // Flags and codes are common, and not worth a call to `memcpy`.
+        &[only] => return put([1, only], out),
+        _ if bytes.len() < usize::from(LENGTH_16) => out.push(bytes.len() as u8),
+        _ => put_long_length(bytes.len(), out),
+    }
+    out.extend_from_slice(bytes);
+}
+
+fn put_long_length(len: usize, out: &mut Vec<u8>) {
+    if let Ok(len) = u16::try_from(len) {
         out.push(LENGTH_16);
         put(len.to_le_bytes(), out);
     } else {
         out.push(LENGTH_32);
-        put(u32::try_from(bytes.len()).expect("values are at most 1 GB long").to_le_bytes(), out);
+        put(u32::try_from(len).expect("values are at most 1 GB long").to_le_bytes(), out);
     }
-    out.extend_from_slice(bytes);
 }
 
 #[inline]

@@ -60,7 +60,8 @@ pub struct Writer {
     row: Vec<u8>,
     latest: Vec<u8>,
     key: Vec<u8>,
-    values: Vec<Value>,
+other_key: Vec<u8>,
+values: Vec<Value>,
     moves: Vec<KeyMove>,
     blobs: Vec<BlobId>,
 }
@@ -100,6 +101,15 @@ impl Writer {
             Some(Uniqueness::Unique) => table.indexes[index].tree.find_live(cx.session(), &table.heap, &self.key),
             _ => Ok(None),
         }
+    }
+
+    /// Whether inserting `values` would collide in one index with this stored row, if that is live.
+    pub fn conflicts_with(&mut self, table: &Table, cx: &mut dyn Context, index: usize, values: &[Value], row: &[u8]) -> Result<bool> {
+        let definition = &table.indexes[index];
+        table.decode_into(row, &definition.reads, &mut self.values)?;
+        Ok(definition.key(index, values, Some(cx), &mut self.key)? == Some(Uniqueness::Unique)
+            && definition.key(index, &self.values, Some(cx), &mut self.other_key)?.is_some()
+            && self.key == self.other_key)
     }
 
     /// Touches only the indexes whose keys change.

@@ -91,10 +91,12 @@ mod vector {
             for (half, bytes) in block.as_chunks::<32>().0.iter().enumerate() {
                 // SAFETY: it reads the 32 bytes of `bytes`, and needs no alignment.
                 let bytes = unsafe { _mm256_loadu_si256(bytes.as_ptr().cast()) };
-                let mut found = _mm256_setzero_si256();
+                // Joining comparisons with OR makes the compiler take the vectors apart. A difference of zero is a match too.
+                let mut least = _mm256_set1_epi8(-1);
                 for byte in wanted {
-                    found = _mm256_or_si256(found, _mm256_cmpeq_epi8(bytes, _mm256_set1_epi8(byte as i8)));
+                    least = _mm256_min_epu8(least, _mm256_sub_epi8(bytes, _mm256_set1_epi8(byte as i8)));
                 }
+                let found = _mm256_cmpeq_epi8(least, _mm256_setzero_si256());
                 word |= u64::from(_mm256_movemask_epi8(found) as u32) << (32 * half);
             }
             words.push(word);

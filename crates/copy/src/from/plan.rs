@@ -6,7 +6,8 @@ use spatedb_catalog::{Catalog, Relation};
 use spatedb_error::Result;
 use spatedb_executor::{DetachedContext, Environment, Evaluator, WriteRules};
 use spatedb_parser::ast;
-use spatedb_query::Expr;
+use spatedb_planner::{column_default, is_volatile};
+use spatedb_query::{Callee, Expr, ExprKind};
 use spatedb_table::{ColumnSet, Table};
 use spatedb_types::Value;
 
@@ -36,7 +37,7 @@ pub(super) struct Plan {
     pub division: Division,
     /// Whether every row must be taken apart into values. If not, only those marked as incomplete are.
     reads_values: bool,
-    /// Whether each row must learn at once if it breaks a key, and so is written singly.
+    /// Whether each row must be in the table and its indexes before the next is made.
     pub is_row_by_row: bool,
     pub context: DetachedContext,
     filter: Option<Expr>,
@@ -65,7 +66,11 @@ impl Plan {
             (true, Some(_)) => Tolerance::BadRows,
         };
         let has_keys = table.has_unique_index() || rules.has_later_checks();
-        let is_row_by_row = statement.on_conflict.is_some() || (tolerance == Tolerance::BadRows && has_keys);
+        let defaulted = fields.iter().filter(|_| options.default.is_some()).map(|field| field.column.position);
+let defaults = defaulted.chain(varying_defaults.iter().copied()).map(|column| column_default(&relation, column as u16, &catalog));
+let defaults = defaults.collect::<Result<Vec<_>>>()?;
+let is_watched = defaults.iter().chain(&filter).any(|expr| may_read_table(expr, &catalog));
+let is_row_by_row = statement.on_conflict.is_some() || is_watched || (tolerance == Tolerance::BadRows && has_keys);
         let mut context = DetachedContext::new(host);
         let needs_session = is_row_by_row
             || !varying_defaults.is_empty()
@@ -98,6 +103,12 @@ impl Plan {
             varying_defaults,
         })
     }
+}
+
+/// A volatile function of the user's sees the rows loaded so far, which a bulk writer has not put in place.
+fn may_read_table(expr: &Expr, catalog: &Catalog) -> bool {
+    is_volatile(expr, catalog)
+        && expr.any_expr(|part| matches!(&part.kind, ExprKind::Call(call) if matches!(call.callee, Callee::User(_))))
 }
 
 fn input_fields(columns: Columns<'_>, options: &Options, rules: &WriteRules) -> Result<Vec<InputField>> {

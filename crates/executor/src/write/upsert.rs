@@ -101,7 +101,7 @@ impl OnConflict {
         let mut is_conflict = false;
         for &index in &self.arbiters {
             is_conflict = is_conflict
-                || target.writer.find_conflict(&target.rules.table, &mut context, index, &target.new)? == Some(row);
+                || target.writer.conflicts_with(&target.rules.table, &mut context, index, &target.new, &self.existing.bytes)?;
         }
         if !is_conflict {
             return Ok(Outcome::Retry);

@@ -179,3 +179,14 @@ copy item from stdin (freeze, encoding 'latin1');
 \.
 commit;
 select name from item;
+
+-- A volatile default sees the rows before its own
+create table ticket (n bigint, note text);
+create function next_ticket() returns bigint language sql volatile as 'select count(*) + 1 from ticket';
+alter table ticket alter n set default next_ticket();
+copy ticket (note) from stdin;
+a
+b
+c
+\.
+select * from ticket order by n;
