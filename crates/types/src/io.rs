@@ -9,7 +9,7 @@ use crate::{
     enumeration, float, identifier, integer, json, record, text, uuid,
 };
 
-/// The only version of the binary form of `jsonb`, which is this byte and then the text.
+/// The only version of the binary forms of `jsonb` and `jsonpath`, which are this byte and then the text.
 const JSONB_VERSION: u8 = 1;
 
 /// Reads a value's text form and fits it to the type's modifier.
@@ -36,7 +36,8 @@ pub fn read_text(input: &str, ty: Type, cx: &dyn Context) -> Result<Value> {
         Kind::Inet | Kind::Cidr => Inet::parse(input, base)?.into(),
         Kind::Json => json::validate(input).map(|()| input.into())?,
         Kind::Jsonb => Json::parse(input)?.into(),
-        Kind::Enum => enumeration::parse(input, base, cx)?,
+        Kind::JsonPath => json::path::canonical(input)?.into(),
+Kind::Enum => enumeration::parse(input, base, cx)?,
         Kind::Record | Kind::Composite => record::parse(input, base, cx)?,
         Kind::Array => array::parse(input, base, cx)?.into(),
         kind if kind.is_reg() => identifier::parse_reg(input, kind, cx)?.into(),
@@ -82,9 +83,9 @@ pub fn read_binary(bytes: &[u8], ty: Type, cx: &dyn Context) -> Result<Value> {
         }
         Kind::Uuid => Value::Uuid(wire.array()?),
         Kind::Inet | Kind::Cidr => Inet::receive(wire, base)?.into(),
-        Kind::Jsonb => match wire.u8()? {
-            JSONB_VERSION => Json::parse(utf8(wire.rest())?)?.into(),
-            version => return Err(Error::internal(format!("unsupported jsonb version number {version}"))),
+        Kind::Jsonb | Kind::JsonPath => match wire.u8()? {
+JSONB_VERSION => return read_text(utf8(wire.rest())?, ty, cx),
+            version => return Err(Error::internal(format!("unsupported {base} version number {version}"))),
         },
         Kind::Record | Kind::Composite => record::receive(wire, base, cx)?,
         Kind::Array => array::receive(wire, base, cx)?.into(),
@@ -134,8 +135,11 @@ pub fn write_text(value: &Value, ty: Type, cx: &dyn Context, out: &mut Vec<u8>) 
 
 /// Appends a value's binary form, without its length. NULL has none, and appends nothing.
 pub fn write_binary(value: &Value, ty: Type, cx: &dyn Context, out: &mut Vec<u8>) -> Result<()> {
-    match value {
-        Value::Null | Value::Text(_) | Value::BpChar(_) | Value::Enum(_) => write_text(value, ty, cx, out)?,
+    if !value.is_null() && matches!(ty.kind(), Kind::Jsonb | Kind::JsonPath) {
+out.push(JSONB_VERSION);
+}
+match value {
+Value::Null | Value::Jsonb(_) | Value::Text(_) | Value::BpChar(_) | Value::Enum(_) => write_text(value, ty, cx, out)?,
         Value::Bool(value) => out.push((*value).into()),
         Value::Int(value) => out.extend_from_slice(&value.to_be_bytes()[8 - ty.length().clamp(1, 8) as usize..]),
         Value::Float(value) if ty.kind() == Kind::Float4 => out.extend((*value as f32).to_be_bytes()),
@@ -151,10 +155,7 @@ pub fn write_binary(value: &Value, ty: Type, cx: &dyn Context, out: &mut Vec<u8>
         }
         Value::Uuid(bytes) => out.extend(bytes),
         Value::Inet(inet) => inet.send(ty.kind(), out),
-        Value::Jsonb(json) => {
-            out.push(JSONB_VERSION);
-            json.write(out);
-        }
+        
         Value::Array(array) => array::send(array, ty, cx, out)?,
         Value::Record(record) => record::send(record, cx, out)?,
     }

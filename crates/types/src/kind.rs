@@ -113,6 +113,7 @@ builtin_types! {
     Lsn PG_LSN 3220 3221 "pg_lsn" "pg_lsn" 8 User;
     AnyEnum ANYENUM 3500 0 "anyenum" "anyenum" 4 Pseudo;
     Jsonb JSONB 3802 3807 "jsonb" "jsonb" -1 User;
+    JsonPath JSONPATH 4072 4073 "jsonpath" "jsonpath" -1 User;
     RegNamespace REGNAMESPACE 4089 4090 "regnamespace" "regnamespace" 4 Numeric;
     RegRole REGROLE 4096 4097 "regrole" "regrole" 4 Numeric;
     RegCollation REGCOLLATION 4191 4192 "regcollation" "regcollation" 4 Numeric;

@@ -199,7 +199,7 @@ impl Type {
 
     /// Whether values can be grouped and hashed.
     pub fn has_equality(self) -> bool {
-        !matches!(self.leaf_kind, Kind::Json | Kind::Void | Kind::Cstring)
+        !matches!(self.leaf_kind, Kind::Json | Kind::JsonPath | Kind::Void | Kind::Cstring)
     }
 
     /// `pg_type.typname`, for a built-in type.

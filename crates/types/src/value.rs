@@ -19,7 +19,7 @@ pub enum Value {
     /// `float8`, and `float4` widened exactly.
     Float(f64),
     Numeric(Numeric),
-    /// `text`, `varchar`, `name`, `json`, `unknown`, `cstring`, `aclitem`, `pg_node_tree`, and `void` (empty).
+    /// `text`, `varchar`, `name`, `json`, `jsonpath`, `unknown`, `cstring`, `aclitem`, `pg_node_tree`, `void` (empty).
     Text(Text),
     /// `char(n)`, with its padding, which comparisons ignore.
     BpChar(Text),

@@ -28,3 +28,5 @@ SELECT * FROM json_populate_recordset(NULL::pair, '[{"b":{"x": 1}},{"a":"{5}"}]'
 SELECT * FROM jsonb_to_recordset('[{"id":1,"p":{"b":"x"}},{"id":"2"}]') AS r (id int8, p pair);
 SELECT * FROM json_to_record('{"a":1}') AS r (a int4[]);
 SELECT x FROM unnest('{"{}","[1]","[]",true,2,null,"\"s\""}'::jsonb[]) x ORDER BY x;
+SELECT * FROM json_populate_record(ROW(1), '{}') AS r (a int4);
+SELECT * FROM jsonb_populate_record(NULL::record, '{"a":2}') AS r (a int4);

@@ -48,7 +48,7 @@ fn depth(json: &Json) -> usize {
     }
 }
 
-fn checked(json: Json) -> Result<Value> {
+pub(super) fn checked(json: Json) -> Result<Value> {
     if depth(&json) > MAX_DEPTH { Err(too_deep()) } else { Ok(json.into()) }
 }
 

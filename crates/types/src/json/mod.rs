@@ -5,6 +5,7 @@ mod build;
 mod edit;
 mod node;
 mod parse;
+pub(crate) mod path;
 mod populate;
 
 use std::cmp::Ordering;
@@ -34,7 +35,8 @@ pub(crate) fn declare(b: &mut Builder) {
     access::declare(b);
     build::declare(b);
     edit::declare(b);
-    populate::declare(b);
+    path::declare(b);
+populate::declare(b);
 }
 
 fn key_order(a: &str, b: &str) -> Ordering {

@@ -40,7 +40,13 @@ fn nulls_of(ty: Type, cx: &dyn Context) -> Result<Record> {
 fn base(a: &Args, source: usize, name: &str) -> Result<Record> {
     let name = format!("{}_{name}", a.types[source]);
     match (a.iter().find_map(Value::as_record), a.types[0].kind()) {
-        (Some(record), _) => Ok(record.clone()),
+        (Some(record), _) => {
+let types = |record: &Record| record.fields.iter().map(|field| field.ty.oid()).collect::<Vec<_>>();
+if a.last().and_then(Value::as_record).is_some_and(|defined| types(defined) != types(record)) {
+bail!(DATATYPE_MISMATCH, "function return row and query-specified return row do not match");
+}
+Ok(record.clone())
+}
         (None, Kind::Composite) => nulls_of(a.types[0], a.cx),
         (None, kind) if source == 0 || kind == Kind::Record => {
             Err(error!(FEATURE_NOT_SUPPORTED, "could not determine row type for result of {name}").hint(

@@ -95,7 +95,11 @@ fn single(a: &Args, flags_at: usize, name: &str) -> Result<Rc<Regex>> {
 }
 
 fn is_match(a: &Args, flags: &str) -> Result<bool> {
-    compile(a.text(1), flags)?.0.is_match(a.text(0))
+    test(a.text(0), a.text(1), flags)
+}
+
+pub fn test(text: &str, pattern: &str, flags: &str) -> Result<bool> {
+compile(pattern, flags)?.0.is_match(text)
 }
 
 fn invalid_parameter(name: &str, value: i64) -> Error {
