@@ -15,7 +15,7 @@ use crate::collate::type_collation;
 
 /// PostgreSQL's types that we lack.
 const UNSUPPORTED_TYPES: &str = "anycompatiblemultirange anycompatiblerange anymultirange anyrange bit box circle \
-    datemultirange daterange event_trigger int4multirange int4range int8multirange int8range jsonpath line lseg macaddr \
+    datemultirange daterange event_trigger int4multirange int4range int8multirange int8range line lseg macaddr \
     macaddr8 money nummultirange numrange path pg_snapshot point polygon refcursor regconfig regdictionary tsmultirange \
     tsquery tsrange tstzmultirange tstzrange tsvector txid_snapshot varbit xml";
 

@@ -109,9 +109,6 @@ impl Binder<'_> {
         words.insert(types.len() - 1, format!("{schema}{}", operator.symbol));
         let written = words.join(" ");
         match failure {
-            Unresolved::NotFound if types.iter().any(|ty| ty.is(Type::JSONB)) && ["@@", "@?"].contains(&operator.symbol) => {
-                Error::unsupported("type jsonpath")
-            }
             Unresolved::NotFound => error!(UNDEFINED_FUNCTION, "operator does not exist: {written}").hint(match types {
                 [_] => "No operator matches the given name and argument type. You might need to add an explicit type cast.",
                 _ => "No operator matches the given name and argument types. You might need to add explicit type casts.",
