@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use spatedb_engine::StorageId;
 use spatedb_types::{Field, Type, UserTypeShape};
 
 use crate::objects::Objects;
@@ -94,6 +95,11 @@ impl Catalog {
 
     pub fn relation(&self, oid: Oid) -> Option<&Arc<Relation>> {
         self.get(oid)
+    }
+
+    /// Looks through every relation.
+    pub fn stored_in(&self, storage: StorageId) -> Option<&Arc<Relation>> {
+        self.all::<Relation>().find(|relation| relation.storage_id() == Some(storage))
     }
 
     pub fn user_type(&self, oid: Oid) -> Option<&Arc<UserType>> {

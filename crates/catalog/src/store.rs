@@ -151,6 +151,11 @@ impl Store {
         Catalog { version: CatalogVersion(cluster.version), database, shared: cluster.shared, local }
     }
 
+    /// The same, with only the databases and roles.
+    pub fn shared_catalog(&self) -> Catalog {
+        self.catalog(SHARED)
+    }
+
     /// The ids of the sessions connected to a database.
     pub fn connections(&self, database: Oid) -> Vec<u32> {
         let connections = self.0.connections.lock();

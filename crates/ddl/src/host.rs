@@ -42,6 +42,17 @@ pub trait Host: Resolver + spatedb_executor::Host {
     /// Ends another connection, even one that is idle.
     fn terminate_connection(&mut self, session_id: u32);
 
+    /// Tells the statistics how many rows a table has.
+    fn note_census(&mut self, table: Oid, rows: u64, census: Census);
+
     /// Whether a cursor or a suspended portal of this connection is reading the relation.
     fn is_reading(&self, relation: Oid) -> bool;
+}
+
+/// How a table's rows came to be counted.
+#[derive(Clone, Copy)]
+pub enum Census {
+    Analysis,
+    AutomaticAnalysis,
+    Truncation,
 }

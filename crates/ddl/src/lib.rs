@@ -27,7 +27,7 @@ mod temporary;
 mod user_type;
 mod view;
 
-pub use host::Host;
+pub use host::{Census, Host};
 pub use maintenance::analyze::freshen_statistics;
 pub use temporary::{before_commit, drop_temporary_objects};
 

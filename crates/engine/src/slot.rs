@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use spatedb_error::{Error, Result, SqlState};
 use spatedb_os::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicU64};
-use spatedb_os::{Latch, SegmentedArray, Signal, WaitClass};
+use spatedb_os::{Counter, Latch, LatencyRecorder, SegmentedArray, Signal, WaitClass};
 use spatedb_storage::{Lsn, StorageId};
 
 use crate::ids::{LockMode, LockTag, RowId, SlotId, TxnId, UndoPtr};
@@ -90,6 +90,11 @@ pub struct Slot {
     pub watchers: Latch<Vec<SlotId>>,
     pub is_watched: AtomicBool,
     pub signal: Signal,
+    /// For monitoring alone: its transaction's id, and the heap whose row it is waiting for. Zero is none.
+    pub shown_txn: Counter,
+    pub contested_heap: Counter,
+    /// From the start of each commit that wrote, until the client may be told. It outlives the session.
+    pub commit_latency: LatencyRecorder,
 }
 
 impl Slot {
@@ -111,6 +116,9 @@ impl Slot {
             watchers: Latch::new(WaitClass::Session, Vec::new()),
             is_watched: false.into(),
             signal: Signal::default(),
+            shown_txn: Counter::default(),
+            contested_heap: Counter::default(),
+            commit_latency: LatencyRecorder::default(),
         }
     }
 
@@ -275,6 +283,7 @@ impl Slots {
         slot.session.store(vacancies.last_session, SeqCst);
         slot.interrupts.store(0, SeqCst);
         slot.deadline.store(0, Relaxed);
+        slot.commit_latency.abandon();
         slot.clone()
     }
 

@@ -1,12 +1,14 @@
 //! What running a statement needs from the connection that runs it.
 
+use std::sync::Arc;
+
 use spatedb_catalog::{Catalog, Function, Relation};
 use spatedb_engine::{Isolation, LockMode, Session};
 use spatedb_error::{Error, Result};
 use spatedb_query::{Oid, Query};
 use spatedb_types::{Context, FunctionId, Type, Value};
 
-use crate::DeferredChecks;
+use crate::{DeferredChecks, Usage};
 
 pub trait Host: Context {
     fn session(&mut self) -> &mut Session;
@@ -41,6 +43,9 @@ pub trait Host: Context {
 
     /// The engine's level for the current transaction.
     fn isolation(&self) -> Isolation;
+
+    /// This connection's counters for a table or an index.
+    fn usage(&mut self, relation: Oid) -> Arc<Usage>;
 
     /// Part of the transaction's state.
     fn deferred_checks(&mut self) -> &mut DeferredChecks;

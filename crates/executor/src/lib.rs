@@ -20,6 +20,7 @@ mod run;
 mod statement;
 mod store;
 mod stored;
+mod usage;
 mod violation;
 mod write;
 
@@ -30,4 +31,5 @@ pub use execution::Execution;
 pub use explain::{ExplainFormat, ExplainOptions, explain};
 pub use host::{Environment, Host};
 pub use stored::{IndexKeys, build_index, stored_table};
+pub use usage::{Usage, Use};
 pub use write::{Upsert, WriteRules};

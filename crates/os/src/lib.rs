@@ -1,5 +1,6 @@
 //! What the engine needs of the operating system: files (real and simulated), memory, parking and latches.
 
+mod counter;
 mod disk;
 mod latch;
 mod memory;
@@ -10,8 +11,9 @@ mod segmented;
 pub mod sync;
 pub mod waits;
 
+pub use counter::{Counter, Latencies, LatencyRecorder};
 pub use disk::{Access, DirectoryLock, Disk, Fault, File, IO_ALIGNMENT, IoBuffer, RealDisk, SimDisk, SyncSite};
-pub use latch::{Latch, SharedLatch};
+pub use latch::{Latch, Latched, SharedLatch};
 pub use memory::{BLOCK_BYTES, BLOCKS_PER_REGION, Block, memory_limit_bytes};
 pub use padded::{Padded, lane};
 pub use page_latch::{PageLatch, ReadGuard, WriteGuard};

@@ -20,6 +20,7 @@ use parking_lot::{RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use crate::sync::atomic::AtomicBool;
 use crate::sync::{MODELLED, preemption_point, thread};
+use crate::waits::{HoldTimer, Sharing};
 use crate::{Backoff, Padded, WaitClass, lane};
 
 const ROWS: usize = if MODELLED { 2 } else { 64 };
@@ -65,27 +66,27 @@ impl<T> PageLatch<T> {
     /// Gives up after `patience`, which may be zero.
     #[inline]
     pub fn read(&self, patience: Duration) -> Option<ReadGuard<'_, T>> {
-        WaitClass::Page.count_shared();
+        let granted = |hold| ReadGuard { latch: self, _timer: WaitClass::Page.hold(Sharing::Shared), hold };
         if self.biased.load(Relaxed) {
             let cell = self.cell(lane());
             if cell.compare_exchange(0, self.address(), SeqCst, Relaxed).is_ok() {
                 let hold = Hold::Announced(cell);
                 if self.biased.load(SeqCst) {
-                    return Some(ReadGuard { latch: self, hold });
+                    return Some(granted(hold));
                 }
             }
         }
         let guard = self.lock.try_read().or_else(|| wait(patience, || self.lock.try_read_for(patience)))?;
-        Some(ReadGuard { latch: self, hold: Hold::Locked { _guard: guard } })
+        Some(granted(Hold::Locked { _guard: guard }))
     }
 
     /// Gives up after about `patience`, which may be zero.
     #[inline]
     pub fn write(&self, patience: Duration) -> Option<WriteGuard<'_, T>> {
-        WaitClass::Page.count_exclusive();
         preemption_point();
         let guard = self.lock.try_write().or_else(|| wait(patience, || self.lock.try_write_for(patience)))?;
-        (!self.biased.load(Relaxed) || self.withdraw_bias(patience)).then(|| WriteGuard { latch: self, _guard: guard })
+        let is_alone = !self.biased.load(Relaxed) || self.withdraw_bias(patience);
+        is_alone.then(|| WriteGuard { latch: self, _timer: WaitClass::Page.hold(Sharing::Exclusive), _guard: guard })
     }
 
     #[cold]
@@ -130,6 +131,7 @@ impl Drop for Hold<'_> {
 
 pub struct ReadGuard<'a, T> {
     latch: &'a PageLatch<T>,
+    _timer: HoldTimer,
     hold: Hold<'a>,
 }
 
@@ -156,6 +158,7 @@ impl<T> Deref for ReadGuard<'_, T> {
 
 pub struct WriteGuard<'a, T> {
     latch: &'a PageLatch<T>,
+    _timer: HoldTimer,
     _guard: RwLockWriteGuard<'a, ()>,
 }
 

@@ -36,7 +36,7 @@ fn converse(wire: &mut Wire, server: &Server) {
     let mut conversation = Conversation { wire, sql: &mut sql, server, skipping: false };
     let outcome = conversation.run();
     // Locks go first, since this client may never read. The connection goes last, since shutdown waits for it.
-    sql.abandon();
+    sql.abandon(outcome.as_ref().err());
     if let Err(error) = outcome {
         say_goodbye(wire, &error);
     }

@@ -14,6 +14,7 @@ use spatedb_types::{Oid, datetime};
 
 use crate::client::TransactionStatus;
 use crate::notify::Inbox;
+use crate::statistics::ConnectionCounts;
 
 /// As much of a statement as `pg_stat_activity` shows.
 const SHOWN_BYTES: usize = 1023;
@@ -34,6 +35,7 @@ pub struct Backend {
     pub secret: u32,
     /// Those of the thread that logged in, which serves the connection throughout.
     pub waits: Arc<ThreadWaits>,
+    pub counts: ConnectionCounts,
     pub waker: Arc<dyn Waker>,
     pub address: Option<SocketAddr>,
     pub started_at: i64,
@@ -53,20 +55,54 @@ pub struct Activity {
     pub statement_start: Option<i64>,
     pub statement: String,
     pub copy: Option<spatedb_copy::Progress>,
+    /// Until `changed_at`.
+    pub active_micros: u64,
+    pub idle_in_transaction_micros: u64,
+}
+
+impl Activity {
+    #[inline]
+    fn enter(&mut self, waiting_in: Option<TransactionStatus>, now: i64) {
+        let lasted = (now - std::mem::replace(&mut self.changed_at, now)).max(0).cast_unsigned();
+        match std::mem::replace(&mut self.waiting_in, waiting_in) {
+            None => self.active_micros += lasted,
+            Some(TransactionStatus::Idle) => {}
+            Some(_) => self.idle_in_transaction_micros += lasted,
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum ConnectionState {
+    Active,
+    Idle,
+    IdleInTransaction,
+    IdleInFailedTransaction,
+}
+
+impl ConnectionState {
+    pub const ALL: [Self; 4] = [Self::Active, Self::Idle, Self::IdleInTransaction, Self::IdleInFailedTransaction];
+
+    /// As in `pg_stat_activity`.
+    pub fn name(self) -> &'static str {
+        ["active", "idle", "idle in transaction", "idle in transaction (aborted)"][self as usize]
+    }
 }
 
 impl Backend {
     pub fn new(session: SessionHandle, waker: Arc<dyn Waker>, address: Option<SocketAddr>) -> Self {
         // The standard library keys its hasher from the system's random source.
         let secret = RandomState::new().hash_one(session.id()) as u32;
+        let started_at = datetime::now();
         Self {
             session,
             secret,
             waits: waits::this_thread(),
+            counts: ConnectionCounts::new(waits::this_thread()),
             waker,
             address,
-            started_at: datetime::now(),
-            activity: Mutex::default(),
+            started_at,
+            activity: Mutex::new(Activity { changed_at: started_at, ..Activity::default() }),
             inbox: Mutex::default(),
         }
     }
@@ -80,9 +116,20 @@ impl Backend {
         self.waker.hang_up();
     }
 
+    pub fn state(&self, activity: &Activity) -> ConnectionState {
+        match activity.waiting_in {
+            // A statement is over as far as the session knows, while its reply still waits for the log.
+            Some(_) if self.waits.blocked_on().is_some() => ConnectionState::Active,
+            None => ConnectionState::Active,
+            Some(TransactionStatus::Idle) => ConnectionState::Idle,
+            Some(TransactionStatus::Open) => ConnectionState::IdleInTransaction,
+            Some(TransactionStatus::Failed) => ConnectionState::IdleInFailedTransaction,
+        }
+    }
+
     pub fn show_running(&self, statement: &str, now: i64, transaction_start: i64) {
         let mut activity = self.activity.lock();
-        (activity.waiting_in, activity.changed_at) = (None, now);
+        activity.enter(None, now);
         (activity.statement_start, activity.transaction_start) = (Some(now), Some(transaction_start));
         activity.statement.clear();
         activity.statement.push_str(&statement[..statement.floor_char_boundary(SHOWN_BYTES)]);
@@ -90,8 +137,8 @@ impl Backend {
 
     pub fn show_waiting(&self, status: TransactionStatus) {
         let mut activity = self.activity.lock();
-        if activity.waiting_in.replace(status).is_none() {
-            activity.changed_at = datetime::now();
+        if activity.waiting_in != Some(status) {
+            activity.enter(Some(status), datetime::now());
         }
         if status == TransactionStatus::Idle {
             activity.transaction_start = None;

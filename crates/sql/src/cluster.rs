@@ -11,6 +11,7 @@ use crate::configuration::Configuration;
 use crate::notify::Channels;
 use crate::settings::Settings;
 use crate::shared_snapshot::SharedSnapshots;
+use crate::statistics::Ledger;
 use crate::{functions, views};
 
 /// A cheap handle.
@@ -25,6 +26,7 @@ pub(crate) struct Shared {
     pub backends: Arc<Backends>,
     pub channels: Channels,
     pub snapshots: SharedSnapshots,
+    pub ledger: Ledger,
     pub started_at: i64,
 }
 
@@ -46,6 +48,7 @@ impl Cluster {
             backends,
             channels,
             snapshots: SharedSnapshots::default(),
+            ledger: Ledger::default(),
             started_at,
         })))
     }

@@ -18,6 +18,7 @@ use crate::host::TypeCache;
 use crate::portal::Portals;
 use crate::prepared::Statements;
 use crate::settings::{Effective, Settings, Stored};
+use crate::statistics::DatabaseFigure;
 use crate::transaction::Transaction;
 
 /// What a client says of itself.
@@ -116,6 +117,7 @@ impl Cluster {
         connection.check_role_setting("role", connection.settings.get("role").text())?;
         connection.resolve_identity();
         connection.apply_settings();
+        self.statistics().begin_connection(connection.catalog.catalog().database_oid(), connection.backend());
         Ok(connection)
     }
 }
@@ -250,11 +252,17 @@ impl Connection {
         self.types = TypeCache::default();
     }
 
-    /// Rolls back and lets go of everything, since the connection is about to end.
-    pub fn abandon(&mut self) {
+    /// Rolls back and lets go of everything, since the connection is about to end, with this error or by the client's wish.
+    pub fn abandon(&mut self, cause: Option<&Error>) {
         if let Err(error) = self.clean_up() {
             tracing::warn!("could not clean up after a connection: {error}");
         }
+        let ending = cause.map(|cause| match cause.state() {
+            SqlState::CONNECTION_FAILURE => DatabaseFigure::SessionsAbandoned,
+            SqlState::ADMIN_SHUTDOWN => DatabaseFigure::SessionsKilled,
+            _ => DatabaseFigure::SessionsFatal,
+        });
+        self.cluster.statistics().end_connection(self.process_id(), ending);
     }
 
     fn clean_up(&mut self) -> Result<()> {
@@ -273,5 +281,7 @@ impl Connection {
 impl Drop for Connection {
     fn drop(&mut self) {
         self.stop_listening();
+        // Unless it was abandoned in good order, which has done this.
+        self.cluster.statistics().end_connection(self.process_id(), Some(DatabaseFigure::SessionsFatal));
     }
 }

@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use spatedb_catalog::{Catalog, CatalogSession, CatalogVersion, Function, Relation, SearchPath};
 use spatedb_engine::{Isolation, LockMode, LockScope, LockTag, Session, Wait};
 use spatedb_error::{Error, Result};
-use spatedb_executor::{DeferredChecks, Environment, Evaluator};
+use spatedb_executor::{DeferredChecks, Environment, Evaluator, Usage};
 use spatedb_parser::ast;
 use spatedb_query::Query;
 use spatedb_types::{Context, FunctionId, Kind, Oid, Settings, Type, UserType, Value};
@@ -167,6 +167,10 @@ impl spatedb_executor::Host for Connection {
         self.transaction.isolation()
     }
 
+    fn usage(&mut self, relation: Oid) -> Arc<Usage> {
+        self.backend().counts.usage(relation, self.catalog.catalog())
+    }
+
     fn deferred_checks(&mut self) -> &mut DeferredChecks {
         &mut self.transaction.deferred_checks
     }
@@ -199,6 +203,8 @@ impl spatedb_ddl::Host for Connection {
 
     fn commit_and_continue(&mut self) -> Result<()> {
         self.commit()?;
+        // Or the rest of the statement would count towards this commit's latency.
+        self.engine.await_durable()?;
         self.begin_transaction();
         self.enforce_deadlines();
         self.transaction.require_no_block("a statement that commits")
@@ -227,6 +233,10 @@ impl spatedb_ddl::Host for Connection {
 
     fn is_reading(&self, relation: Oid) -> bool {
         self.portals.reads(relation)
+    }
+
+    fn note_census(&mut self, table: Oid, rows: u64, census: spatedb_ddl::Census) {
+        self.cluster.statistics().note_census(self.catalog.catalog(), table, rows, census);
     }
 
     fn terminate_connection(&mut self, session_id: u32) {

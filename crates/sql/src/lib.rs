@@ -19,7 +19,9 @@ mod explain;
 mod extended;
 mod functions;
 mod host;
+mod logging;
 mod notify;
+mod observe;
 mod plan;
 mod portal;
 mod prepared;
@@ -30,19 +32,23 @@ mod settings;
 mod shared_snapshot;
 mod simple;
 mod statement;
+mod statistics;
 mod transaction;
 mod views;
 
-pub use backend::Waker;
+pub use backend::{ConnectionState, Waker};
 pub use check::Checked;
 pub use client::{Client, Column, CommandTag, Failure, Format, Formats, Row, Severity, TransactionStatus};
 pub use cluster::Cluster;
 pub use configuration::Configuration;
 pub use connection::{Connection, IdleLimit, Login};
 pub use extended::Description;
+pub use observe::{Observation, ObservedConnection, ObservedCopy, ObservedUndo, ObservedWait, OldestSnapshot};
 pub use spatedb_copy::Client as CopyClient;
 pub use spatedb_engine::{RealDisk, SessionHandle, SimDisk};
+pub use spatedb_executor::Use;
 pub use spatedb_types::Encoding;
+pub use statistics::{DatabaseFigure, DatabaseFigures, Waits};
 
 /// The stack that a connection needs for the most deeply nested statement. Only the part that is used takes memory.
 pub const STACK_BYTES: usize = 64 << 20;

@@ -156,6 +156,9 @@ impl Connection {
             self.resolve_identity();
         }
         self.engine.set_timeouts(self.effective.lock_timeouts);
+        if self.effective.log_lock_waits != self.engine.observes_long_waits() {
+            self.engine.observe_long_waits(self.effective.log_lock_waits.then(|| self.lock_wait_logger()));
+        }
         self.settings.get("application_name").text().clone_into(&mut self.backend().activity.lock().application);
         self.report_due = true;
     }

@@ -21,7 +21,9 @@ impl Connection {
         self.begin_statement(&text);
         self.statements.unnamed = None;
         self.portals.close("");
-        self.run_script(&text, client).map_err(|error| self.failure(&text, error))
+        self.run_script(&text, client)
+            .and_then(|()| self.log_duration(&text))
+            .map_err(|error| self.failure(&text, error))
     }
 
     fn run_script(&mut self, text: &str, client: &mut dyn Client) -> Result<()> {

@@ -273,11 +273,16 @@ impl Connection {
             self.commit_with_signals()?;
         }
         self.settings.commit();
+        self.backend().counts.commits.add(1);
         self.end_transaction();
         Ok(())
     }
 
     pub(crate) fn roll_back(&mut self) -> Result<()> {
+        // A block that failed outside any savepoint was rolled back, and counted, then.
+        let Transaction { phase, ref savepoints, .. } = self.transaction;
+        let is_over = phase == Phase::Idle || phase == Phase::Failed && savepoints.is_empty();
+        self.backend().counts.rollbacks.add(u64::from(!is_over));
         self.engine.set_deadline(None);
         self.portals.close_uncommitted();
         self.transaction.exports.clear();

@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use spatedb_error::{Error, Result, SqlState};
 use spatedb_os::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use spatedb_os::waits::Event;
 use spatedb_os::{Access, DirectoryLock, Disk, File, IO_ALIGNMENT, IoBuffer};
 
 use crate::FORMAT_VERSION;
@@ -149,6 +150,7 @@ impl TempDir {
     pub fn create_file(&self) -> Result<TempFile> {
         let path = self.path.join(self.next.fetch_add(1, Relaxed).to_string());
         let file = self.disk.create(&path, Access::Cached).map_err(failed("create temporary file", &path))?;
+        Event::TempFile.count(1);
         Ok(TempFile { disk: self.disk.clone(), path, file, size: 0 })
     }
 }
@@ -164,6 +166,7 @@ pub struct TempFile {
 impl TempFile {
     pub fn append(&mut self, bytes: &[u8]) -> Result<()> {
         self.file.write_at(self.size, bytes).map_err(failed("write to temporary file", &self.path))?;
+        Event::TempByte.count(bytes.len() as u64);
         self.size += bytes.len() as u64;
         Ok(())
     }

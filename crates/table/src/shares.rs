@@ -27,6 +27,7 @@ pub trait Gatherer {
 struct Share<P> {
     scan: HeapScan,
     product: P,
+    rows: u64,
     /// Whether rows are left, or what failed after those in the product.
     has_more: Result<bool, Error>,
 }
@@ -37,37 +38,39 @@ pub fn is_worth_sharing(heap: &Heap) -> bool {
 }
 
 /// `worker` makes the function with which one thread adds a stored row to a product. The rows before the first that
-/// fails are all gathered.
+/// fails are all gathered. Returns the number of rows read.
 pub fn scan_in_shares<G: Gatherer, Work: FnMut(&[u8], &mut G::Product) -> Result<()> + Send>(
     heap: &Heap,
     snapshot: &Snapshot,
     gatherer: &mut G,
     mut worker: impl FnMut() -> Result<Work>,
-) -> Result<()> {
+) -> Result<u64> {
     let mut share_worker =
         || worker().map(|mut work| move |share: &mut Share<_>| share.has_more = advance(share, snapshot, &mut work));
     let (pages, mut own_work) = (heap.page_count(), share_worker()?);
     std::thread::scope(|scope| {
-        let mut workers = Workers::start(scope, Resources::cores(), share_worker)?;
+        let (mut workers, mut rows) = (Workers::start(scope, Resources::cores(), share_worker)?, 0);
         for first in (0..pages).step_by(SHARE_PAGES as usize) {
             let end = pages.min(first.saturating_add(SHARE_PAGES));
             workers.submit(Share {
                 scan: heap.scan_pages(first..end),
                 product: gatherer.empty()?,
+                rows: 0,
                 has_more: Ok(true),
             })?;
             while let Some(mut share) = if end == pages { workers.wait()? } else { workers.poll()? } {
                 loop {
                     gatherer.gather(share.product)?;
+                    rows += share.rows;
                     if !share.has_more? {
                         break;
                     }
-                    share = Share { scan: share.scan, product: gatherer.empty()?, has_more: Ok(true) };
+                    share = Share { scan: share.scan, product: gatherer.empty()?, rows: 0, has_more: Ok(true) };
                     own_work(&mut share);
                 }
             }
         }
-        Ok(())
+        Ok(rows)
     })
 }
 
@@ -80,6 +83,7 @@ fn advance<P: Product>(
     while !share.product.is_full() {
         let Some(row) = share.scan.next(snapshot)? else { return Ok(false) };
         work(row.bytes, &mut share.product)?;
+        share.rows += 1;
     }
     Ok(true)
 }

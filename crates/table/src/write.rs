@@ -60,9 +60,10 @@ pub struct Writer {
     row: Vec<u8>,
     latest: Vec<u8>,
     key: Vec<u8>,
-other_key: Vec<u8>,
-values: Vec<Value>,
+    other_key: Vec<u8>,
+    values: Vec<Value>,
     moves: Vec<KeyMove>,
+    moved_keys: bool,
     blobs: Vec<BlobId>,
 }
 
@@ -104,7 +105,14 @@ impl Writer {
     }
 
     /// Whether inserting `values` would collide in one index with this stored row, if that is live.
-    pub fn conflicts_with(&mut self, table: &Table, cx: &mut dyn Context, index: usize, values: &[Value], row: &[u8]) -> Result<bool> {
+    pub fn conflicts_with(
+        &mut self,
+        table: &Table,
+        cx: &mut dyn Context,
+        index: usize,
+        values: &[Value],
+        row: &[u8],
+    ) -> Result<bool> {
         let definition = &table.indexes[index];
         table.decode_into(row, &definition.reads, &mut self.values)?;
         Ok(definition.key(index, values, Some(cx), &mut self.key)? == Some(Uniqueness::Unique)
@@ -123,6 +131,7 @@ impl Writer {
         self.row.clear();
         table.layout.patch(change.old, change.assigned, change.values, &mut self.row)?;
         let moved = self.find_moves(table, cx, &change)?;
+        self.moved_keys = moved > 0;
         let is_referable = |KeyMove { index, .. }: &KeyMove| {
             table.indexes[*index].unique != Unique::No && table.indexes[*index].is_plain()
         };
@@ -179,6 +188,11 @@ impl Writer {
         large::find(&table.layout, old, |_| true, &mut self.blobs)?;
         self.delete_blobs(table, cx.session())?;
         Ok(Claim::Done)
+    }
+
+    /// Whether the last update touched any index.
+    pub fn moved_keys(&self) -> bool {
+        self.moved_keys
     }
 
     /// The stored bytes of the version that the last [`Claim::Changed`] named. Swap them out to use them as `old`.

@@ -2,7 +2,7 @@
 
 use spatedb_engine::Snapshot;
 use spatedb_error::{Error, Result};
-use spatedb_executor::{Upsert, WriteRules};
+use spatedb_executor::{Upsert, Use, WriteRules};
 use spatedb_parser::ast;
 use spatedb_table::{BulkWriter, Inserted, Resources, RowBatch, Writer};
 
@@ -104,6 +104,9 @@ impl Target {
 
     /// Returns the line and the error of the first row whose unique key turns out to be taken.
     pub fn finish(self, host: &mut dyn Host, plan: &Plan, rules: &mut WriteRules) -> Result<Option<(u64, Error)>> {
+        if !matches!(self.method, Method::Upsert(_)) {
+            host.usage(plan.relation.oid).add(Use::Inserts, self.row_count);
+        }
         let Method::Bulk(writer, lines) = self.method else { return Ok(None) };
         let Some(conflict) = writer.finish(&plan.table, host.session(), &self.snapshot)? else { return Ok(None) };
         let line = lines.expect("only a unique index has conflicts").line(conflict.ordinal)?;

@@ -10,7 +10,7 @@ use spatedb_binder::{Parameters, Resolver};
 use spatedb_catalog::{Relation, RelationKind};
 use spatedb_engine::LockMode;
 use spatedb_error::{Error, Result, SqlState};
-use spatedb_executor::Execution;
+use spatedb_executor::{Execution, Use};
 use spatedb_parser::ast::{self, CopySource};
 use spatedb_query::Body;
 use spatedb_types::Value;
@@ -88,7 +88,9 @@ impl Rows {
             }
             Rows::Table(relation) => {
                 let table = spatedb_executor::stored_table(&relation, &Resolver::catalog(host))?;
-                scan::copy(host, &table, &snapshot, encoder, sink)
+                let usage = host.usage(relation.oid);
+                usage.begin_scan(Use::TableScans, host.statement_time());
+                scan::copy(host, &table, &snapshot, encoder, sink).map(|rows| usage.add(Use::RowsScanned, rows))
             }
         }
     }

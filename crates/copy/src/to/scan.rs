@@ -48,13 +48,14 @@ impl Gatherer for Sender<'_, '_> {
     }
 }
 
+/// Returns the number of rows.
 pub(super) fn copy(
     host: &mut dyn Host,
     table: &Table,
     snapshot: &Snapshot,
     encoder: &Encoder,
     sink: &mut Sink<'_>,
-) -> Result<()> {
+) -> Result<u64> {
     let wanted: &ColumnSet = &encoder.columns().iter().map(|column| column.position).collect();
     let (mut context, mut values) = (DetachedContext::new(host), vec![Value::Null; table.layout.width()]);
     if is_worth_sharing(&table.heap) && encoder.columns().iter().all(|column| context.admit(column.ty.base(), host)) {
@@ -69,12 +70,13 @@ pub(super) fn copy(
             })
         });
     }
-    let (mut reader, mut bytes) = (Reader::default(), Vec::new());
+    let (mut reader, mut bytes, mut rows) = (Reader::default(), Vec::new(), 0);
     reader.scan(table);
     while reader.next(table, host.session(), snapshot, wanted, &mut values)?.is_some() {
         bytes.clear();
         encoder.row(&values, host, &mut bytes)?;
         sink.write_row(host, &bytes)?;
+        rows += 1;
     }
-    Ok(())
+    Ok(rows)
 }

@@ -5,8 +5,8 @@ use spatedb_engine::{LockMode, LockScope, LockTag, RowId, Session, Wait};
 use spatedb_error::Result;
 
 use super::estimate::{ColumnSample, DEFAULT_TARGET};
-use crate::Host;
 use crate::context::Context;
+use crate::{Census, Host};
 
 /// Enough for a histogram of a hundred parts, however large the table (Chaudhuri, Motwani and Narasayya, 1998).
 const SAMPLE_ROWS: usize = 30_000;
@@ -21,14 +21,17 @@ pub(super) fn run(cx: &mut Context, table: Oid) -> Result<()> {
     let relation = cx.relation(table)?;
     let (catalog, session) = cx.host.sessions();
     let statistics = gather(session, catalog.catalog(), &relation)?;
-    catalog.set_statistics(session, statistics)
+    let rows = statistics.rows as u64;
+    catalog.set_statistics(session, statistics)?;
+    cx.host.note_census(table, rows, Census::Analysis);
+    Ok(())
 }
 
 /// Samples those of the tables, which are locked, whose size has strayed from what their statistics say. Call it before
 /// planning a query that has choices to make. It waits for nobody, and leaves the transaction as it was.
 pub fn freshen_statistics(host: &mut dyn Host, tables: impl Iterator<Item = Oid>) -> Result<()> {
-    let (catalog, session) = host.sessions();
     for oid in tables {
+        let (catalog, session) = host.sessions();
         let Some(relation) = catalog.catalog().relation(oid).cloned() else { continue };
         let Some(pages) = relation.table().map(|table| f64::from(table.heap.page_count())) else { continue };
         let known = catalog.catalog().statistics(oid).map_or(0.0, |statistics| f64::from(statistics.pages));
@@ -38,10 +41,12 @@ pub fn freshen_statistics(host: &mut dyn Host, tables: impl Iterator<Item = Oid>
         // A lock on the statistics' own OID, which is no relation's, picks one connection to do the work.
         let (tag, mode) = (LockTag::Relation(Statistics::oid_for(oid)), LockMode::ShareUpdateExclusive);
         if session.lock(tag, mode, LockScope::Session, Wait::Never)? {
-            let outcome = gather(session, catalog.catalog(), &relation)
-                .and_then(|found| catalog.suggest_statistics(session, found));
+            let outcome = gather(session, catalog.catalog(), &relation).and_then(|found| {
+                let rows = found.rows as u64;
+                catalog.suggest_statistics(session, found).map(|()| rows)
+            });
             session.unlock(tag, mode);
-            outcome?;
+            host.note_census(oid, outcome?, Census::AutomaticAnalysis);
         }
     }
     Ok(())

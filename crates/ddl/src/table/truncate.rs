@@ -7,7 +7,7 @@ use spatedb_parser::ast::{QualifiedName, RelationKind, SequenceOption};
 
 use super::storage;
 use crate::context::Context;
-use crate::{lookup, sequence};
+use crate::{Census, lookup, sequence};
 
 pub(crate) fn run(cx: &mut Context, names: &[QualifiedName], restart_identity: bool, cascade: bool) -> Result<()> {
     let mut tables: Vec<Oid> = Vec::new();
@@ -22,6 +22,7 @@ pub(crate) fn run(cx: &mut Context, names: &[QualifiedName], restart_identity: b
     for &table in &tables {
         cx.require_unused(&*cx.relation(table)?, "TRUNCATE")?;
         storage::empty(cx, table)?;
+        cx.host.note_census(table, 0, Census::Truncation);
         if restart_identity {
             for (owned, _) in cx.catalog().owned_sequences(table) {
                 sequence::reconfigure(cx, owned.oid, &[SequenceOption::Restart(None)])?;

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use spatedb_error::{Error, Result};
 use spatedb_os::sync::thread::{self, JoinHandle};
-use spatedb_os::{Disk, Latch, Signal, WaitClass};
+use spatedb_os::{Disk, Latch, Latencies, Signal, WaitClass};
 use spatedb_storage::{CheckpointStats, Config, Job, LogStats, Lsn, PAGE_SIZE, Storage, TempFile};
 
 use crate::btree::BTree;
@@ -155,6 +155,13 @@ impl Engine {
 
     pub fn log_stats(&self) -> LogStats {
         self.kernel.storage.log_stats()
+    }
+
+    /// How long the commits that wrote have taken, until their clients could be told.
+    pub fn commit_latencies(&self) -> Latencies {
+        let mut sum = Latencies::default();
+        self.kernel.slots.iter().for_each(|slot| sum += &slot.commit_latency);
+        sum
     }
 
     pub fn undo_stats(&self) -> UndoStats {

@@ -11,7 +11,7 @@ use super::Engine;
 use crate::cleanup;
 use crate::ids::{LockMode, LockTag, TxnId};
 use crate::kernel::Kernel;
-use crate::lock::{LockScope, Timeouts, Wait};
+use crate::lock::{LockScope, LockWait, LongWaitObserver, Timeouts, Wait};
 use crate::objects::{Kind, Object};
 use crate::serial::Part;
 use crate::slot::Slot;
@@ -25,11 +25,12 @@ use crate::undo::{Change, Undo};
 pub struct Session {
     pub(super) txn: Txn,
     engine: Engine,
+    observes_long_waits: bool,
 }
 
 impl Engine {
     pub fn session(&self) -> Session {
-        Session { txn: Txn::new(&self.kernel), engine: self.clone() }
+        Session { txn: Txn::new(&self.kernel), engine: self.clone(), observes_long_waits: false }
     }
 }
 
@@ -56,6 +57,19 @@ impl Session {
     #[inline]
     pub fn set_timeouts(&mut self, timeouts: Timeouts) {
         self.txn.locks.timeouts = timeouts;
+    }
+
+    pub fn observes_long_waits(&self) -> bool {
+        self.observes_long_waits
+    }
+
+    pub fn observe_long_waits(&mut self, observer: Option<LongWaitObserver>) {
+        self.observes_long_waits = observer.is_some();
+        let mut observers = self.engine.kernel.locks.observers.lock();
+        match observer {
+            Some(observer) => observers.insert(self.id(), observer),
+            None => observers.remove(&self.id()),
+        };
     }
 
     /// Past this instant, waits and `check_interrupts` fail with the statement time-out.
@@ -187,7 +201,7 @@ impl Session {
     /// but the non-zero row count of a write in an open transaction.
     #[inline]
     pub fn await_durable(&self) -> Result<()> {
-        self.engine.kernel.storage.flush_log(self.txn.slot.observed())
+        await_durable(&self.engine.kernel, &self.txn.slot)
     }
 
     /// Makes spaces with consecutive ids, which a rollback removes again, and returns the first id.
@@ -215,6 +229,11 @@ impl Session {
         }
         Ok(())
     }
+}
+
+#[inline]
+fn await_durable(kernel: &Kernel, slot: &Slot) -> Result<()> {
+    kernel.storage.flush_log(slot.observed()).inspect(|()| slot.commit_latency.end())
 }
 
 impl Drop for Session {
@@ -258,16 +277,19 @@ impl SessionHandle {
     /// As [`Session::await_durable`].
     #[inline]
     pub fn await_durable(&self) -> Result<()> {
-        self.kernel.storage.flush_log(self.slot.observed())
+        await_durable(&self.kernel, &self.slot)
+    }
+
+    pub fn txn_id(&self) -> Option<TxnId> {
+        Some(TxnId(self.slot.shown_txn.get())).filter(|id| id.0 != 0 && self.slot.session() == self.id)
+    }
+
+    pub fn lock_wait(&self) -> Option<LockWait> {
+        self.kernel.waits().describe(&self.slot).filter(|_| self.slot.session() == self.id)
     }
 
     /// The sessions whose locks it is waiting for.
     pub fn blockers(&self) -> Vec<u32> {
-        let blockers =
-            self.kernel.waits().blockers(&self.slot).into_iter().map(|slot| self.kernel.slots.get(slot).session());
-        let mut sessions: Vec<u32> = blockers.filter(|_| self.slot.session() == self.id).collect();
-        sessions.sort_unstable();
-        sessions.dedup();
-        sessions
+        self.lock_wait().map(|wait| wait.blockers).unwrap_or_default()
     }
 }

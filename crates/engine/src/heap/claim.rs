@@ -71,10 +71,16 @@ impl Table {
                 Ok(Some(claimed)) => break Ok(claimed),
                 Err(error) => break Err(error),
             }
-            if let Err(error) = self.kernel.waits().park(&txn.slot, &mut patience) {
+            txn.slot.contested_heap.set(self.rows.space.id().0);
+            let parked = self.kernel.waits().park(&txn.slot, &mut patience);
+            txn.slot.contested_heap.set(0);
+            if let Err(error) = parked {
                 break Err(error);
             }
         };
+        if matches!(outcome, Ok(Ok(_))) {
+            txn.count_row_lock(request.mode);
+        }
         if queued {
             self.leave_queue(txn, request, matches!(outcome, Ok(Ok(_) | Err(Claim::Changed(_)))));
         }

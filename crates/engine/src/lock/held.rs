@@ -4,6 +4,7 @@ use std::collections::hash_map::Entry;
 
 use foldhash::HashMap;
 use spatedb_error::Result;
+use spatedb_os::waits::{HoldTimer, Sharing};
 
 use super::table::Outcome;
 use super::{LockScope, Patience, Timeouts, Wait, Waits};
@@ -12,10 +13,10 @@ use crate::slot::Slot;
 
 type Key = (LockTag, LockMode);
 
-#[derive(Default, PartialEq, Eq)]
 struct Holds {
     by_transaction: bool,
     by_session: u64,
+    _timer: HoldTimer,
 }
 
 #[derive(Default)]
@@ -41,7 +42,9 @@ impl HeldLocks {
                     Outcome::Deadlocked(other) => Err(waits.plain_deadlock(slot, other)),
                 };
                 granted.inspect_err(|_| tables.release(waits.slots, slot, tag, mode))?;
-                new.insert(Holds::default())
+                let sharing =
+                    if mode.is_weak() || mode == LockMode::Share { Sharing::Shared } else { Sharing::Exclusive };
+                new.insert(Holds { by_transaction: false, by_session: 0, _timer: tag.class().hold(sharing) })
             }
         };
         match scope {
@@ -60,7 +63,7 @@ impl HeldLocks {
     fn reduce(&mut self, waits: Waits<'_>, slot: &Slot, key: Key, change: impl FnOnce(&mut Holds)) {
         if let Entry::Occupied(mut held) = self.holds.entry(key) {
             change(held.get_mut());
-            if *held.get() == Holds::default() {
+            if !held.get().by_transaction && held.get().by_session == 0 {
                 held.remove();
                 waits.locks.tables.release(waits.slots, slot, key.0, key.1);
             }

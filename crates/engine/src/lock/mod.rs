@@ -1,15 +1,18 @@
 //! Locks: on tables and other named things, on rows, and the waiting that they cause.
 
 mod held;
+mod report;
 mod row;
 mod table;
 mod wait;
 
 use std::time::Duration;
 
+use foldhash::HashMap;
 use spatedb_os::{Latch, WaitClass};
 
 pub use held::HeldLocks;
+pub use report::{LockWait, LongWait, LongWaitObserver, Wanted};
 pub use row::{Hold, RowLocks};
 pub use table::{LockInfo, TableLocks};
 pub use wait::{Patience, Waits};
@@ -44,10 +47,17 @@ pub struct Locks {
     pub rows: RowLocks,
     /// One check at a time, so that a cycle has one victim.
     detector: Latch<()>,
+    /// By session. Looked at only once a wait has lasted.
+    pub observers: Latch<HashMap<u32, LongWaitObserver>>,
 }
 
 impl Locks {
     pub fn new() -> Self {
-        Self { tables: TableLocks::new(), rows: RowLocks::new(), detector: Latch::new(WaitClass::DeadlockCheck, ()) }
+        Self {
+            tables: TableLocks::new(),
+            rows: RowLocks::new(),
+            detector: Latch::new(WaitClass::DeadlockCheck, ()),
+            observers: Latch::new(WaitClass::Sessions, HashMap::default()),
+        }
     }
 }

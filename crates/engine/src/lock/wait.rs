@@ -14,9 +14,10 @@ use std::time::Instant;
 
 use foldhash::HashSet;
 use spatedb_error::{Error, Result, SqlState};
-use spatedb_os::WaitClass;
+use spatedb_os::waits::Event;
+use spatedb_storage::StorageId;
 
-use super::{Locks, Timeouts};
+use super::{LockWait, Locks, LongWait, Timeouts, Wanted};
 use crate::ids::{LockMode, LockTag, SlotId, TxnId};
 use crate::slot::{Awaited, Slot, Slots, Waiting};
 use crate::status::{Status, StatusTable};
@@ -126,22 +127,26 @@ impl Waits<'_> {
     /// Returns when the session is no longer marked as waiting. After an error it is not, either.
     pub fn park(self, slot: &Slot, patience: &mut Patience) -> Result<()> {
         let Some(awaited) = slot.waiting.lock().awaited else { return Ok(()) };
-        let class = match awaited {
-            Awaited::Lock(..) | Awaited::Session(_) => WaitClass::TableLock,
-            Awaited::Txn(_) | Awaited::Turn(..) => WaitClass::RowLock,
-        };
+        let wanted = self.wanted(awaited);
         let now = Instant::now();
         let began = patience.waiting.filter(|(before, _)| *before == awaited).map_or(now, |(_, began)| began);
         patience.waiting = Some((awaited, began));
         let give_up = patience.timeouts.lock.and_then(|timeout| began.checked_add(timeout));
-        let check = now.checked_add(patience.timeouts.deadlock);
-        class.wait(|| self.sleep(slot, give_up, check)).inspect_err(|_| slot.waiting.lock().awaited = None)
+        let mut check = now.checked_add(patience.timeouts.deadlock);
+        let outcome = wanted.class().wait(|| self.sleep(slot, began, give_up, &mut check));
+        if outcome.is_err() {
+            slot.waiting.lock().awaited = None;
+        } else if check.is_none() {
+            self.announce(slot, LongWait::Ended(wanted, began.elapsed()));
+        }
+        outcome
     }
 
-    fn sleep(self, slot: &Slot, give_up: Option<Instant>, mut check: Option<Instant>) -> Result<()> {
+    /// Clears `check` once it has looked for a deadlock.
+    fn sleep(self, slot: &Slot, began: Instant, give_up: Option<Instant>, check: &mut Option<Instant>) -> Result<()> {
         loop {
             slot.check_interrupts()?;
-            slot.signal.park_until([give_up, check, slot.deadline()].into_iter().flatten().min());
+            slot.signal.park_until([give_up, *check, slot.deadline()].into_iter().flatten().min());
             if slot.waiting.lock().awaited.is_none() {
                 return Ok(());
             }
@@ -152,13 +157,37 @@ impl Waits<'_> {
             }
             if check.take_if(|at| now >= *at).is_some() {
                 self.check_for_deadlock(slot)?;
+                if let Some(wait) = self.describe(slot) {
+                    self.announce(slot, LongWait::Continues(&wait, began.elapsed()));
+                }
             }
         }
     }
 
-    /// The sessions that one is waiting for.
-    pub fn blockers(self, slot: &Slot) -> Vec<SlotId> {
-        self.step(slot.id).blockers.into()
+    fn announce(self, slot: &Slot, news: LongWait<'_>) {
+        let observer = self.locks.observers.lock().get(&slot.session()).cloned();
+        if let Some(observer) = observer {
+            observer(news);
+        }
+    }
+
+    fn wanted(self, awaited: Awaited) -> Wanted {
+        match awaited {
+            Awaited::Txn(txn) => Wanted::Transaction(txn),
+            Awaited::Turn(heap, row) => Wanted::Row(heap, row),
+            Awaited::Lock(tag, mode) => Wanted::Lock(tag, mode),
+            Awaited::Session(slot) => Wanted::Session(self.slots.get(slot).session()),
+        }
+    }
+
+    /// `None` if the session is not waiting for a lock.
+    pub fn describe(self, slot: &Slot) -> Option<LockWait> {
+        let Step { waiting, blockers, .. } = self.step(slot.id);
+        let mut blockers: Vec<u32> = blockers.into_iter().map(|blocker| self.slots.get(blocker).session()).collect();
+        blockers.sort_unstable();
+        blockers.dedup();
+        let heap = Some(slot.contested_heap.get()).filter(|id| *id != 0).map(StorageId);
+        Some(LockWait { wanted: self.wanted(waiting.awaited?), heap, blockers })
     }
 
     fn step(self, slot: SlotId) -> Step {
@@ -218,19 +247,10 @@ impl Waits<'_> {
     }
 
     fn deadlock(self, cycle: &[Step]) -> Error {
+        Event::Deadlock.count(1);
         let mut text = String::new();
         for (step, next) in cycle.iter().zip(cycle.iter().cycle().skip(1)) {
-            let wanted = match step.waiting.awaited {
-                Some(Awaited::Txn(txn)) => format!("ShareLock on transaction {}", txn.0),
-                Some(Awaited::Turn(_, row)) => format!("ExclusiveLock on tuple ({},{})", row.page, row.slot + 1),
-                Some(Awaited::Lock(LockTag::Relation(oid), mode)) => format!("{} on relation {oid}", mode.name()),
-                Some(Awaited::Lock(LockTag::Object(id), mode)) => format!("{} on object {id}", mode.name()),
-                Some(Awaited::Lock(LockTag::Advisory { key, .. }, mode)) => {
-                    format!("{} on advisory lock {key}", mode.name())
-                }
-                Some(Awaited::Session(_)) => "ShareLock on a virtual transaction".into(),
-                None => continue,
-            };
+            let Some(wanted) = step.waiting.awaited.map(|awaited| self.wanted(awaited)) else { continue };
             let [waiter, blocker] = [step, next].map(|step| self.slots.get(step.slot).session());
             let _ = writeln!(text, "Process {waiter} waits for {wanted}; blocked by process {blocker}.");
         }

@@ -13,13 +13,14 @@ use std::time::SystemTime;
 
 use spatedb_error::Result;
 use spatedb_os::sync::atomic::AtomicBool;
+use spatedb_os::waits::{HoldTimer, Sharing};
 use spatedb_os::{SharedLatch, WaitClass};
 use spatedb_storage::{Lsn, Persistence, Space, StorageId};
 
 use chain::Chain;
 pub use chain::UndoStep;
 
-use crate::ids::{Command, TxnId, UndoPtr};
+use crate::ids::{Command, RowLock, TxnId, UndoPtr};
 use crate::kernel::Kernel;
 use crate::lock::HeldLocks;
 use crate::note::Note;
@@ -87,6 +88,8 @@ pub struct Txn {
     locked_pages: Vec<(Arc<Rows>, u32)>,
     /// The length of `locked_pages` at the newest savepoint.
     locked_pages_floor: usize,
+    /// Runs from its first row lock to its end.
+    row_lock_timer: Option<HoldTimer>,
     loads: Vec<Arc<LoadState>>,
     /// Storage to free when it has committed.
     pub drops: Vec<StorageId>,
@@ -109,6 +112,7 @@ impl Txn {
             locks: HeldLocks::default(),
             locked_pages: Vec::new(),
             locked_pages_floor: 0,
+            row_lock_timer: None,
             loads: Vec::new(),
             drops: Vec::new(),
             insert_lane: 0,
@@ -131,7 +135,20 @@ impl Txn {
 
     #[inline]
     pub fn assign_id(&mut self, kernel: &Kernel) -> TxnId {
-        *self.id.get_or_insert_with(|| kernel.status.begin(self.slot.id))
+        *self.id.get_or_insert_with(|| {
+            let id = kernel.status.begin(self.slot.id);
+            self.slot.shown_txn.set(id.0);
+            id
+        })
+    }
+
+    #[inline]
+    pub fn count_row_lock(&mut self, mode: RowLock) {
+        let sharing = if mode <= RowLock::Share { Sharing::Shared } else { Sharing::Exclusive };
+        match self.row_lock_timer {
+            Some(_) => _ = WaitClass::RowLock.count(sharing),
+            None => self.row_lock_timer = Some(WaitClass::RowLock.hold(sharing)),
+        }
     }
 
     /// Notes that a row of this page is about to be locked, and returns the mark for its hold.
@@ -196,6 +213,7 @@ impl Txn {
             self.abort(kernel);
             return Ok(Lsn(0));
         };
+        self.slot.commit_latency.begin();
         for load in &self.loads {
             *load.open.write() = false;
             load.sync(kernel)?;
@@ -257,6 +275,8 @@ impl Txn {
         (self.id, self.fixed, self.command, self.isolation) =
             (None, None, Command::default(), Isolation::ReadCommitted);
         self.locked_pages.shrink_to(64);
+        self.row_lock_timer = None;
+        self.slot.shown_txn.set(0);
     }
 
     /// Gives up the session's locks, undo pages and slot. Its transaction has ended.
@@ -265,6 +285,7 @@ impl Txn {
         kernel.waits().wake_watchers(&self.slot);
         self.chains.iter_mut().for_each(Chain::leave_page);
         self.retire(TxnId::ANCIENT, [UndoPtr::NONE; 2], || kernel.storage.log_position());
+        kernel.locks.observers.lock().remove(&self.slot.session());
         kernel.slots.vacate(&self.slot);
     }
 }

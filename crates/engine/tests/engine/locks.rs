@@ -214,8 +214,9 @@ fn short_transactions_take_no_server_wide_latch_but_to_flush() {
         }
     };
     let taken = || {
-        let classes =
-            WaitClass::ALL.iter().filter(|class| class.reach() == Reach::Server && **class != WaitClass::LogFlush);
+        let classes = WaitClass::ALL.iter().filter(|class| {
+            class.reach() == Reach::Server && ![WaitClass::LogFlush, WaitClass::LogGroup].contains(class)
+        });
         classes.map(|class| (*class, waits::this_thread().counts(*class))).collect::<Vec<_>>()
     };
     run(2..10);

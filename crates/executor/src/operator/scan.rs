@@ -17,6 +17,7 @@ use crate::compiler::{Columns, Compiler};
 use crate::expr::{Code, all_hold};
 use crate::run::{Run, Slot, row_id, tid};
 use crate::stored::{IndexExpressions, table_with_indexes};
+use crate::usage::ScanMeter;
 
 struct TableScan {
     table: Table,
@@ -24,6 +25,7 @@ struct TableScan {
     expressions: IndexExpressions,
     path: Path,
     reader: Reader,
+    meter: ScanMeter,
     columns: Columns,
     filter: Vec<Code>,
     /// For an `OR`, the term that each index is read for.
@@ -116,7 +118,11 @@ impl TableScan {
                 {
                     *current += 1;
                 }
-                *current < ranges.len()
+                let is_aimed = *current < ranges.len();
+                if is_aimed {
+                    self.meter.begin(run, *current)?;
+                }
+                is_aimed
             }
             Path::Addresses(_, rows) => rows.pop().map(|row| self.reader.seek_row(row)).is_some(),
         })
@@ -127,9 +133,13 @@ impl Operator for TableScan {
     fn open(&mut self, run: &mut Run) -> Result<()> {
         self.reader.close();
         match &mut self.path {
-            Path::Sequential => self.reader.scan(&self.table),
+            Path::Sequential => {
+                self.meter.begin(run, 0)?;
+                self.reader.scan(&self.table);
+            }
             Path::Repeated(index) => {
                 if !index.open(&self.table, run)? {
+                    self.meter.begin(run, 0)?;
                     self.reader.scan(&self.table);
                 }
             }
@@ -159,6 +169,7 @@ impl Operator for TableScan {
                 }
                 return Ok(false);
             };
+            self.meter.rows += 1;
             let bytes = self.reader.bytes();
             self.stages[0].decode(&self.table, bytes, &mut self.decoded, run)?;
             self.columns.set_present(run);
@@ -186,6 +197,7 @@ impl Operator for TableScan {
     }
 
     fn close(&mut self) {
+        self.meter.end();
         self.reader.close();
         if let Path::Repeated(index) = &mut self.path {
             index.close();
@@ -276,6 +288,7 @@ impl Compiler<'_> {
             expressions,
             path,
             reader: Reader::default(),
+            meter: ScanMeter::new(scan.relation.oid, indexes.iter().map(|access| access.index.oid).collect()),
             columns,
             filter,
             terms,

@@ -15,11 +15,13 @@ use crate::compiler::{Columns, Compiler};
 use crate::expr::Code;
 use crate::operator::{Claimed, set_system_columns};
 use crate::run::{Run, Slot};
+use crate::usage::{Meter, Use};
 use crate::violation::failing_row;
 
 pub(super) struct Target {
     pub rules: WriteRules,
     pub writer: Writer,
+    pub meter: Meter,
     /// Of an existing row, they have only the columns in `reads` and those assigned.
     old: Vec<Value>,
     pub new: Vec<Value>,
@@ -158,6 +160,15 @@ impl Target {
     #[inline]
     pub fn changed(&mut self, run: &mut Run, verb: Verb, row: RowId) -> Result<()> {
         run.shared.rows_affected += u64::from(self.counts);
+        let usage = self.meter.usage(run)?;
+        match verb {
+            Verb::Insert => usage.add(Use::Inserts, 1),
+            Verb::Delete => usage.add(Use::Deletes, 1),
+            Verb::Update | Verb::Upsert => {
+                usage.add(Use::Updates, 1);
+                usage.add(Use::HeapOnlyUpdates, u64::from(!self.writer.moved_keys()));
+            }
+        }
         let old = (verb != Verb::Insert).then_some(self.old.as_slice());
         let new = (verb != Verb::Delete).then_some(self.new.as_slice());
         self.rules.later.queue(run.host()?, old, new)?;
@@ -233,6 +244,7 @@ impl Compiler<'_> {
         Ok(Target {
             rules,
             writer: Writer::default(),
+            meter: Meter::new(write.relation.oid),
             old: row.clone(),
             new: row,
             reads,

@@ -9,7 +9,7 @@ use spatedb_catalog::{Catalog, Relation};
 use spatedb_engine::{Session, Snapshot};
 use spatedb_error::Result;
 use spatedb_planner::{Access, NodeKind, Write, is_volatile};
-use spatedb_query::{Assignment, Expr, ExprKind};
+use spatedb_query::{Assignment, Expr, ExprKind, Oid};
 use spatedb_table::{
     BulkWriter, Codec, ColumnSet, Gatherer, Located, RowBatch, Table, is_worth_sharing, scan_in_shares,
 };
@@ -18,11 +18,12 @@ use spatedb_types::Value;
 use super::WriteRules;
 use crate::run::Run;
 use crate::stored::{columns_read, table_with_indexes};
-use crate::{DetachedContext, Environment, Evaluator};
+use crate::{DetachedContext, Environment, Evaluator, Use};
 
 /// An insert whose input is a filtered scan of a whole table.
 pub(super) struct Transfer {
     source: Table,
+    source_oid: Oid,
     filter: Vec<Expr>,
     /// For each column of the target.
     values: Vec<Expr>,
@@ -31,6 +32,7 @@ pub(super) struct Transfer {
 /// A transfer whose parameters are known.
 pub(super) struct Prepared<'a> {
     source: &'a Table,
+    source_oid: Oid,
     context: DetachedContext,
     /// The filter's conditions, and then the computed columns.
     exprs: Vec<Expr>,
@@ -70,7 +72,7 @@ impl Transfer {
             return Ok(None);
         }
         let (source, _) = table_with_indexes(&scan.relation, [], catalog)?;
-        Ok(Some(Self { source, filter: scan.filter.clone(), values }))
+        Ok(Some(Self { source, source_oid: scan.relation.oid, filter: scan.filter.clone(), values }))
     }
 
     /// `None` if the source is small, or some expression needs the session.
@@ -97,6 +99,7 @@ impl Transfer {
         let is_detached = context.admit_rules(target, host) && exprs.iter().all(|expr| context.admit_expr(expr, host));
         Ok(is_detached.then_some(Prepared {
             source: &self.source,
+            source_oid: self.source_oid,
             context,
             exprs,
             conditions: self.filter.len(),
@@ -130,12 +133,15 @@ impl Prepared<'_> {
     /// Returns the number of rows given to the writer.
     pub fn run(&self, rules: &WriteRules, writer: &mut BulkWriter, run: &mut Run) -> Result<u64> {
         let (snapshot, host) = (run.snapshot()?, run.host()?);
+        let (source_usage, target_usage) = (host.usage(self.source_oid), host.usage(rules.relation.oid));
         let catalog = host.catalog().clone();
         let mut appender = Appender { table: &rules.table, writer, session: host.session(), snapshot, rows: 0 };
-        scan_in_shares(&self.source.heap, snapshot, &mut appender, || {
+        let scanned = scan_in_shares(&self.source.heap, snapshot, &mut appender, || {
             let mut worker = Worker::new(self, &rules.relation, &catalog)?;
             Ok(move |row: &[u8], batch: &mut RowBatch| worker.add(row, batch))
         })?;
+        source_usage.add(Use::RowsScanned, scanned);
+        target_usage.add(Use::Inserts, appender.rows);
         Ok(appender.rows)
     }
 }

@@ -101,7 +101,13 @@ impl OnConflict {
         let mut is_conflict = false;
         for &index in &self.arbiters {
             is_conflict = is_conflict
-                || target.writer.conflicts_with(&target.rules.table, &mut context, index, &target.new, &self.existing.bytes)?;
+                || target.writer.conflicts_with(
+                    &target.rules.table,
+                    &mut context,
+                    index,
+                    &target.new,
+                    &self.existing.bytes,
+                )?;
         }
         if !is_conflict {
             return Ok(Outcome::Retry);

@@ -8,6 +8,7 @@ use std::io;
 use std::panic::Location;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use fastrand::Rng;
 use parking_lot::{Mutex, MutexGuard};
@@ -41,6 +42,7 @@ struct State {
     locked: BTreeSet<PathBuf>,
     sync_sites: BTreeSet<SyncSite>,
     ignored_sync: Option<SyncSite>,
+    synced_write_delay: Duration,
 }
 
 impl State {
@@ -104,6 +106,7 @@ impl SimDisk {
             locked: BTreeSet::new(),
             sync_sites: BTreeSet::new(),
             ignored_sync,
+            synced_write_delay: Duration::ZERO,
         })))
     }
 
@@ -139,6 +142,11 @@ impl SimDisk {
     /// Cuts the power at a directory sync, after so many. These are too rare for a fault at a random step to find.
     pub fn plant_at_directory_sync(&self, after: u64) {
         self.0.lock().directory_syncs_left = Some(after);
+    }
+
+    /// Makes each synced write, which is how the log is flushed, take this long.
+    pub fn delay_synced_writes(&self, delay: Duration) {
+        self.0.lock().synced_write_delay = delay;
     }
 
     pub fn steps(&self) -> u64 {
@@ -281,6 +289,8 @@ impl File for SimFile {
 
     fn write_synced(&self, offset: u64, bytes: &[u8]) -> io::Result<()> {
         self.check_alignment(offset, bytes);
+        let delay = self.disk.0.lock().synced_write_delay;
+        std::thread::sleep(delay);
         let mut state = self.disk.0.lock();
         state.write(self.file, offset, bytes)?;
         if state.honours(Location::caller()) {

@@ -4,6 +4,7 @@ mod advisory;
 mod sequences;
 mod server;
 mod session;
+mod statistics;
 
 use std::sync::OnceLock;
 
@@ -47,7 +48,9 @@ impl Arguments<'_> {
 }
 
 fn entries() -> impl Iterator<Item = &'static Entry> {
-    [advisory::ACTIONS, sequences::ACTIONS, session::ACTIONS, server::ACTIONS].into_iter().flatten()
+    [advisory::ACTIONS, sequences::ACTIONS, session::ACTIONS, server::ACTIONS, statistics::ACTIONS]
+        .into_iter()
+        .flatten()
 }
 
 /// The actions in the order of their functions' OIDs, and the first of those.

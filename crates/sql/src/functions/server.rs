@@ -22,6 +22,7 @@ pub(super) fn declare(builder: &mut Builder) {
     builder.function("pg_isolation_test_session_is_blocked(int4, int4[]) -> bool", is_blocked_by_any).volatile();
     builder.function("pg_is_in_recovery() -> bool", |_| Ok(false.into())).volatile();
     builder.function("pg_current_wal_lsn() -> pg_lsn", log_position).volatile();
+    builder.function("pg_current_wal_flush_lsn() -> pg_lsn", durable_position).volatile();
     builder.function("pg_current_wal_insert_lsn() -> pg_lsn", log_position).volatile();
     builder
         .function("pg_postmaster_start_time() -> timestamptz", |args| {
@@ -44,6 +45,10 @@ fn port_of(address: Option<SocketAddr>) -> Value {
 
 fn log_position(args: &Args<'_>) -> Result<Value> {
     Ok(connection(args)?.engine.engine().log_position().0.cast_signed().into())
+}
+
+fn durable_position(args: &Args<'_>) -> Result<Value> {
+    Ok(connection(args)?.engine.engine().durable_position().0.cast_signed().into())
 }
 
 fn blockers(args: &Args<'_>) -> Result<Vec<u32>> {

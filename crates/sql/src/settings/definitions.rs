@@ -89,6 +89,7 @@ const SERVER_VERSION: &str = concat!("18.0 (SpateDB ", env!("CARGO_PKG_VERSION")
 #[rustfmt::skip]
 pub static DEFINITIONS: &[Definition] = &[
     server("checkpoint_timeout", Kind::Integer { unit: Unit::Seconds, min: 30, max: 86400 }, "5min", "The longest time between checkpoints."),
+    server("log_destination", Kind::Choice(&["stderr", "jsonlog"]), "stderr", "Whether messages are written as text or as JSON."),
     server("max_connections", range(1, 262_143), "1000", "The most clients at once."),
     server("max_wal_size", amount(Unit::Megabytes, 2), "1GB", "The most log between checkpoints."),
     server("shared_buffers", Kind::Integer { unit: Unit::Pages, min: 16, max: MAX / 2 }, "128MB", "The size of the page cache."),
@@ -110,6 +111,8 @@ pub static DEFINITIONS: &[Definition] = &[
     session("idle_session_timeout", TIMEOUT, "0", "Ends a connection that is idle this long outside a transaction."),
     session("IntervalStyle", INTERVAL_STYLES, "postgres", "How intervals are printed.").reported(),
     session("lock_timeout", TIMEOUT, "0", "The longest wait for a lock."),
+    session("log_lock_waits", BOOL, "off", "Whether a wait for a lock that outlasts deadlock_timeout is logged."),
+    session("log_min_duration_statement", amount(Unit::Milliseconds, -1), "-1", "Logs statements that take this long."),
     session("maintenance_work_mem", amount(Unit::Kilobytes, 64), "256MB", "Memory for an index build or a load."),
     session("role", TEXT, "none", "The current role."),
     session("search_path", Kind::Text(name_list), "\"$user\", public", "The schemas searched for unqualified names.").reported(),
@@ -207,7 +210,6 @@ pub static DEFINITIONS: &[Definition] = &[
     inert("jit_optimize_above_cost", JIT_COST, "500000"),
     inert("join_collapse_limit", range(1, MAX), "8"),
     inert("lc_messages", TEXT, "C"),
-    inert("log_min_duration_statement", amount(Unit::Milliseconds, -1), "-1"),
     inert("log_statement", Kind::Choice(&["none", "ddl", "mod", "all"]), "none"),
     inert("maintenance_io_concurrency", range(0, 1000), "16"),
     inert("max_parallel_maintenance_workers", range(0, 1024), "2"),

@@ -24,6 +24,8 @@ pub struct Effective {
     pub transaction_timeout: Option<Duration>,
     pub idle_in_transaction_timeout: Option<Duration>,
     pub idle_session_timeout: Option<Duration>,
+    pub log_min_duration: Option<Duration>,
+    pub log_lock_waits: bool,
     /// The values that can change what a statement's text means, and so outdate its plan.
     pub meaning: Vec<super::Stored>,
 }
@@ -59,6 +61,10 @@ impl Effective {
             transaction_timeout: timeout("transaction_timeout"),
             idle_in_transaction_timeout: timeout("idle_in_transaction_session_timeout"),
             idle_session_timeout: timeout("idle_session_timeout"),
+            log_min_duration: u64::try_from(settings.quantity("log_min_duration_statement"))
+                .ok()
+                .map(Duration::from_micros),
+            log_lock_waits: settings.get("log_lock_waits").is_on(),
             meaning: MEANING.iter().map(|name| settings.get(name).clone()).collect(),
         }
     }

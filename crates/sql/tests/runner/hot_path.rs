@@ -46,7 +46,7 @@ unsafe impl GlobalAlloc for Counting {
 }
 
 pub fn check() -> Result<(), Failed> {
-    let cluster = crate::new_cluster()?;
+    let cluster = crate::new_cluster(spatedb_sql::SimDisk::new(0))?;
     let login = Login { user: "postgres".into(), database: "postgres".into(), ..Login::default() };
     let (mut connection, mut client) = (cluster.connect(login, Arc::new(Sink::default()))?, Sink::default());
     let schema = "CREATE TABLE account (id int PRIMARY KEY, balance int, note text); CREATE TABLE history (id int, at timestamp);

@@ -5,6 +5,7 @@ mod hot_path;
 mod player;
 mod script;
 mod transcript;
+mod waits;
 
 use std::fs;
 use std::net::{Ipv4Addr, SocketAddr};
@@ -24,7 +25,8 @@ fn main() {
     paths.retain(|path| path.extension().is_some_and(|extension| extension == "sql"));
     paths.sort();
     let trials = paths.into_iter().map(|path| Trial::test(name_of(&path), move || check(&path)));
-    let trials = trials.chain([Trial::test("hot_path", hot_path::check)]).chain(faults::trials());
+    let trials =
+        trials.chain([Trial::test("hot_path", hot_path::check)]).chain(faults::trials()).chain(waits::trials());
     libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit();
 }
 
@@ -44,17 +46,22 @@ fn check(path: &Path) -> Result<(), Failed> {
     }
 }
 
-fn new_cluster() -> spatedb_error::Result<Cluster> {
+fn new_cluster(disk: SimDisk) -> spatedb_error::Result<Cluster> {
     let mut configuration = Configuration::new("/data".into(), None);
     configuration.set("shared_buffers", "32MB")?;
-    Cluster::open(Arc::new(SimDisk::new(0)), configuration)
+    Cluster::open(Arc::new(disk), configuration)
 }
 
-fn play_on_new_server(name: &str, script: &str) -> Result<String, Failed> {
-    let cluster = new_cluster()?;
+fn new_server(disk: SimDisk) -> Result<(Cluster, SocketAddr), Failed> {
+    let cluster = new_cluster(disk)?;
     let listener = Listener::bind(0)?;
     let address = (Ipv4Addr::LOCALHOST, listener.port()).into();
     listener.serve(Server { cluster: cluster.clone(), on_idle: || {} })?;
+    Ok((cluster, address))
+}
+
+fn play_on_new_server(name: &str, script: &str) -> Result<String, Failed> {
+    let (cluster, address) = new_server(SimDisk::new(0))?;
     let transcript = play(address, Product::Spate, name, script);
     cluster.shutdown()?;
     Ok(transcript)

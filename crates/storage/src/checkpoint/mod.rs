@@ -100,6 +100,13 @@ impl Storage {
     }
 
     fn take_checkpoint(&self, published: &mut Published, client: &dyn Client, cause: Cause) -> Result<()> {
+        self.checkpoints.stats.lock().is_running = true;
+        let outcome = self.write_checkpoint(published, client, cause);
+        self.checkpoints.stats.lock().is_running = false;
+        outcome
+    }
+
+    fn write_checkpoint(&self, published: &mut Published, client: &dyn Client, cause: Cause) -> Result<()> {
         self.health.check()?;
         let _critical = self.health.critical_section();
         let started = Instant::now();

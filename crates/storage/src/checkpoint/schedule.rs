@@ -23,6 +23,7 @@ pub struct CheckpointStats {
     pub timed: u64,
     pub requested: u64,
     pub done: u64,
+    pub is_running: bool,
     pub pages_written: u64,
     pub write_time: Duration,
     pub sync_time: Duration,

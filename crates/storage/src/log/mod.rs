@@ -20,6 +20,7 @@ use smallvec::SmallVec;
 use spatedb_error::Result;
 use spatedb_os::sync::atomic::AtomicU64;
 use spatedb_os::sync::thread::{self, Thread};
+use spatedb_os::waits::Event;
 use spatedb_os::{Backoff, File, IO_ALIGNMENT, IoBuffer, Latch, Padded, Signal, WaitClass};
 
 use frame::MAX_RECORD;
@@ -84,7 +85,7 @@ impl Log {
     pub fn new(segments: Segments, health: Arc<Health>, salt: Salt, start: Lsn, buffer_bytes: usize) -> Self {
         let (ring, drain) = Ring::new(buffer_bytes.clamp(2 * MAX_RECORD, 1 << 30), start);
         let flusher = Some(Box::new(Flusher { drain, staging: IoBuffer::new(STAGING_BYTES), segment: None }));
-        let group = Padded(Latch::new(WaitClass::LogFlush, Group { flusher, waiters: Vec::new(), flushes: 0 }));
+        let group = Padded(Latch::new(WaitClass::LogGroup, Group { flusher, waiters: Vec::new(), flushes: 0 }));
         Self { ring, salt, start, durable: Padded(start.0.into()), group, segments, health, backlog: Signal::default() }
     }
 
@@ -118,7 +119,9 @@ impl Log {
         assert!(record.len() <= MAX_RECORD, "log record too long");
         let (crc, durable) = (frame::body_crc(record), Lsn(self.durable.load(Relaxed)));
         let seal = |record: &mut [u8], start| frame::seal(record, crc, self.salt, start, durable);
-        let end = self.ring.append(record, seal, |needed| self.flush(needed).and(self.health.check()).is_ok());
+        let await_room = |needed| WaitClass::LogBuffer.wait(|| self.join_flush(needed));
+        let end = self.ring.append(record, seal, |needed| await_room(needed).and(self.health.check()).is_ok());
+        Event::LogRecord.count(1);
         if end.0 % BACKLOG_BYTES < record.len() as u64 {
             self.backlog.wake();
         }

@@ -13,6 +13,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use spatedb_error::{Error, Result, SqlState};
 use spatedb_os::sync::atomic::AtomicI64;
+use spatedb_os::waits::Event;
 use spatedb_os::{File, Latch, Padded, WaitClass};
 
 pub use slots::{CHUNK_SLOTS, Slots, Use};
@@ -114,6 +115,7 @@ impl Store {
 
     /// Reads consecutive slots, unchecked.
     pub fn read_slots(&self, first: u32, into: &mut [u8]) -> Result<()> {
+        Event::PageRead.count((into.len() / PAGE_SIZE) as u64);
         let outcome = WaitClass::PageRead.wait(|| self.file.read_at(offset_of(first), into));
         outcome.map_err(|cause| failed(&format!("read at offset {} of file", offset_of(first)), &self.path)(cause))
     }
@@ -128,6 +130,7 @@ impl Store {
         if place.matches(page) {
             return Ok(());
         }
+        Event::BadChecksum.count(1);
         let (offset, path, computed) = (offset_of(place.slot), self.path.display(), crc32fast::hash(page));
         Err(Error::corrupt(format!("invalid checksum in {}, at offset {offset} of file \"{path}\"", what()))
             .detail(format!("The map stores {:08x}, but the bytes give {computed:08x}.", place.checksum))
@@ -150,6 +153,7 @@ impl Store {
                 return Err(failed("write to file", &self.path)(cause));
             }
         }
+        Event::PageWritten.count(places.len() as u64);
         Ok(places)
     }
 

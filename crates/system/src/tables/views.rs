@@ -9,7 +9,7 @@ use crate::functions::time_zones;
 use crate::print::{Style, index_definition, view_definition};
 
 pub(super) const ALL: &[SystemRelation] =
-    &[PG_TABLES, PG_VIEWS, PG_INDEXES, PG_SEQUENCES, PG_STATS, PG_STATISTIC, PG_STAT_USER_TABLES, PG_TIMEZONE_NAMES];
+    &[PG_TABLES, PG_VIEWS, PG_INDEXES, PG_SEQUENCES, PG_STATS, PG_STATISTIC, PG_TIMEZONE_NAMES];
 
 relation! {
     PG_TABLES = 12033 "pg_tables", |s| for r in s.relations_by_name("tablename").into_iter().filter(|r| relation_kind(r) == "r");
@@ -134,48 +134,6 @@ relation! {
     stavalues3 _text;
     stavalues4 _text;
     stavalues5 _text;
-}
-
-/// The rows that `ANALYZE` counted, scaled to the table's present size.
-fn live_rows(scope: &Scope, relation: &Relation) -> Option<i64> {
-    let statistics = scope.catalog.statistics(relation.oid).filter(|statistics| statistics.pages > 0)?;
-    Some((statistics.rows * f64::from(relation.table()?.heap.page_count()) / f64::from(statistics.pages)) as i64)
-}
-
-// No table counts its reads and writes, since all its users would then write to one cache line.
-relation! {
-    PG_STAT_USER_TABLES = 12165 "pg_stat_user_tables", |s| for r in s.relations_by_name("relname").into_iter()
-        .filter(|r| r.table().is_some());
-    relid oid = r.oid;
-    schemaname name = s.catalog.schema_name(r.schema);
-    relname name = &*r.name;
-    seq_scan int8;
-    last_seq_scan timestamptz;
-    seq_tup_read int8;
-    idx_scan int8;
-    last_idx_scan timestamptz;
-    idx_tup_fetch int8;
-    n_tup_ins int8;
-    n_tup_upd int8;
-    n_tup_del int8;
-    n_tup_hot_upd int8;
-    n_tup_newpage_upd int8;
-    n_live_tup int8 = live_rows(s, r);
-    n_dead_tup int8;
-    n_mod_since_analyze int8;
-    n_ins_since_vacuum int8;
-    last_vacuum timestamptz;
-    last_autovacuum timestamptz;
-    last_analyze timestamptz;
-    last_autoanalyze timestamptz;
-    vacuum_count int8;
-    autovacuum_count int8;
-    analyze_count int8;
-    autoanalyze_count int8;
-    total_vacuum_time float8;
-    total_autovacuum_time float8;
-    total_analyze_time float8;
-    total_autoanalyze_time float8;
 }
 
 relation! {

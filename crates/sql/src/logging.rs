@@ -1,0 +1,97 @@
+//! Logging slow statements and long waits for locks.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+use std::time::Duration;
+
+use spatedb_catalog::Role;
+use spatedb_engine::{LongWait, LongWaitObserver};
+use spatedb_error::Result;
+use spatedb_types::datetime;
+
+use crate::connection::Connection;
+
+/// The log takes no more of a statement than this.
+const LOGGED_BYTES: usize = 8192;
+
+/// Whatever follows one of these may be a credential: in `ALTER ROLE`, a connection string or a URL.
+const OMENS: [&str; 3] = ["password", "secret", "://"];
+
+/// Works on text rather than tokens, so that it cannot be misled by quoting or by a statement that is cut short.
+fn loggable(statement: &str) -> Cow<'_, str> {
+    let head = &statement[..statement.floor_char_boundary(LOGGED_BYTES)];
+    let lower = head.to_ascii_lowercase();
+    match OMENS.iter().filter_map(|omen| Some(lower.find(omen)? + omen.len())).min() {
+        Some(end) => format!("{} [rest withheld]", &head[..end]).into(),
+        None if head.len() < statement.len() => format!("{head} [truncated]").into(),
+        None => statement.into(),
+    }
+}
+
+fn milliseconds(duration: Duration) -> f64 {
+    duration.as_secs_f64() * 1000.0
+}
+
+impl Connection {
+    /// The role that logged in, and the database.
+    fn log_names(&self) -> (String, String) {
+        let (catalog, role) = (self.catalog.catalog(), self.backend().activity.lock().role);
+        (catalog.get::<Role>(role).map(|role| role.name.clone()).unwrap_or_default(), catalog.database().name.clone())
+    }
+
+    /// Call it when a statement has succeeded.
+    #[inline]
+    pub(crate) fn log_duration(&self, statement: &str) -> Result<()> {
+        self.effective.log_min_duration.map_or(Ok(()), |least| self.log_if_slower(least, statement))
+    }
+
+    fn log_if_slower(&self, least: Duration, statement: &str) -> Result<()> {
+        // The client is about to wait for this anyway, and a slow commit is what one most wants to find.
+        if self.transaction.is_idle() {
+            self.engine.await_durable()?;
+        }
+        let micros = self.statement_start.map_or(0, |start| datetime::now() - start);
+        let duration = Duration::from_micros(micros.max(0).cast_unsigned());
+        if duration >= least {
+            let ((user, database), statement) = (self.log_names(), &*loggable(statement));
+            let pid = self.process_id();
+            tracing::info!(pid, user, database, statement, "duration: {:.3} ms", milliseconds(duration));
+        }
+        Ok(())
+    }
+
+    pub(crate) fn lock_wait_logger(&self) -> LongWaitObserver {
+        let ((user, database), backend) = (self.log_names(), Arc::downgrade(self.backend()));
+        Arc::new(move |news| {
+            let Some(backend) = backend.upgrade() else { return };
+            let (verb, wanted, lasted, blockers) = match news {
+                LongWait::Continues(wait, lasted) => ("still waiting for", wait.wanted, lasted, Some(&wait.blockers)),
+                LongWait::Ended(wanted, lasted) => ("acquired", wanted, lasted, None),
+            };
+            let blocked_by = blockers.map(|ids| ids.iter().map(u32::to_string).collect::<Vec<_>>().join(", "));
+            let (pid, statement) = (backend.id(), loggable(&backend.activity.lock().statement).into_owned());
+            let ms = milliseconds(lasted);
+            tracing::info!(
+                pid,
+                user,
+                database,
+                blocked_by,
+                statement,
+                "process {pid} {verb} {wanted} after {ms:.3} ms"
+            );
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn credentials_are_withheld_and_long_statements_cut() {
+        assert_eq!(loggable("SELECT 'é'"), "SELECT 'é'");
+        assert_eq!(loggable("ALTER ROLE é PassWord/**/$$x$$"), "ALTER ROLE é PassWord [rest withheld]");
+        assert_eq!(loggable("SET a.b = 's3://key:x@host'"), "SET a.b = 's3:// [rest withheld]");
+        assert_eq!(loggable(&"é".repeat(LOGGED_BYTES)), "é".repeat(LOGGED_BYTES / 2) + " [truncated]");
+    }
+}
