@@ -52,6 +52,8 @@ pub(super) const ALL: &[SystemRelation] = &[
         rowfilter text"),
     empty(3541, "pg_range", "rngtypid oid, rngsubtype oid, rngmultitypid oid, rngcollation oid, rngsubopc oid, \
         rngcanonical regproc, rngsubdiff regproc"),
+    empty(6000, "pg_replication_origin", "roident oid, roname text"),
+    empty(12343, "pg_replication_origin_status", "local_id oid, external_id text, remote_lsn pg_lsn, local_lsn pg_lsn"),
     empty(12261, "pg_replication_slots", "slot_name name, plugin name, slot_type text, datoid oid, database name, \
         temporary bool, active bool, active_pid int4, xmin xid, catalog_xmin xid, restart_lsn pg_lsn, \
         confirmed_flush_lsn pg_lsn, wal_status text, safe_wal_size int8, two_phase bool, two_phase_at pg_lsn, \
@@ -69,6 +71,10 @@ pub(super) const ALL: &[SystemRelation] = &[
         stxkeys int2vector, stxstattarget int2, stxkind _char, stxexprs pg_node_tree"),
     empty(3429, "pg_statistic_ext_data", "stxoid oid, stxdinherit bool, stxdndistinct bytea, stxddependencies bytea, \
         stxdmcv bytea, stxdexpr _text"),
+    empty(12058, "pg_stats_ext", "schemaname name, tablename name, statistics_schemaname name, statistics_name name, \
+        statistics_owner name, attnames _name, exprs _text, kinds _char, inherited bool, n_distinct text, \
+        dependencies text, most_common_vals _text, most_common_val_nulls _bool, most_common_freqs _float8, \
+        most_common_base_freqs _float8"),
     empty(6100, "pg_subscription", "oid oid, subdbid oid, subskiplsn pg_lsn, subname name, subowner oid, \
         subenabled bool, subbinary bool, substream char, subtwophasestate char, subdisableonerr bool, \
         subpasswordrequired bool, subrunasowner bool, subfailover bool, subconninfo text, subslotname name, \
@@ -94,4 +100,11 @@ pub(super) const ALL: &[SystemRelation] = &[
         action_order int4, action_condition varchar, action_statement varchar, action_orientation varchar, \
         action_timing varchar, action_reference_old_table name, action_reference_new_table name, \
         action_reference_old_row name, action_reference_new_row name, created timestamptz"),
+    empty(13555, "triggered_update_columns", "trigger_catalog name, trigger_schema name, trigger_name name, \
+        event_object_catalog name, event_object_schema name, event_object_table name, event_object_column name"),
+    empty(13647, "foreign_servers", "foreign_server_catalog name, foreign_server_name name, \
+        foreign_data_wrapper_catalog name, foreign_data_wrapper_name name, foreign_server_type varchar, \
+        foreign_server_version varchar, authorization_identifier name"),
+    empty(13660, "foreign_tables", "foreign_table_catalog name, foreign_table_schema name, foreign_table_name name, \
+        foreign_server_catalog name, foreign_server_name name"),
 ];

@@ -10,7 +10,7 @@ fn table_constraints<'a>(scan: &Scan<'a>) -> impl Iterator<Item = (&'a Relation,
     scan.tables().flat_map(|table| catalog.constraints(table.oid).map(move |constraint| (table, &**constraint)))
 }
 
-fn column_name(table: &Relation, position: u16) -> Option<&str> {
+pub(super) fn column_name(table: &Relation, position: u16) -> Option<&str> {
     table.columns.get(usize::from(position)).map(|column| column.name.as_str())
 }
 
@@ -67,7 +67,7 @@ fn used_columns<'a>(scan: &Scan<'a>) -> impl Iterator<Item = (&'a Arc<Constraint
     })
 }
 
-fn schema_of<'a>(scan: &Scan<'a>, constraint: &Constraint) -> Option<&'a str> {
+pub(super) fn schema_of<'a>(scan: &Scan<'a>, constraint: &Constraint) -> Option<&'a str> {
     scan.catalog.schema_of(constraint.oid).map(|schema| scan.schema(schema))
 }
 

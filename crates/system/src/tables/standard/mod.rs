@@ -1,9 +1,13 @@
 //! The commonly used views of `information_schema`. Columns have the base types of the standard's domains.
 
+mod composite;
 mod constraint;
 mod relation;
 mod routine;
 mod types;
+mod usage;
+
+use spatedb_catalog::ConstraintKind;
 
 use super::*;
 
@@ -20,6 +24,16 @@ pub(super) const ALL: &[SystemRelation] = &[
     constraint::CONSTRAINT_COLUMN_USAGE,
     constraint::REFERENTIAL_CONSTRAINTS,
     constraint::CHECK_CONSTRAINTS,
+    usage::COLUMN_COLUMN_USAGE,
+    usage::COLUMN_DOMAIN_USAGE,
+    usage::COLUMN_UDT_USAGE,
+    usage::CONSTRAINT_TABLE_USAGE,
+    usage::DOMAIN_CONSTRAINTS,
+    usage::VIEW_COLUMN_USAGE,
+    usage::VIEW_ROUTINE_USAGE,
+    composite::USER_DEFINED_TYPES,
+    composite::ATTRIBUTES,
+    relation::CHARACTER_SETS,
     routine::ROUTINES,
     routine::PARAMETERS,
     types::DOMAINS,
@@ -40,6 +54,11 @@ impl<'a> Scan<'a> {
 
     fn schema(&self, oid: Oid) -> &'a str {
         self.catalog.schema_name(oid)
+    }
+
+    /// Whether the type is a domain with `NOT NULL`.
+    fn refuses_null(&self, ty: Type) -> bool {
+        self.catalog.constraints(ty.oid()).any(|constraint| matches!(constraint.kind, ConstraintKind::NotNull))
     }
 
     /// Tables and views, without the temporary ones of other sessions.

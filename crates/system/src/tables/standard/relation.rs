@@ -1,6 +1,6 @@
 //! Schemas, tables, views, columns and sequences.
 
-use spatedb_catalog::{ConstraintKind, Persistence, Schema, SequenceOptions};
+use spatedb_catalog::{Persistence, Schema, SequenceOptions};
 use spatedb_query::{Body, Distinct, ExprKind, FromItem, Select, SourceKind};
 
 use super::types::{Facets, collation_name};
@@ -10,6 +10,18 @@ use crate::print::{Style, expressions};
 relation! {
     CATALOG_NAME = 13348 "information_schema_catalog_name", |s| for name in [s.database()];
     catalog_name name = name;
+}
+
+relation! {
+    CHARACTER_SETS = 13371 "character_sets", |s| for encoding in ["UTF8"];
+    character_set_catalog name;
+    character_set_schema name;
+    character_set_name name = encoding;
+    character_repertoire name = "UCS";
+    form_of_use name = encoding;
+    default_collate_catalog name = s.database();
+    default_collate_schema name = "pg_catalog";
+    default_collate_name name = "C";
 }
 
 relation! {
@@ -92,8 +104,7 @@ relation! {
     column_name name = &*c.name;
     ordinal_position int4 = column_number(position);
     column_default varchar = expression(s, r, c.default_expr())?;
-    is_nullable varchar = yes_or_no(!c.not_null
-        && !s.catalog.constraints(c.ty.oid()).any(|constraint| matches!(constraint.kind, ConstraintKind::NotNull)));
+    is_nullable varchar = yes_or_no(!c.not_null && !s.refuses_null(c.ty));
     data_type varchar = base.data_type(s);
     character_maximum_length int4 = base.character_length();
     character_octet_length int4 = base.octet_length();

@@ -6,7 +6,7 @@ use super::types::Facets;
 use super::*;
 use crate::print::{Style, expressions};
 
-fn specific_name(function: &Function) -> String {
+pub(super) fn specific_name(function: &Function) -> String {
     let suffix = format!("_{}", function.oid);
     let stem = function.name.floor_char_boundary(spatedb_parser::MAX_NAME_BYTES - suffix.len());
     format!("{}{suffix}", &function.name[..stem])
