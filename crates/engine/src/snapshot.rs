@@ -22,6 +22,8 @@ pub struct Snapshot {
     pub(crate) command: Command,
     /// Whether finding a row changed since is an error, as at REPEATABLE READ.
     pub(crate) strict: bool,
+    /// It may see, but not change, the rows that others have committed after this position.
+    pub(crate) changes_up_to: Option<Lsn>,
     /// Set if its reads count towards serializability.
     pub(crate) member: Option<Arc<Member>>,
 }
@@ -47,6 +49,7 @@ impl Snapshot {
             own: None,
             command: Command::default(),
             strict: false,
+            changes_up_to: None,
             member: None,
         }
     }

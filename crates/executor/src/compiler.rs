@@ -199,8 +199,11 @@ impl Columns {
         self.set_present(run);
     }
 
+    pub fn slots(&self) -> impl Iterator<Item = Slot> {
+        self.plain.iter().map(|column| column.1).chain(self.system.iter().map(|column| column.1)).chain(self.present)
+    }
+
     pub fn set_null(&self, run: &mut Run) {
-        let slots = self.plain.iter().map(|column| column.1).chain(self.system.iter().map(|column| column.1));
-        slots.chain(self.present).for_each(|slot| run.slots[slot] = Value::Null);
+        self.slots().for_each(|slot| run.slots[slot] = Value::Null);
     }
 }

@@ -120,7 +120,11 @@ fn stored_index(name: &str, index: &Index, catalog: &Catalog) -> TableIndex {
         tree: (*index.tree).clone(),
         name: name.to_owned(),
         parts: index.keys.iter().map(part).collect(),
-        unique: if constraint.is_some_and(|constraint| constraint.deferrable) { Unique::No } else { uniqueness(index) },
+        unique: if constraint.is_some_and(|constraint| constraint.deferrable) {
+            Unique::Deferred
+        } else {
+            uniqueness(index)
+        },
         partial: index.predicate.is_some(),
         reads: columns_read(index.keys.iter().map(|key| &key.expr).chain(&index.predicate)),
     }

@@ -13,8 +13,8 @@ use spatedb_query::{
     SourceKind, SubqueryKind,
 };
 
-use crate::Planner;
 use crate::facts::{column, has_subquery, returns_set};
+use crate::{OuterJoin, Planner};
 
 #[derive(Clone, Default)]
 pub(crate) struct JoinList {
@@ -89,6 +89,12 @@ impl JoinList {
     pub fn row_conditions(&self) -> Vec<Expr> {
         let semi = self.items.iter().filter(|item| item.role == Role::Semi).flat_map(|item| &item.on);
         self.conditions.iter().chain(semi).cloned().collect()
+    }
+
+    pub fn outer_joins(&self) -> Vec<OuterJoin> {
+        let left = self.items.iter().filter(|item| item.role == Role::Left);
+        left.map(|item| OuterJoin { nullable: item.input.sources().into_iter().collect(), on: item.on.clone() })
+            .collect()
     }
 
     /// Makes an inner join of each left join whose unmatched rows the conditions would discard.

@@ -145,13 +145,22 @@ pub enum NodeKind {
         ctes: Vec<Cte>,
         input: Node,
     },
-    /// `FOR UPDATE` and its kin. A row that has changed is kept if it still satisfies `recheck`.
+    /// `FOR UPDATE` and its kin. A row that has changed goes through `outer_joins` again, and is kept if it still
+    /// satisfies `recheck`.
     Lock {
         input: Node,
         locks: Vec<(RowLocking, Arc<Relation>)>,
+        outer_joins: Vec<OuterJoin>,
         recheck: Vec<Expr>,
     },
     Write(Write),
+}
+
+/// The columns of the `nullable` sources are NULL unless `on` holds.
+#[derive(Clone, Debug)]
+pub struct OuterJoin {
+    pub nullable: Vec<SourceId>,
+    pub on: Vec<Expr>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]

@@ -86,8 +86,8 @@ impl Planner<'_> {
         }
         tables.retain(|(_, relation)| relation.table().is_some());
         Ok((!tables.is_empty()).then(|| {
-            let recheck = list.row_conditions();
-            |input| NodeKind::Lock { input, locks: tables, recheck }
+            let (outer_joins, recheck) = (list.outer_joins(), list.row_conditions());
+            |input| NodeKind::Lock { input, locks: tables, outer_joins, recheck }
         }))
     }
 

@@ -53,6 +53,8 @@ pub struct KeyPart {
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Unique {
     No,
+    /// The index takes duplicates, which are looked for later. Its columns are a key all the same.
+    Deferred,
     NullsDistinct,
     NullsNotDistinct,
 }
@@ -114,7 +116,7 @@ impl TableIndex {
             return Err(self.too_long(key.len()));
         }
         Ok(Some(match self.unique {
-            Unique::No => Uniqueness::Duplicates,
+            Unique::No | Unique::Deferred => Uniqueness::Duplicates,
             Unique::NullsDistinct if has_null => Uniqueness::Duplicates,
             _ => Uniqueness::Unique,
         }))

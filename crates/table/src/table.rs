@@ -16,7 +16,7 @@ pub struct Table {
 
 impl Table {
     pub fn has_unique_index(&self) -> bool {
-        self.indexes.iter().any(|index| index.unique != Unique::No)
+        self.indexes.iter().any(|index| !matches!(index.unique, Unique::No | Unique::Deferred))
     }
 
     /// Sets the `wanted` columns of `into`, by position, from a stored row. The other values are left alone.

@@ -9,7 +9,7 @@ use spatedb_storage::{PAGE_SIZE, Persistence, StorageId};
 use super::{Engine, Session};
 use crate::heap::{BlobId, Claim, Cursor, Loader, Overwrite, PageBatch, Request, Row, Seen, Table, Version};
 use crate::ids::{RowId, RowLock};
-use crate::lock::Wait;
+use crate::lock::{Patience, Wait};
 use crate::objects::{Kind, Object, ROOT_HEAP};
 use crate::snapshot::Snapshot;
 
@@ -112,6 +112,15 @@ impl Heap {
         latest: &mut Vec<u8>,
     ) -> Result<Claim> {
         self.0.lock(&mut session.txn, Request { snapshot, seen, mode, wait, to_write: false }, latest)
+    }
+
+    /// If another's open transaction has written the row, waits for it to end and returns true.
+    pub fn wait_for_writer(&self, session: &mut Session, row: RowId) -> Result<bool> {
+        let is_undecided = self.0.await_writer(&session.txn, row)?;
+        if is_undecided {
+            self.0.kernel.waits().park(&session.txn.slot, &mut Patience::new(session.txn.locks.timeouts))?;
+        }
+        Ok(is_undecided)
     }
 
     pub fn scan(&self) -> HeapScan {

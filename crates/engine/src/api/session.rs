@@ -107,10 +107,16 @@ impl Session {
         self.txn.snapshot(&self.engine.kernel)
     }
 
-    /// The same, with the newest commits whatever the isolation level: for catalogs, foreign keys and index builds.
+    /// The same, with the newest commits whatever the isolation level: for catalogs, unique keys and index builds.
     #[inline]
     pub fn latest_snapshot(&mut self) -> Snapshot {
         self.txn.latest_snapshot(&self.engine.kernel)
+    }
+
+    /// For finding the rows that refer to a key, all of which count. At REPEATABLE READ or above, changing one that
+    /// the transaction's own snapshot misses is error 40001.
+    pub fn cascade_snapshot(&mut self) -> Snapshot {
+        self.txn.cascade_snapshot(&self.engine.kernel)
     }
 
     /// Gives this transaction, at REPEATABLE READ or above, the view of others' commits that another session's snapshot

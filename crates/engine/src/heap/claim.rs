@@ -62,6 +62,11 @@ enum Finding {
     Refused(Claim),
 }
 
+#[cold]
+fn concurrent(change: &str) -> Error {
+    Error::new(SqlState::T_R_SERIALIZATION_FAILURE, format!("could not serialize access due to concurrent {change}"))
+}
+
 impl Table {
     pub(super) fn claim(&self, txn: &mut Txn, request: Request<'_>, latest: &mut Vec<u8>) -> Result<Claimed<'_>> {
         let (mut queued, mut patience) = (false, Patience::new(txn.locks.timeouts));
@@ -175,7 +180,15 @@ impl Table {
     ) -> Result<Finding> {
         let Request { snapshot, seen, mode, .. } = request;
         if header.version() == seen.version {
-            return Ok(Finding::Current);
+            let is_too_new = |limit| {
+                request.to_write
+                    && matches!(self.kernel.status.get(header.writer), Status::Committed { at, .. } if at > limit)
+            };
+            return if snapshot.changes_up_to.is_some_and(is_too_new) {
+                Err(concurrent("update"))
+            } else {
+                Ok(Finding::Current)
+            };
         }
         if header.writer == own {
             let mut same_command = false;
@@ -197,8 +210,7 @@ impl Table {
             match conflict {
                 Some(version) if snapshot.strict => {
                     let what = if version.has(flag::DELETED) && request.to_write { "delete" } else { "update" };
-                    let message = format!("could not serialize access due to concurrent {what}");
-                    return Err(Error::new(SqlState::T_R_SERIALIZATION_FAILURE, message));
+                    return Err(concurrent(what));
                 }
                 None if !is_held => return Ok(Finding::Current),
                 _ => {}

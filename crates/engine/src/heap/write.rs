@@ -110,7 +110,7 @@ impl Table {
         pending.apply(&mut page, &rewrite(row.slot, &header, forward));
         drop(page);
         txn.scratch = new;
-        txn.record_write(kernel, space.id(), Part::Row(row))?;
+        txn.record_overwrite(kernel, space.id(), request.seen)?;
         old_chain.map_or(Ok(()), |chain| self.delete_blob(txn, chain))?;
         Ok(Claim::Done)
     }
@@ -124,7 +124,7 @@ impl Table {
         };
         let chain = spill_of(page.page().item(seen.row.slot));
         self.mark_deleted(txn, &self.rows, page, seen.row, snapshot.command)?;
-        txn.record_write(&self.kernel, self.rows.space.id(), Part::Row(seen.row))?;
+        txn.record_overwrite(&self.kernel, self.rows.space.id(), seen)?;
         chain.map_or(Ok(()), |chain| self.delete_blob(txn, chain))?;
         Ok(Claim::Done)
     }

@@ -196,8 +196,9 @@ impl Dependencies {
         Ok(())
     }
 
-    /// The member has written, or has found that it cannot for a duplicate key.
-    pub fn wrote(&self, member: &Member, space: StorageId, part: Part<'_>) -> Result<()> {
+    /// The member has written, or has found that it cannot for a duplicate key. `part` says what that is to a
+    /// reader with a given snapshot.
+    pub fn wrote<'k>(&self, member: &Member, space: StorageId, part: impl Fn(Lsn) -> Part<'k>) -> Result<()> {
         let graph = &mut *self.0.lock();
         member.check("conflict in checking")?;
         let Some(own) = graph.place_of(member) else { return Ok(()) };
@@ -205,7 +206,7 @@ impl Dependencies {
         for reader in
             graph.overlapping(writer.snapshot).filter(|node| node.id != writer.id && !writer.readers.contains(&node.id))
         {
-            if reader.member.reads.lock().is_affected_by(space, part) {
+            if reader.member.reads.lock().is_affected_by(space, part(reader.snapshot)) {
                 if reader.is_endangered_by(writer.first_overwrite) {
                     member.doomed.store(true, SeqCst);
                     return Err(failure("identification as a pivot, during write"));

@@ -16,7 +16,7 @@ pub enum Part<'a> {
     /// A scan of a heap, or a change to any of it.
     Whole,
     Row(RowId),
-    /// A row that was not there, which only a scan of the heap could have missed.
+    /// A row, or a version, that the reader could not look up, and that only a scan of the heap could have missed.
     NewRow,
     /// The index entries from one bound up to, and not including, another.
     Range(&'a [u8], Option<&'a [u8]>),

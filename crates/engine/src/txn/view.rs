@@ -4,9 +4,11 @@ use spatedb_error::Result;
 use spatedb_storage::{Lsn, StorageId};
 
 use super::{Isolation, Txn};
+use crate::heap::Seen;
 use crate::kernel::Kernel;
 use crate::serial::Part;
 use crate::snapshot::Snapshot;
+use crate::status::Status;
 
 impl Txn {
     #[inline]
@@ -23,6 +25,13 @@ impl Txn {
     #[inline]
     pub fn latest_snapshot(&mut self, kernel: &Kernel) -> Snapshot {
         self.begin_command(Snapshot::take(kernel, &self.slot))
+    }
+
+    pub fn cascade_snapshot(&mut self, kernel: &Kernel) -> Snapshot {
+        let mut snapshot = self.latest_snapshot(kernel);
+        snapshot.changes_up_to = self.fixed.as_ref().map(|fixed| fixed.position);
+        snapshot.strict = snapshot.changes_up_to.is_some();
+        snapshot
     }
 
     #[inline]
@@ -77,6 +86,18 @@ impl Txn {
     /// Call it after each write.
     #[inline]
     pub fn record_write(&self, kernel: &Kernel, space: StorageId, part: Part<'_>) -> Result<()> {
-        self.member.as_ref().map_or(Ok(()), |member| kernel.dependencies.wrote(member, space, part))
+        self.member.as_ref().map_or(Ok(()), |member| kernel.dependencies.wrote(member, space, |_| part))
+    }
+
+    /// The same for replacing a version. Whoever looked the row up and saw an older one depends on the writer in
+    /// between, and only through it on us.
+    #[inline]
+    pub fn record_overwrite(&self, kernel: &Kernel, space: StorageId, replaced: Seen) -> Result<()> {
+        let Some(member) = &self.member else { return Ok(()) };
+        let status = kernel.status.get(replaced.version.writer());
+        kernel.dependencies.wrote(member, space, |snapshot| match status {
+            Status::Committed { at, .. } if at <= snapshot => Part::Row(replaced.row),
+            _ => Part::NewRow,
+        })
     }
 }

@@ -136,7 +136,7 @@ impl Enforcer<'_> {
         };
         // A child that the transaction's own snapshot misses would be orphaned all the same.
         let session = self.host.session();
-        let snapshot = if reads_parent { session.snapshot() } else { session.latest_snapshot() };
+        let snapshot = if reads_parent { session.snapshot() } else { session.cascade_snapshot() };
         let found = statement.run_once(values, snapshot, self.host);
         let statements = &mut self.host.deferred_checks().statements;
         if statements.version == version {

@@ -29,10 +29,15 @@ pub(super) fn enforce(host: &mut dyn Host, constraint: &Constraint, values: &[Va
     let session = host.session();
     let tag = LockTag::Object(foldhash::quality::FixedState::default().hash_one((oid, &bytes)));
     session.lock(tag, LockMode::Exclusive, LockScope::Transaction, Wait::Block)?;
-    let (snapshot, mut reader) = (session.latest_snapshot(), Reader::default());
-    reader.seek(&table, &snapshot, 0, (Bound::Included(&bytes), Bound::Included(&bytes)), Direction::Forward);
-    if reader.advance(&table, session, &snapshot)?.is_some() && reader.advance(&table, session, &snapshot)?.is_some() {
-        return Err(violation::duplicate(&index, &table.values(reader.bytes())?, host));
+    let (mut reader, only_key) = (Reader::default(), (Bound::Included(&bytes[..]), Bound::Included(&bytes[..])));
+    loop {
+        let snapshot = session.latest_snapshot();
+        reader.seek(&table, &snapshot, 0, only_key, Direction::Forward);
+        let Some(first) = reader.advance(&table, session, &snapshot)? else { return Ok(()) };
+        let Some(second) = reader.advance(&table, session, &snapshot)? else { return Ok(()) };
+        // An open transaction may be taking one of the two away.
+        if !table.heap.wait_for_writer(session, first.row)? && !table.heap.wait_for_writer(session, second.row)? {
+            return Err(violation::duplicate(&index, &table.values(reader.bytes())?, host));
+        }
     }
-    Ok(())
 }

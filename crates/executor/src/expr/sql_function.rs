@@ -151,6 +151,6 @@ impl SqlFunction {
             statement.finish();
             outcome.map_err(|error| self.within(error, &format!("statement {number}")))?;
         }
-        Ok(if is_void && !self.definition.returns_set { vec![Value::void()] } else { values })
+        Ok(if is_void && !self.definition.returns_set { vec![Value::Null] } else { values })
     }
 }

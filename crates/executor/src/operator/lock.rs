@@ -9,7 +9,7 @@ use std::sync::Arc;
 use spatedb_catalog::Relation;
 use spatedb_engine::{Claim, RowLock, Seen, Version, Wait};
 use spatedb_error::{Error, Result, SqlState};
-use spatedb_planner::Node;
+use spatedb_planner::{Node, OuterJoin};
 use spatedb_query::{Expr, LockStrength, LockWait, Oid, RowLocking, SourceId, SystemColumn};
 use spatedb_table::{ColumnSet, Table};
 use spatedb_types::Value;
@@ -74,6 +74,10 @@ impl Claimed {
 struct Lock {
     input: Boxed,
     tables: Vec<LockedTable>,
+    /// Each one's conditions, and the slots of its nullable side.
+    outer_joins: Vec<(Vec<Code>, Vec<Slot>)>,
+    /// What a recheck has replaced with NULL. The input may count on it for its next row.
+    displaced: Vec<(Slot, Value)>,
     recheck: Vec<Code>,
     latest: Vec<u8>,
 }
@@ -106,7 +110,18 @@ impl Lock {
                 Claim::Busy | Claim::Deleted | Claim::ChangedBySelf { .. } => return Ok(false),
             }
         }
-        Ok(!is_changed || all_hold(&mut self.recheck, run)?)
+        Ok(!is_changed || self.still_qualifies(run)?)
+    }
+
+    /// As in PostgreSQL, a row that has lost its partner in an outer join gets NULLs, and no other is sought.
+    fn still_qualifies(&mut self, run: &mut Run) -> Result<bool> {
+        for (on, nullable) in &mut self.outer_joins {
+            if !all_hold(on, run)? {
+                let displace = |&slot: &Slot| (slot, std::mem::replace(&mut run.slots[slot], Value::Null));
+                self.displaced.extend(nullable.iter().map(displace));
+            }
+        }
+        all_hold(&mut self.recheck, run)
     }
 }
 
@@ -116,15 +131,19 @@ impl Operator for Lock {
     }
 
     fn next(&mut self, run: &mut Run) -> Result<bool> {
-        while self.input.next(run)? {
+        loop {
+            self.displaced.drain(..).for_each(|(slot, value)| run.slots[slot] = value);
+            if !self.input.next(run)? {
+                return Ok(false);
+            }
             if self.lock_row(run)? {
                 return Ok(true);
             }
         }
-        Ok(false)
     }
 
     fn close(&mut self) {
+        self.displaced.clear();
         self.input.close();
     }
 }
@@ -145,9 +164,15 @@ impl Compiler<'_> {
         &mut self,
         input: &Node,
         locks: &[(RowLocking, Arc<Relation>)],
+        outer_joins: &[OuterJoin],
         recheck: &[Expr],
     ) -> Result<Boxed> {
         let recheck = self.exprs(recheck)?;
+        let conditions = outer_joins.iter().map(|join| self.exprs(&join.on)).collect::<Result<Vec<_>>>()?;
+        let nullable_slots = |join: &OuterJoin| {
+            join.nullable.iter().flat_map(|&source| self.demanded(source).slots().collect::<Vec<_>>()).collect()
+        };
+        let outer_joins = conditions.into_iter().zip(outer_joins.iter().map(nullable_slots)).collect();
         let mut tables = Vec::new();
         for (lock, relation) in locks {
             let mode = match lock.strength {
@@ -160,6 +185,7 @@ impl Compiler<'_> {
             let row = self.claimed(lock.source, relation.oid);
             tables.push(LockedTable { name: relation.name.clone(), table, row, mode, wait: lock.wait });
         }
-        Ok(Box::new(Lock { input: self.node(input)?, tables, recheck, latest: Vec::new() }))
+        let input = self.node(input)?;
+        Ok(Box::new(Lock { input, tables, outer_joins, displaced: Vec::new(), recheck, latest: Vec::new() }))
     }
 }

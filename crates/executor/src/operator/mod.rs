@@ -112,7 +112,7 @@ impl Compiler<'_> {
             }
             NodeKind::Recursive(recursive) => self.recursive(recursive),
             NodeKind::With { ctes, input } => self.with(ctes, input),
-            NodeKind::Lock { input, locks, recheck } => self.lock(input, locks, recheck),
+            NodeKind::Lock { input, locks, outer_joins, recheck } => self.lock(input, locks, outer_joins, recheck),
             NodeKind::Write(write) => self.write(write),
         }?;
         Ok(self.measured(node, operator))

@@ -155,7 +155,7 @@ impl Compiler<'_> {
         let indexes = target.rules.indexes.iter().enumerate();
         let arbiters = indexes.filter(|(_, index)| clause.arbiters.contains(&index.oid)).map(|(position, _)| position);
         let arbiters: Vec<usize> = arbiters.collect();
-        if arbiters.iter().any(|&index| target.table().indexes[index].unique == Unique::No) {
+        if arbiters.iter().any(|&index| target.table().indexes[index].unique == Unique::Deferred) {
             let message =
                 "ON CONFLICT does not support deferrable unique constraints/exclusion constraints as arbiters";
             return Err(Error::new(SqlState::OBJECT_NOT_IN_PREREQUISITE_STATE, message));

@@ -9,6 +9,8 @@ use spatedb_testclient::{Body, Client, Reply};
 use crate::script::{Step, next_step};
 use crate::transcript::{RowOrder, Transcript};
 
+const LEVELS: [&str; 3] = ["read committed", "repeatable read", "serializable"];
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Product {
     Spate,
@@ -32,6 +34,8 @@ pub struct Player<'a> {
     observer: &'a mut Client,
     connections: HashMap<&'a str, Client>,
     current: &'a str,
+    /// The default isolation level of new connections.
+    level: &'static str,
     expectation: Expectation,
     transcript: Transcript,
 }
@@ -39,24 +43,53 @@ pub struct Player<'a> {
 impl<'a> Player<'a> {
     pub fn new(address: SocketAddr, database: &'a str, product: Product, observer: &'a mut Client) -> Self {
         let (connections, expectation, transcript) = Default::default();
-        Self { address, database, product, observer, connections, current: "main", expectation, transcript }
+        Self {
+            address,
+            database,
+            product,
+            observer,
+            connections,
+            current: "main",
+            level: LEVELS[0],
+            expectation,
+            transcript,
+        }
     }
 
-    pub fn play(mut self, mut script: &'a str) -> String {
+    pub fn play(mut self, script: &'a str) -> String {
+        self.take_steps(script);
+        self.transcript.finish()
+    }
+
+    fn take_steps(&mut self, mut script: &'a str) {
         while let Some((echo, step)) = next_step(&mut script) {
             self.transcript.echo(echo);
             match step {
                 Step::Remark => {}
+                Step::Command { name: "levels", .. } => return self.at_each_level(script),
                 Step::Command { name, arguments } => self.command(name, arguments),
                 Step::Statement { sql, copy_data } => self.statement(sql, copy_data),
             }
         }
-        self.transcript.finish()
+    }
+
+    fn at_each_level(&mut self, script: &'a str) {
+        for level in LEVELS {
+            self.connections.clear();
+            (self.current, self.level) = ("main", level);
+            self.transcript.line(format_args!("==== {level}"));
+            self.take_steps(script);
+        }
     }
 
     fn client(&mut self) -> &mut Client {
         self.connections.entry(self.current).or_insert_with(|| {
-            let parameters = [("user", "postgres"), ("database", self.database), ("TimeZone", "UTC")];
+            let parameters = [
+                ("user", "postgres"),
+                ("database", self.database),
+                ("TimeZone", "UTC"),
+                ("default_transaction_isolation", self.level),
+            ];
             Client::connect_with(self.address, &parameters).expect("the server lets us in")
         })
     }

@@ -1,142 +1,187 @@
--- What each isolation level prevents, and what it allows. The names are Adya's.
-CREATE TABLE t (id int PRIMARY KEY, v int);
-INSERT INTO t VALUES (1, 10), (2, 20);
+-- Each anomaly is attempted at each isolation level. The names are Adya's and Bailis's.
+--
+--                     G0   G1a  G1b  G1c  OTV  PMP  P4   G-single  G2-item  G2
+--   READ COMMITTED    no   no   no   no   no   yes  yes  yes       yes      yes
+--   REPEATABLE READ   no   no   no   no   no   no   no   no        yes      yes
+--   SERIALIZABLE      no   no   no   no   no   no   no   no        no       no
+CREATE TABLE stock (shelf int PRIMARY KEY, boxes int);
+CREATE FUNCTION restock() RETURNS void LANGUAGE sql AS 'DELETE FROM stock; INSERT INTO stock VALUES (1, 5), (2, 7)';
+\levels
 
--- READ COMMITTED prevents write cycles (G0) and a transaction that vanishes (OTV).
-\on a
-BEGIN; UPDATE t SET v = 11 WHERE id = 1;
+-- G0, a write cycle: each shelf ends up with a different last writer.
+SELECT restock();
+BEGIN; UPDATE stock SET boxes = 100 WHERE shelf = 1;
 \on b
 BEGIN;
 \blocks
-UPDATE t SET v = 12 WHERE id = 1;
-\on a
-UPDATE t SET v = 21 WHERE id = 2; COMMIT;
+UPDATE stock SET boxes = 200 WHERE shelf = 1;
+\on main
+UPDATE stock SET boxes = 100 WHERE shelf = 2; COMMIT;
 \on b
 \resume
-UPDATE t SET v = 22 WHERE id = 2;
-\on a
-SELECT * FROM t;
-\on b
-COMMIT; SELECT * FROM t;
-
--- It prevents aborted, intermediate and circular reads (G1a, G1b, G1c).
-\on a
-BEGIN; UPDATE t SET v = 101 WHERE id = 1;
-\on b
-BEGIN; UPDATE t SET v = 202 WHERE id = 2; SELECT v FROM t WHERE id = 1;
-\on a
-SELECT v FROM t WHERE id = 2; UPDATE t SET v = 10 WHERE id = 1; COMMIT;
-\on b
-SELECT v FROM t WHERE id = 1; ROLLBACK;
-\on a
-SELECT * FROM t;
-
--- It allows a predicate to change under a reader or a writer (PMP), and read skew (G-single).
-BEGIN; UPDATE t SET v = v + 12;
-\on b
-BEGIN; SELECT * FROM t WHERE v = 22;
-\blocks
-DELETE FROM t WHERE v = 22;
-\on a
+UPDATE stock SET boxes = 200 WHERE shelf = 2;
 COMMIT;
-\on b
-\resume
-SELECT * FROM t WHERE v = 22; COMMIT;
+\on main
+TABLE stock;
 
--- It allows a lost update (P4), but not of an increment.
-\on a
-BEGIN; UPDATE t SET v = v + 1 WHERE id = 1;
+-- G1a and G1b: reading a write that is rolled back, or one that its own transaction replaces.
+SELECT restock();
+BEGIN; UPDATE stock SET boxes = -1 WHERE shelf = 1;
 \on b
-\blocks
-UPDATE t SET v = v + 1 WHERE id = 1 RETURNING v;
-\on a
-COMMIT;
+BEGIN; TABLE stock;
+\on main
+ROLLBACK; BEGIN; UPDATE stock SET boxes = -2 WHERE shelf = 1;
 \on b
-\resume
+TABLE stock;
+\on main
+UPDATE stock SET boxes = 6 WHERE shelf = 1; COMMIT;
+\on b
+TABLE stock; COMMIT;
 
--- REPEATABLE READ prevents PMP and G-single.
-\on a
-BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT * FROM t WHERE id = 1;
+-- G1c, circular information flow: each reads what the other wrote.
+\on main
+SELECT restock();
+BEGIN; UPDATE stock SET boxes = 100 WHERE shelf = 1;
 \on b
-UPDATE t SET v = 0; INSERT INTO t VALUES (3, 30);
-\on a
-SELECT * FROM t WHERE id >= 2;
-DELETE FROM t WHERE id = 2;
-ROLLBACK;
-
--- It prevents P4, and lets the second writer go on if the first rolls back.
-BEGIN; UPDATE t SET v = 1 WHERE id = 1;
-\on b
-BEGIN ISOLATION LEVEL REPEATABLE READ;
-\blocks
-UPDATE t SET v = 2 WHERE id = 1;
-\on a
-ROLLBACK; BEGIN; UPDATE t SET v = 1 WHERE id = 2;
-\on b
-\resume
-\blocks
-UPDATE t SET v = 2 WHERE id = 2;
-\on a
-COMMIT;
-\on b
-\resume
-ROLLBACK;
-
--- It allows write skew (G2-item) and its predicate form (G2).
-\on a
-BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT sum(v) FROM t;
-\on b
-BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT sum(v) FROM t;
-UPDATE t SET v = -20 WHERE id = 1; INSERT INTO t VALUES (4, 0); COMMIT;
-\on a
-UPDATE t SET v = -20 WHERE id = 2; INSERT INTO t VALUES (5, 0); COMMIT;
-SELECT * FROM t;
-
--- SERIALIZABLE prevents both.
-BEGIN ISOLATION LEVEL SERIALIZABLE; SELECT sum(v) FROM t WHERE id IN (1, 2);
-\on b
-BEGIN ISOLATION LEVEL SERIALIZABLE; SELECT sum(v) FROM t WHERE id IN (1, 2); UPDATE t SET v = 1 WHERE id = 1;
-\on a
-UPDATE t SET v = 1 WHERE id = 2; COMMIT;
+BEGIN; UPDATE stock SET boxes = 200 WHERE shelf = 2; SELECT boxes FROM stock WHERE shelf = 1;
+\on main
+SELECT boxes FROM stock WHERE shelf = 2; COMMIT;
 \on b
 COMMIT;
-\on a
-BEGIN ISOLATION LEVEL SERIALIZABLE; SELECT count(*) FROM t WHERE v = 7;
-\on b
-BEGIN ISOLATION LEVEL SERIALIZABLE; SELECT count(*) FROM t WHERE v = 7; INSERT INTO t VALUES (7, 7);
-\on a
-INSERT INTO t VALUES (8, 7); COMMIT;
-\on b
-COMMIT;
-\on a
-SELECT * FROM t;
 
--- A key is taken, or freed, only once its writer commits.
-BEGIN; INSERT INTO t VALUES (6, 0); DELETE FROM t WHERE id = 5;
+-- OTV, an observed transaction vanishes: c sees one of its writes, and then an older value for the other.
+\on main
+SELECT restock();
+BEGIN; UPDATE stock SET boxes = 100;
 \on b
+BEGIN;
 \blocks
-INSERT INTO t VALUES (6, 1);
-\on c
-\blocks
-INSERT INTO t VALUES (5, 1);
-\on a
+UPDATE stock SET boxes = 200 WHERE shelf = 1;
+\on main
 COMMIT;
 \on b
 \resume
 \on c
-\resume
+BEGIN; SELECT boxes FROM stock WHERE shelf = 1;
+\on b
+UPDATE stock SET boxes = 200 WHERE shelf = 2;
+\on c
+SELECT boxes FROM stock WHERE shelf = 2;
+\on b
+COMMIT;
+\on c
+TABLE stock; COMMIT;
 
--- A deadlock is found by whoever looks first.
-\on a
-SET deadlock_timeout = '1min'; BEGIN; UPDATE t SET v = 1 WHERE id = 1;
+-- PMP, predicate-many-preceders: a row enters a predicate between two reads.
+\on main
+SELECT restock();
+BEGIN; SELECT * FROM stock WHERE boxes = 9;
 \on b
-SET deadlock_timeout = 10; BEGIN; UPDATE t SET v = 2 WHERE id = 2;
-\on a
+INSERT INTO stock VALUES (3, 9);
+\on main
+SELECT * FROM stock WHERE boxes > 8; COMMIT;
+
+-- PMP under a write: the delete misses both the row that had seven boxes and the one that now has.
+SELECT restock();
+BEGIN; UPDATE stock SET boxes = boxes + 2;
+\on b
+BEGIN;
 \blocks
-UPDATE t SET v = 1 WHERE id = 2;
+DELETE FROM stock WHERE boxes = 7;
+\on main
+COMMIT;
 \on b
-UPDATE t SET v = 2 WHERE id = 1;
-ROLLBACK;
-\on a
 \resume
+SELECT * FROM stock WHERE boxes = 7;
+COMMIT;
+
+-- P4, a lost update: both read five, and both write one more.
+\on main
+SELECT restock();
+BEGIN; SELECT boxes FROM stock WHERE shelf = 1;
+\on b
+BEGIN; SELECT boxes FROM stock WHERE shelf = 1;
+\on main
+UPDATE stock SET boxes = 6 WHERE shelf = 1;
+\on b
+\blocks
+UPDATE stock SET boxes = 6 WHERE shelf = 1;
+\on main
+COMMIT;
+\on b
+\resume
+COMMIT;
+
+-- An increment is never lost, and a first writer who rolls back is no conflict.
+\on main
+BEGIN; UPDATE stock SET boxes = boxes + 10 WHERE shelf = 2;
+\on b
+BEGIN;
+\blocks
+UPDATE stock SET boxes = boxes + 100 WHERE shelf = 2 RETURNING boxes;
+\on main
+ROLLBACK; BEGIN;
+\on b
+\resume
+\on main
+\blocks
+UPDATE stock SET boxes = boxes + 1000 WHERE shelf = 2 RETURNING boxes;
+\on b
+COMMIT;
+\on main
+\resume
+COMMIT;
+
+-- G-single, read skew: two boxes move while a reader is between the shelves. It looks by key, by predicate, and to write.
+SELECT restock();
+BEGIN; SELECT boxes FROM stock WHERE shelf = 1;
+\on b
+UPDATE stock SET boxes = CASE shelf WHEN 1 THEN 3 ELSE 9 END;
+\on main
+SELECT boxes FROM stock WHERE shelf = 2;
+SELECT * FROM stock WHERE boxes % 3 = 0;
+DELETE FROM stock WHERE boxes = 7;
+COMMIT;
+
+-- G2-item, write skew: each empties a shelf, having seen that the other shelf has boxes.
+SELECT restock();
+BEGIN; SELECT sum(boxes) FROM stock WHERE shelf IN (1, 2);
+\on b
+BEGIN; SELECT sum(boxes) FROM stock WHERE shelf IN (1, 2);
+\on main
+UPDATE stock SET boxes = 0 WHERE shelf = 1;
+\on b
+UPDATE stock SET boxes = 0 WHERE shelf = 2;
+\on main
+COMMIT;
+\on b
+COMMIT;
+TABLE stock;
+
+-- G2, the same through a predicate: each adds the only shelf with one box.
+\on main
+SELECT restock();
+BEGIN; SELECT count(*) FROM stock WHERE boxes = 1;
+\on b
+BEGIN; SELECT count(*) FROM stock WHERE boxes = 1;
+\on main
+INSERT INTO stock VALUES (3, 1);
+\on b
+INSERT INTO stock VALUES (4, 1);
+\on main
+COMMIT;
+\on b
+COMMIT;
+SELECT * FROM stock WHERE boxes = 1;
+
+-- G2 through a reader (Fekete's): c sees b's write but not that of main, which must come before b.
+\on main
+SELECT restock();
+BEGIN; TABLE stock;
+\on b
+UPDATE stock SET boxes = 8 WHERE shelf = 2;
+\on c
+TABLE stock;
+\on main
+UPDATE stock SET boxes = 12 WHERE shelf = 1;
 COMMIT;

@@ -80,3 +80,34 @@ COMMIT;
 \on other
 \resume
 SELECT * FROM child;
+
+-- At REPEATABLE READ a cascade may neither miss a child that the snapshot does not see, nor remove it.
+BEGIN ISOLATION LEVEL REPEATABLE READ;
+SELECT count(*) FROM child;
+\on main
+INSERT INTO child VALUES (5);
+\on other
+SAVEPOINT s;
+DELETE FROM t WHERE id = 5;
+ROLLBACK TO s;
+INSERT INTO child VALUES (2);
+DELETE FROM t WHERE id = 2;
+COMMIT;
+
+-- A locked row that no longer matches its partners in an outer join loses them. The next row still has them.
+CREATE TABLE part (id int PRIMARY KEY, maker int);
+CREATE TABLE maker (id int, city text);
+CREATE TABLE city (name text, country text);
+INSERT INTO part VALUES (1, 1), (2, 1), (3, 1);
+INSERT INTO maker VALUES (1, 'Oslo'), (2, 'Lima');
+INSERT INTO city VALUES ('Oslo', 'Norway');
+BEGIN;
+UPDATE part SET maker = 2 WHERE id = 1;
+UPDATE part SET maker = 1 WHERE id = 2;
+\on main
+\blocks
+SELECT * FROM part LEFT JOIN maker ON maker = maker.id LEFT JOIN city ON city = name FOR UPDATE OF part;
+\on other
+COMMIT;
+\on main
+\resume
