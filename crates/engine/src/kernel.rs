@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 
 use foldhash::HashMap;
-use spatedb_error::{Error, Result};
+use spatedb_error::{Error, Result, SqlState};
 use spatedb_os::sync::atomic::AtomicU64;
 use spatedb_os::{Latch, SharedLatch, WaitClass};
 use spatedb_storage::codec::Encoder;
@@ -91,6 +91,31 @@ impl Kernel {
             session.observe(at);
         }
         status
+    }
+
+    /// Waits until all that a session has observed is on our disk, and on any synchronous standby's.
+    #[inline]
+    pub fn await_durable(&self, session: &Slot) -> Result<()> {
+        let position = session.observed();
+        self.storage.flush_log(position)?;
+        if self.storage.standbys_have(position) { Ok(()) } else { self.await_standbys(session, position) }
+    }
+
+    /// A client that stops waiting can be told neither that its work is done nor that it is not, so its session ends.
+    #[cold]
+    fn await_standbys(&self, session: &Slot, position: Lsn) -> Result<()> {
+        // This one was meant for a statement, which is over.
+        session.clear_cancel();
+        self.storage.await_standbys(position, || {
+            if !session.is_interrupted() {
+                return Ok(());
+            }
+            session.terminate();
+            let message = "canceling the wait for synchronous replication and terminating connection";
+            Err(Error::new(SqlState::ADMIN_SHUTDOWN, message).detail(
+                "The answer depends on a commit that has been made here, but may not have reached the standby.",
+            ))
+        })
     }
 
     /// Whether purge may already have dealt with what a transaction left.

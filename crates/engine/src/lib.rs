@@ -34,6 +34,7 @@ mod undo;
 
 pub use api::{
     Engine, Heap, HeapScan, Index, IndexScan, Load, Origin, Register, Session, SessionHandle, SortedInsert, UndoStats,
+    commit_time, follow,
 };
 pub use btree::{Direction, Duplicate, IndexEntry, MAX_KEY, Uniqueness};
 pub use heap::{BlobId, Claim, MAX_INLINE_ROW, Overwrite, PageBatch, Row, Seen, Version};

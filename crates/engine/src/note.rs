@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 
 use spatedb_error::Result;
 use spatedb_storage::codec::{Decoder, Encoder, malformed};
-use spatedb_storage::{Lsn, Replay, StorageId};
+use spatedb_storage::{Ledger, Lsn, Replay, StorageId};
 
 use crate::ids::{RowId, TxnId, UndoPtr};
 use crate::objects::FIRST_FREE_ID;
@@ -35,7 +35,7 @@ impl Note {
         }
     }
 
-    fn decode(input: &mut Decoder<'_>) -> Result<Self> {
+    pub fn decode(input: &mut Decoder<'_>) -> Result<Self> {
         Ok(match input.byte()? {
             POSITION => Self::Position { txn: TxnId(input.number()?), last: pointer(input)? },
             COMMIT => Self::Commit { txn: TxnId(input.number()?), garbage: pointer(input)?, time: input.number()? },
@@ -85,6 +85,12 @@ impl State {
             }
         }
         out.to_vec()
+    }
+}
+
+impl Ledger for State {
+    fn save(&self) -> Vec<u8> {
+        self.encode()
     }
 }
 

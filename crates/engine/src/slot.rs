@@ -140,6 +140,10 @@ impl Slot {
         self.interrupts.load(SeqCst) & TERMINATE != 0
     }
 
+    pub fn is_interrupted(&self) -> bool {
+        self.interrupts.load(SeqCst) != 0
+    }
+
     #[inline]
     pub fn clear_cancel(&self) {
         if self.interrupts.load(Relaxed) & CANCEL != 0 {
@@ -284,6 +288,7 @@ impl Slots {
         slot.interrupts.store(0, SeqCst);
         slot.deadline.store(0, Relaxed);
         slot.commit_latency.abandon();
+        slot.observed.store(0, Relaxed);
         slot.clone()
     }
 

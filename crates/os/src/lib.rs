@@ -17,6 +17,6 @@ pub use latch::{Latch, Latched, SharedLatch};
 pub use memory::{BLOCK_BYTES, BLOCKS_PER_REGION, Block, memory_limit_bytes};
 pub use padded::{Padded, lane};
 pub use page_latch::{PageLatch, ReadGuard, WriteGuard};
-pub use park::{Backoff, Signal};
+pub use park::{Backoff, Broadcast, Signal};
 pub use segmented::SegmentedArray;
 pub use waits::WaitClass;

@@ -42,6 +42,33 @@ impl Signal {
     }
 }
 
+/// Wakes all who wait for a condition that is kept elsewhere.
+#[derive(Default)]
+pub struct Broadcast {
+    /// Held from a waiter's look at the condition until it sleeps, so that no wake falls between the two.
+    looking: Mutex<()>,
+    changed: Condvar,
+}
+
+impl Broadcast {
+    /// Call it after the change, with no latch held that a condition takes.
+    pub fn wake_all(&self) {
+        drop(self.looking.lock());
+        self.changed.notify_all();
+    }
+
+    /// Returns whether the condition came to hold by the deadline.
+    pub fn wait_until(&self, deadline: Instant, condition: impl Fn() -> bool) -> bool {
+        let mut looking = self.looking.lock();
+        while !condition() {
+            if self.changed.wait_until(&mut looking, deadline).timed_out() {
+                return condition();
+            }
+        }
+        true
+    }
+}
+
 /// Waits for something that takes nanoseconds unless its thread was preempted: spins, then yields, then sleeps.
 #[derive(Default)]
 pub struct Backoff {

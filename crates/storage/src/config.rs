@@ -21,6 +21,8 @@ pub struct Config {
     pub max_wal_bytes: u64,
     /// Used when the directory is created. Rounded up to a power of two.
     pub wal_segment_bytes: u64,
+    /// How much log is kept before the last checkpoint, for standbys that we do not know yet.
+    pub wal_keep_bytes: u64,
     pub checkpoint_timeout: Duration,
     pub wal_level: WalLevel,
 }
@@ -37,6 +39,7 @@ impl Config {
             wal_buffers_bytes: 16 << 20,
             max_wal_bytes: 1 << 30,
             wal_segment_bytes: 16 << 20,
+            wal_keep_bytes: 0,
             checkpoint_timeout: Duration::from_secs(300),
             wal_level: WalLevel::Minimal,
         }

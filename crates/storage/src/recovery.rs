@@ -12,22 +12,34 @@ use std::sync::Arc;
 
 use spatedb_error::{Error, Result};
 use spatedb_os::sync::atomic::{AtomicBool, AtomicUsize};
-use spatedb_os::{Access, DirectoryLock, Disk, IO_ALIGNMENT, Latch, Signal, WaitClass};
+use spatedb_os::{Access, DirectoryLock, Disk, Latch, Signal, WaitClass};
 
-use crate::checkpoint::{Checkpoints, ControlFile, Manifest, Published, Root};
+use crate::checkpoint::{Checkpoints, ControlFile, Manifest, Published, Root, SEGMENT_BYTES};
 use crate::codec::Decoder;
 use crate::config::Config;
 use crate::directory::{self, CONTROL, CONTROL_DRAFT, FileKind, LOG, PAGES, TempDir, failed};
 use crate::health::Health;
-use crate::log::{Log, LogReader, Lsn, Salt, Segments};
+use crate::history::RunId;
+use crate::log::{Log, LogReader, Lsn, Segments};
 use crate::page::Op;
 use crate::pool::{PageMut, Pool};
 use crate::record::Entry;
+use crate::retention::Retention;
+use crate::role::Role;
 use crate::space::Space;
 use crate::storage::{Spaces, Storage, directory_latch};
 use crate::store::{Slots, Store, Stored};
 
-const SEGMENT_BYTES: std::ops::RangeInclusive<u64> = 64 << 10..=1 << 30;
+/// Whose log comes after the end of the one that is recovered.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Opening {
+    /// Our own, in a new run.
+    Lead,
+    /// More of the same run, from another server.
+    Follow,
+    /// The run that another server began there.
+    Join(RunId),
+}
 
 /// The client's part in recovery.
 pub trait Replay {
@@ -40,21 +52,35 @@ pub trait Replay {
 impl Storage {
     /// Locks the directory and recovers. Call [`Self::first_checkpoint`] next.
     pub fn open(disk: Arc<dyn Disk>, config: Config, replay: &mut dyn Replay) -> Result<Self> {
+        directory::create_dirs(&*disk, &config.data_dir)?;
+        Self::open_as(disk, config, replay, Opening::Lead)
+    }
+
+    pub(crate) fn open_as(
+        disk: Arc<dyn Disk>,
+        config: Config,
+        replay: &mut dyn Replay,
+        opening: Opening,
+    ) -> Result<Self> {
         let dir = config.data_dir.clone();
-        directory::create_dirs(&*disk, &dir)?;
         let mut locks = vec![directory::lock(&*disk, &dir)?];
-        if directory::is_vacant(&*disk, &dir, config.wal_dir.as_deref())? {
+        if opening == Opening::Lead && directory::is_vacant(&*disk, &dir, config.wal_dir.as_deref())? {
             create_database(&*disk, &config)?;
         }
-        let (control, root) = open_control(&*disk, &dir)?;
+        let (control, root) = open_control(&*disk, &dir, opening)?;
         let health = Arc::new(Health::default());
         let pool = Pool::new(open_store(&*disk, &dir, &root, &health)?, config.shared_buffers_bytes);
         let mut manifest = Manifest::read(&pool.store, root.manifest)?;
         let mut spaces = manifest.load_spaces(&pool.store)?;
+        if root.role == Role::Unfinished {
+            // These are the affairs of the server that it was copied from.
+            (manifest.log_dir, manifest.holds) = Default::default();
+        }
 
         let log_dir = open_log_dir(&*disk, &config, &root, &mut manifest, &mut locks)?;
-        let segments =
-            Segments::open(disk.clone(), health.clone(), log_dir, root.database, root.segment_bytes, root.redo)?;
+        let keep_from =
+            manifest.holds.values().copied().fold(Lsn(root.redo.0.saturating_sub(config.wal_keep_bytes)), Ord::min);
+        let segments = Segments::open(disk.clone(), health.clone(), log_dir, &root, keep_from)?;
         let mut end = root.redo;
         if root.manifest.exists() {
             replay.restore(&manifest.client_state)?;
@@ -65,12 +91,25 @@ impl Storage {
             segments.add_spare(|| true)?;
         }
 
-        // A new generation, on a new block: whatever lies past the end of the log can never be taken for ours.
-        let root = Root { generation: root.generation + 1, ..root };
-        let (salt, start) =
-            (Salt::new(root.database, root.generation), Lsn(end.0.next_multiple_of(IO_ALIGNMENT as u64)));
+        if opening != Opening::Lead || keep_from < root.redo || !manifest.holds.is_empty() {
+            // The next checkpoint makes the log's effects durable, but somebody will want the log itself.
+            segments.sync(root.durable, end)?;
+        }
+
+        // A new run, on a new block: whatever lies past the end of the log can never be taken for ours.
+        let run = match opening {
+            Opening::Lead => RunId::random(),
+            Opening::Follow => root.run,
+            Opening::Join(run) => run,
+        };
+        let start = if opening == Opening::Follow { end } else { manifest.history.begin(run, end) };
+        let root = Root { run, ..root };
         Ok(Self {
-            log: Log::new(segments, health.clone(), salt, start, config.wal_buffers_bytes),
+            retention: Latch::new(WaitClass::Retention, Retention::new(manifest.holds.clone(), segments.start())),
+            log: Log::resume(segments, health.clone(), root.point(start), config.wal_buffers_bytes)?,
+            history: manifest.history.clone(),
+            opened_at: root.point(start),
+            confirmation: Default::default(),
             temp: TempDir::open(disk, &dir)?,
             config,
             health,
@@ -98,14 +137,17 @@ fn create_database(disk: &dyn Disk, config: &Config) -> Result<()> {
     let segment_bytes =
         config.wal_segment_bytes.clamp(*SEGMENT_BYTES.start(), *SEGMENT_BYTES.end()).next_power_of_two();
     let (redo, durable, manifest) = (Lsn(0), Lsn(0), Stored::NOWHERE);
-    control.write(&Root { database, segment_bytes, sequence: 0, generation: 0, redo, durable, manifest })?;
+    let (role, run) = (Role::Primary, RunId(0));
+    control.write(&Root { database, segment_bytes, sequence: 0, role, run, redo, durable, time: 0, manifest })?;
     disk.sync_dir(dir).map_err(failed("sync directory", dir))?;
     disk.rename(&draft, &dir.join(CONTROL)).map_err(failed("rename file", &draft))
 }
 
-fn open_control(disk: &dyn Disk, dir: &Path) -> Result<(ControlFile, Root)> {
-    let control = ControlFile::open(disk, &dir.join(CONTROL))?;
+fn open_control(disk: &dyn Disk, dir: &Path, opening: Opening) -> Result<(ControlFile, Root)> {
+    let control = ControlFile::open(disk, &dir.join(CONTROL), Access::Direct)?;
     let root = control.read()?;
+    let roles = [Role::Primary, Role::Standby, Role::Unfinished];
+    root.role.require(if opening == Opening::Lead { &roles[..1] } else { &roles }, dir)?;
     // We are about to reuse slots that only an older root needs, so this one must be the only one that a crash can leave.
     control.write(&root)?;
     disk.sync_dir(dir).map_err(failed("sync directory", dir))?;
@@ -151,7 +193,7 @@ fn recover(
     if !segments.exists(first_segment) {
         return Err(segments.missing(first_segment));
     }
-    let reader = || LogReader::new(segments, Salt::new(root.database, root.generation), root.redo);
+    let reader = || LogReader::new(segments, root.point(root.redo).salt(), root.redo);
     let (end, loaded) = survey(reader(), root.durable)?;
     let taken = slots_in_use(manifest, spaces).chain(loaded);
     pool.store.with_slots(|slots| *slots = Slots::with_taken(taken));
@@ -185,7 +227,7 @@ fn survey(mut reader: LogReader<'_>, known_durable: Lsn) -> Result<(Lsn, Vec<u32
     Ok((reader.into_end(known_durable)?, loaded))
 }
 
-fn redo(pool: &Pool, spaces: &mut Spaces, replay: &mut dyn Replay, end: Lsn, record: &[u8]) -> Result<()> {
+pub(crate) fn redo(pool: &Pool, spaces: &mut Spaces, replay: &mut dyn Replay, end: Lsn, record: &[u8]) -> Result<()> {
     let mut input = Decoder(record);
     while !input.is_empty() {
         match Entry::decode(&mut input)? {

@@ -98,7 +98,8 @@ impl Storage {
 
     fn checkpoint_would_free(&self) -> bool {
         let segment_of = |position: Lsn| self.log.segments.locate(position.0).0;
-        segment_of(self.checkpoints.redo()) < segment_of(self.log.position())
+        let needed = self.retention.lock().oldest(self.log_kept_from(self.log.position()));
+        segment_of(self.log.segments.start()) < segment_of(needed)
             || self.pool.store.with_slots(|slots| slots.retired_count()) > 0
     }
 

@@ -10,11 +10,14 @@ use spatedb_os::{DirectoryLock, Latch, SharedLatch, Signal, WaitClass};
 
 use crate::checkpoint::Checkpoints;
 use crate::config::Config;
+use crate::confirmation::Confirmation;
 use crate::directory::{TempDir, TempFile};
 use crate::health::Health;
+use crate::history::{History, Point};
 use crate::log::{Log, LogStats, Lsn};
 use crate::pool::{PageMut, PageRef, Pool};
 use crate::record::Entry;
+use crate::retention::Retention;
 use crate::space::{Persistence, Space, StorageId};
 
 pub type Spaces = BTreeMap<StorageId, Arc<Space>>;
@@ -30,6 +33,11 @@ pub struct Storage {
     /// its redo position, so such a change is either in its map or replayed. Taken with no page latched.
     pub(crate) gate: SharedLatch<()>,
     pub(crate) checkpoints: Checkpoints,
+    pub(crate) history: History,
+    /// Where this process began to write the log.
+    pub(crate) opened_at: Point,
+    pub(crate) retention: Latch<Retention>,
+    pub(crate) confirmation: Confirmation,
     pub(crate) stopping: AtomicBool,
     pub(crate) log_preparer: Signal,
     pub(crate) temp: TempDir,

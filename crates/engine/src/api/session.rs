@@ -30,7 +30,10 @@ pub struct Session {
 
 impl Engine {
     pub fn session(&self) -> Session {
-        Session { txn: Txn::new(&self.kernel), engine: self.clone(), observes_long_waits: false }
+        let txn = Txn::new(&self.kernel);
+        // Recovery has forgotten which of its commits a synchronous standby has yet to get.
+        txn.slot.observe(self.kernel.storage.history().inherited());
+        Session { txn, engine: self.clone(), observes_long_waits: false }
     }
 }
 
@@ -203,7 +206,7 @@ impl Session {
         self.txn.slot.observe(position);
     }
 
-    /// Waits until all that was observed is durable (two loads if it is). Call it before sending the client anything
+    /// Waits until all that was observed is durable (three loads if it is). Call it before sending the client anything
     /// but the non-zero row count of a write in an open transaction.
     #[inline]
     pub fn await_durable(&self) -> Result<()> {
@@ -239,7 +242,7 @@ impl Session {
 
 #[inline]
 fn await_durable(kernel: &Kernel, slot: &Slot) -> Result<()> {
-    kernel.storage.flush_log(slot.observed()).inspect(|()| slot.commit_latency.end())
+    kernel.await_durable(slot).inspect(|()| slot.commit_latency.end())
 }
 
 impl Drop for Session {

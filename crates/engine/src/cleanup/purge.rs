@@ -32,7 +32,7 @@ type Discarded = Vec<(Arc<Space>, Range<u32>)>;
 /// Makes one pass, giving it up if `proceed` returns false. Returns whether anything is left for a later one.
 pub fn purge(kernel: &Kernel, proceed: &dyn Fn() -> bool) -> Result<bool> {
     let _alone = kernel.purging.lock();
-    let durable = kernel.storage.durable_position();
+    let durable = kernel.storage.confirmed_position();
     let bound = kernel.slots.iter().filter_map(|slot| slot.oldest_pin()).fold(durable, Ord::min);
     // A pin can be older than the snapshot that it is for, and so than an earlier bound.
     let bound = Lsn(kernel.purge_bound.fetch_max(bound.0, SeqCst).max(bound.0));

@@ -224,7 +224,7 @@ impl Txn {
 
         let promised = durability == Durability::Synchronous && self.chains[Persistence::Logged as usize].used;
         // Even if we promise nothing, what we wrote may reveal a commit that has yet to be flushed.
-        let awaited = promised || self.slot.observed() > kernel.storage.durable_position();
+        let awaited = promised || self.slot.observed() > kernel.storage.confirmed_position();
         let garbage = self.chains.each_ref().map(|chain| if chain.has_garbage { chain.last } else { UndoPtr::NONE });
         let time = SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_micros() as u64);
 

@@ -21,6 +21,8 @@ pub enum Access {
     /// Past the kernel's cache, where the file system allows, so that no backlog builds up there.
     Direct,
     Cached,
+    /// For a file that we may have no right to write. What is read comes from the disk, not from older cached bytes.
+    ReadOnly,
 }
 
 /// Keeps other servers out of a directory until it is dropped, or the process dies.

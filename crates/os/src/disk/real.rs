@@ -19,9 +19,9 @@ struct RealFile {
 
 impl RealFile {
     fn open(path: &Path, options: &mut OpenOptions, access: Access) -> io::Result<Arc<dyn File>> {
-        let file = options.read(true).write(true).mode(0o600).open(path)?;
+        let file = options.read(true).write(access != Access::ReadOnly).mode(0o600).open(path)?;
         let write_out = access == Access::Direct && !platform::bypass_cache(&file);
-        if write_out {
+        if write_out || access == Access::ReadOnly {
             // After a failed sync the cache can hold bytes that never reached the disk.
             platform::evict(&file, 0, 0);
         }

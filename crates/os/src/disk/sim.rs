@@ -272,7 +272,7 @@ struct SimFile {
 impl SimFile {
     fn check_alignment(&self, offset: u64, bytes: &[u8]) {
         let misaligned = (offset as usize | bytes.len() | bytes.as_ptr().addr()) % IO_ALIGNMENT;
-        assert!(self.access == Access::Cached || misaligned == 0, "direct I/O must be aligned");
+        assert!(self.access != Access::Direct || misaligned == 0, "direct I/O must be aligned");
     }
 }
 

@@ -71,6 +71,7 @@ classes! {
     TransactionEnd: Lock, Local, "The end of older transactions, for a concurrent index build or a safe snapshot";
     LogFlush: Io, Server, "The log reaching its disk";
     LogBuffer: Io, Server, "Room in the log's buffer";
+    SyncRep: Io, Server, "The log reaching a synchronous standby's disk";
     PageRead: Io, Local, "Reading pages that are not in the cache";
     PageWrite: Io, Local, "Writing pages, for a load or to free the cache";
     DataSync: Io, Local, "Syncing the page file";
@@ -84,6 +85,8 @@ classes! {
     LogGroup: Latch, Server, "The list of those who wait for a log flush";
     LogSegments: Latch, Server, "Making or recycling a log file";
     Checkpoint: Latch, Server, "A running checkpoint, or its schedule";
+    Retention: Latch, Server, "The log and the pages that are kept for archives, standbys and backups";
+    Replay: Latch, Server, "The records that a standby has yet to redo";
     WriteBack: Latch, Server, "The batch of dirty pages that is being written";
     SlotMap: Latch, Server, "The page file's free slots, or its growth";
     Directory: Latch, Server, "The list of tables and indexes";

@@ -5,7 +5,7 @@
 //! 3. Copy the map. It has every change before redo, and any number of later ones.
 //! 4. Write the map and the manifest, sync the page file, and flush the log past all those later changes.
 //! 5. Publish the root.
-//! 6. Free the slots and log segments that only the old root needed.
+//! 6. Free the slots and log segments that only the old root needed, unless somebody is still copying them.
 //!
 //! Until step 5 the old checkpoint is untouched, so a crash before it loses only this one's work.
 
@@ -15,12 +15,12 @@ mod schedule;
 
 use std::collections::BTreeSet;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use spatedb_error::Result;
 
 pub use manifest::Manifest;
-pub use root::{ControlFile, Root};
+pub use root::{ControlFile, Root, SEGMENT_BYTES};
 pub use schedule::{Cause, CheckpointStats, Checkpoints};
 
 use crate::log::Lsn;
@@ -39,12 +39,17 @@ pub trait Client {
     /// Its state, which reflects every note logged so far. Recovery hands it back with all the notes since just before
     /// this call, so replaying a note that it already reflects must do no harm.
     fn save(&self) -> Vec<u8>;
+
+    /// How far the pages have followed the log, if that is another server's. Our own they never lag.
+    fn replayed(&self) -> Option<Lsn> {
+        None
+    }
 }
 
 /// The checkpoint that recovery would start from.
 pub struct Published {
     pub control: ControlFile,
-    /// With the generation that the next root will have.
+    /// With the run that the next root will have.
     pub root: Root,
     pub manifest: Manifest,
     /// False after a failed checkpoint, which has consumed the record of which map pages changed.
@@ -84,10 +89,23 @@ impl Storage {
     }
 
     fn checkpoint_now(&self, client: &dyn Client, cause: Cause, still_needed: impl Fn() -> bool) -> Result<()> {
+        self.hurry(|published| if still_needed() { self.take_checkpoint(published, client, cause) } else { Ok(()) })
+    }
+
+    /// Takes a checkpoint at full speed, and lets no other begin until `action` has returned.
+    pub(crate) fn with_new_checkpoint<R>(
+        &self,
+        client: &dyn Client,
+        action: impl FnOnce(&mut Published) -> Result<R>,
+    ) -> Result<R> {
+        self.hurry(|published| self.take_checkpoint(published, client, Cause::Request).and_then(|()| action(published)))
+    }
+
+    /// Runs `action` after the running checkpoint. Neither is paced.
+    fn hurry<R>(&self, action: impl FnOnce(&mut Published) -> R) -> R {
         self.checkpoints.impatient.fetch_add(1, Relaxed);
         self.checkpoints.signal.wake();
-        let mut published = self.checkpoints.published.lock();
-        let outcome = if still_needed() { self.take_checkpoint(&mut published, client, cause) } else { Ok(()) };
+        let outcome = action(&mut self.checkpoints.published.lock());
         self.checkpoints.impatient.fetch_sub(1, Relaxed);
         outcome
     }
@@ -111,7 +129,7 @@ impl Storage {
         let _critical = self.health.critical_section();
         let started = Instant::now();
         let kept = |space: &Space| cause == Cause::ShutDown || space.persistence() == Persistence::Logged;
-        let redo = self.choose_redo(cause);
+        let redo = self.choose_redo(client, cause);
         let client_state = client.save();
 
         let mut effort = Effort::default();
@@ -126,13 +144,16 @@ impl Storage {
         let retire_again = |_: &_| store.with_slots(|slots| retired.iter().for_each(|slot| slots.release(*slot)));
         // Recovery insists on the segment that holds redo, which tells a log that is empty from one that is lost.
         self.log.segments.prepare(self.log.durable().min(redo), redo).inspect_err(retire_again)?;
-        let manifest = draft.write(store, client_state).inspect_err(retire_again)?;
+        let holds = self.retention.lock().holds_to_save(redo);
+        let needed = holds.values().copied().fold(self.log_kept_from(redo), Ord::min);
+        let manifest = draft.write(store, holds, client_state).inspect_err(retire_again)?;
         self.timed_sync(&mut effort)?;
         let durable = self.log.position();
         self.log.flush(durable)?;
 
         let sequence = published.root.sequence + 1;
-        published.root = Root { sequence, redo, durable, manifest: manifest.first_page(), ..published.root };
+        let time = SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_micros() as u64);
+        published.root = Root { sequence, redo, durable, time, manifest: manifest.first_page(), ..published.root };
         self.health.check()?;
         published.control.write(&published.root).map_err(|cause| self.fail(cause))?;
         let superseded = std::mem::replace(&mut published.manifest, manifest);
@@ -140,15 +161,16 @@ impl Storage {
 
         let shared: BTreeSet<u32> = published.manifest.slots().collect();
         let unneeded = superseded.slots().filter(|slot| !shared.contains(slot)).chain(retired);
-        store.with_slots(|slots| unneeded.for_each(|slot| slots.free(slot)));
+        let unneeded = self.retention.lock().set_pinned_aside(unneeded.collect());
+        store.with_slots(|slots| unneeded.into_iter().for_each(|slot| slots.free(slot)));
         self.checkpoints.publish(redo, shared.len());
         self.report(cause, &effort, started.elapsed());
-        self.give_space_back(redo, effort.pages)
+        self.give_space_back(needed, effort.pages)
     }
 
-    fn choose_redo(&self, cause: Cause) -> Lsn {
+    fn choose_redo(&self, client: &dyn Client, cause: Cause) -> Lsn {
         let gate = self.gate.write();
-        let redo = self.log.position();
+        let redo = client.replayed().unwrap_or_else(|| self.log.position());
         self.pool.store.with_slots(|slots| slots.pass_named());
         drop(gate);
         self.checkpoints.begin(redo);
@@ -207,8 +229,9 @@ impl Storage {
     }
 
     /// Keeps what the next cycle is likely to need: as much as this one wrote, and an eighth of the data.
-    fn give_space_back(&self, redo: Lsn, pages_written: usize) -> Result<()> {
-        self.log.segments.recycle(redo, self.log_budget())?;
+    fn give_space_back(&self, log_needed: Lsn, pages_written: usize) -> Result<()> {
+        let floor = self.retention.lock().raise_floor(log_needed, self.log.segments.segment_bytes);
+        self.log.segments.recycle(floor, self.log_budget())?;
         let taken = self.pool.store.with_slots(|slots| slots.backed_count() - slots.free_count());
         self.pool.store.shrink(3 * self.slot_margin() + pages_written.min(taken as usize) as i64 + i64::from(taken / 8))
     }

@@ -9,27 +9,61 @@ use std::sync::Arc;
 use spatedb_error::{Result, SqlState};
 use spatedb_os::{Access, Disk, File};
 
-use crate::codec::{Decoder, Encoder};
+use crate::codec::{Decoder, Encoder, malformed};
 use crate::directory::{FileKind, HEADER_BYTES, failed};
+use crate::history::{Point, RunId};
 use crate::log::Lsn;
+use crate::role::Role;
 use crate::store::Stored;
 
 const COPIES: [u64; 2] = [0, HEADER_BYTES];
+pub const SEGMENT_BYTES: std::ops::RangeInclusive<u64> = 64 << 10..=1 << 30;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Root {
     /// Random, and the same in all of a database's files.
     pub database: u64,
     pub segment_bytes: u64,
-    /// Counts checkpoints.
+    /// Rises with each new root.
     pub sequence: u64,
-    /// Counts starts. The records from `redo` on were written by this one.
-    pub generation: u64,
+    pub role: Role,
+    /// The records from `redo` on are of this run.
+    pub run: RunId,
     pub redo: Lsn,
     /// The log was durable this far, which is past every change in the map.
     pub durable: Lsn,
+    /// When it was, in microseconds since 1970.
+    pub time: u64,
     /// The manifest's first page, or nowhere in a new database.
     pub manifest: Stored,
+}
+
+impl Root {
+    pub fn point(&self, position: Lsn) -> Point {
+        Point { database: self.database, run: self.run, position }
+    }
+
+    /// All but the database's identity, which has its own place in a header.
+    pub fn encode<'e>(&self, out: &'e mut Encoder) -> &'e mut Encoder {
+        out.number(self.segment_bytes).number(self.sequence).byte(self.role as u8).number(self.run.0);
+        out.number(self.redo.0).number(self.durable.0).number(self.time).number(self.manifest.to_bits())
+    }
+
+    pub fn decode(database: u64, input: &mut Decoder<'_>) -> Result<Self> {
+        let root = Self {
+            database,
+            segment_bytes: input.number()?,
+            sequence: input.number()?,
+            role: Role::decode(input)?,
+            run: RunId(input.number()?),
+            redo: Lsn(input.number()?),
+            durable: Lsn(input.number()?),
+            time: input.number()?,
+            manifest: Stored::from_bits(input.number()?),
+        };
+        let is_sound = SEGMENT_BYTES.contains(&root.segment_bytes) && root.redo <= root.durable;
+        if is_sound && root.segment_bytes.is_power_of_two() { Ok(root) } else { Err(malformed()) }
+    }
 }
 
 pub struct ControlFile {
@@ -42,15 +76,12 @@ impl ControlFile {
         Ok(Self { file: disk.create(path, Access::Direct).map_err(failed("create file", path))?, path: path.into() })
     }
 
-    pub fn open(disk: &dyn Disk, path: &Path) -> Result<Self> {
-        Ok(Self { file: disk.open(path, Access::Direct).map_err(failed("open file", path))?, path: path.into() })
+    pub fn open(disk: &dyn Disk, path: &Path, access: Access) -> Result<Self> {
+        Ok(Self { file: disk.open(path, access).map_err(failed("open file", path))?, path: path.into() })
     }
 
     pub fn write(&self, root: &Root) -> Result<()> {
-        let mut fields = Encoder::default();
-        fields.number(root.segment_bytes).number(root.sequence).number(root.generation);
-        fields.number(root.redo.0).number(root.durable.0).number(root.manifest.to_bits());
-        let block = FileKind::Control.header_with(root.database, &fields);
+        let block = FileKind::Control.header_with(root.database, root.encode(&mut Encoder::default()));
         for offset in COPIES {
             self.file.write_synced(offset, &block).map_err(failed("write to file", &self.path))?;
         }
@@ -71,15 +102,6 @@ impl ControlFile {
 
     fn read_copy(&self, offset: u64) -> Result<Root> {
         let (database, fields) = FileKind::Control.read_header(&*self.file, &self.path, offset)?;
-        let mut input = Decoder(&fields);
-        Ok(Root {
-            database,
-            segment_bytes: input.number()?,
-            sequence: input.number()?,
-            generation: input.number()?,
-            redo: Lsn(input.number()?),
-            durable: Lsn(input.number()?),
-            manifest: Stored::from_bits(input.number()?),
-        })
+        Root::decode(database, &mut Decoder(&fields))
     }
 }

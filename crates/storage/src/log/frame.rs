@@ -22,8 +22,8 @@ pub const MAX_RECORD: usize = 128 << 10;
 pub struct Salt(u64);
 
 impl Salt {
-    pub fn new(database: u64, generation: u64) -> Self {
-        Self(mix(database ^ mix(generation)))
+    pub fn new(database: u64, run: u64) -> Self {
+        Self(mix(database ^ mix(run)))
     }
 
     fn at(self, position: Lsn) -> u64 {
@@ -79,11 +79,17 @@ pub struct Frame {
     pub durable: Lsn,
 }
 
+/// The length that a record claims.
+#[inline]
+pub fn length(bytes: &[u8]) -> Option<usize> {
+    bytes.first_chunk().map(|&[a, b, c]| u32::from_le_bytes([a, b, c, 0]) as usize)
+}
+
 /// The valid record that `bytes` starts with, if any.
 #[inline]
 pub fn open(bytes: &[u8], salt: Salt, position: Lsn) -> Option<Frame> {
     let &[a, b, c, lag, d, e, f, g, h, i] = bytes.first_chunk::<HEADER>()?;
-    let length = u32::from_le_bytes([a, b, c, 0]) as usize;
+    let length = length(bytes)?;
     if !(HEADER..=MAX_RECORD).contains(&length) {
         return None;
     }

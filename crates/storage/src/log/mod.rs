@@ -7,6 +7,7 @@
 //! Each flush rewrites the partly filled last block, with the same bytes where it was filled. That is safe on a disk
 //! that leaves each sector old or new: both versions hold the acknowledged bytes.
 
+mod cursor;
 mod frame;
 mod reader;
 mod ring;
@@ -21,8 +22,9 @@ use spatedb_error::Result;
 use spatedb_os::sync::atomic::AtomicU64;
 use spatedb_os::sync::thread::{self, Thread};
 use spatedb_os::waits::Event;
-use spatedb_os::{Backoff, File, IO_ALIGNMENT, IoBuffer, Latch, Padded, Signal, WaitClass};
+use spatedb_os::{Backoff, Broadcast, File, IO_ALIGNMENT, IoBuffer, Latch, Padded, Signal, WaitClass};
 
+pub use cursor::{LogCursor, Record, Records};
 use frame::MAX_RECORD;
 pub use frame::Salt;
 pub use reader::LogReader;
@@ -32,6 +34,7 @@ pub use segments::Segments;
 use crate::codec::Encoder;
 use crate::directory::failed;
 use crate::health::Health;
+use crate::history::Point;
 
 /// The most that one write carries.
 const STAGING_BYTES: usize = 1 << 20;
@@ -64,6 +67,8 @@ pub struct Log {
     pub segments: Segments,
     health: Arc<Health>,
     pub backlog: Signal,
+    /// For those who copy the log as it becomes durable.
+    pub flushed: Broadcast,
 }
 
 struct Group {
@@ -81,12 +86,19 @@ struct Flusher {
 }
 
 impl Log {
-    /// `start` is on a block boundary.
-    pub fn new(segments: Segments, health: Arc<Health>, salt: Salt, start: Lsn, buffer_bytes: usize) -> Self {
+    /// Goes on from a point, before which the log is durable.
+    pub fn resume(segments: Segments, health: Arc<Health>, point: Point, buffer_bytes: usize) -> Result<Self> {
+        let (salt, start, mut staging) = (point.salt(), point.position, IoBuffer::new(STAGING_BYTES));
+        if !start.0.is_multiple_of(IO_ALIGNMENT as u64) {
+            let (number, offset) = segments.locate(start.0 - start.0 % IO_ALIGNMENT as u64);
+            let read = segments.open_file(number)?.read_at(offset, &mut staging[..IO_ALIGNMENT]);
+            read.map_err(failed("read from file", &segments.path(number)))?;
+        }
         let (ring, drain) = Ring::new(buffer_bytes.clamp(2 * MAX_RECORD, 1 << 30), start);
-        let flusher = Some(Box::new(Flusher { drain, staging: IoBuffer::new(STAGING_BYTES), segment: None }));
+        let flusher = Some(Box::new(Flusher { drain, staging, segment: None }));
         let group = Padded(Latch::new(WaitClass::LogGroup, Group { flusher, waiters: Vec::new(), flushes: 0 }));
-        Self { ring, salt, start, durable: Padded(start.0.into()), group, segments, health, backlog: Signal::default() }
+        let (backlog, flushed) = Default::default();
+        Ok(Self { ring, salt, start, durable: Padded(start.0.into()), group, segments, health, backlog, flushed })
     }
 
     /// An empty record, for [`Self::append`].
@@ -126,6 +138,18 @@ impl Log {
             self.backlog.wake();
         }
         end
+    }
+
+    /// Appends and flushes another server's records, which start where this log ends. Nobody else may append.
+    ///
+    /// They are sealed again, since each says how far *this* disk was durable when it was written.
+    pub fn append_copies(&self, records: &Records) -> Result<()> {
+        let mut copy = Vec::new();
+        for record in records.iter() {
+            record.framed().clone_into(&mut copy);
+            self.append(&mut copy);
+        }
+        self.flush(records.end().position)
     }
 
     /// Returns once the log is durable up to `target`, which has been reserved.
@@ -177,6 +201,7 @@ impl Log {
         let next_leader = group.waiters.pop();
         drop(group);
         next_leader.into_iter().chain(satisfied).for_each(|(_, waiter)| waiter.unpark());
+        self.flushed.wake_all();
     }
 }
 

@@ -4,7 +4,7 @@
 //! the segment size. The numbers in use are consecutive. A file gets its name only when it is whole and synced, and the
 //! name is synced before the file is used, so flushing the log changes no metadata that recovery needs.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -14,7 +14,8 @@ use spatedb_error::{Error, Result};
 use spatedb_os::sync::atomic::AtomicU64;
 use spatedb_os::{Access, Disk, File, IoBuffer, Latch, WaitClass};
 
-use super::Lsn;
+use super::{LogCursor, Lsn};
+use crate::checkpoint::Root;
 use crate::directory::{FileKind, HEADER_BYTES, failed};
 use crate::health::Health;
 
@@ -38,17 +39,20 @@ pub struct Segments {
     ready: AtomicU64,
 }
 
+pub fn path_in(dir: &Path, number: u64) -> PathBuf {
+    dir.join(format!("{number:016x}"))
+}
+
 impl Segments {
-    /// Finds the segments from the one that holds `redo` on, and removes older ones.
-    pub fn open(
-        disk: Arc<dyn Disk>,
-        health: Arc<Health>,
-        dir: PathBuf,
-        database: u64,
-        segment_bytes: u64,
-        redo: Lsn,
-    ) -> Result<Self> {
-        let first = redo.0 / segment_bytes;
+    /// Finds the segments from the root's redo position on, and those that lead up to them from `keep_from`. Removes
+    /// older ones.
+    pub fn open(disk: Arc<dyn Disk>, health: Arc<Health>, dir: PathBuf, root: &Root, keep_from: Lsn) -> Result<Self> {
+        let Root { database, segment_bytes, redo, .. } = *root;
+        let names = disk.list(&dir).map_err(failed("read log directory", &dir))?;
+        let numbered = names.iter().filter(|name| name.len() == 16);
+        let found: BTreeSet<u64> = numbered.filter_map(|name| u64::from_str_radix(name, 16).ok()).collect();
+        let older = (keep_from.0 / segment_bytes..redo.0 / segment_bytes).rev();
+        let first = older.take_while(|number| found.contains(number)).last().unwrap_or(redo.0 / segment_bytes);
         let segments = Self {
             disk,
             health,
@@ -59,10 +63,6 @@ impl Segments {
             opened: Latch::new(WaitClass::LogSegments, BTreeMap::new()),
             ready: AtomicU64::new(0),
         };
-        let names = segments.disk.list(&segments.dir).map_err(failed("read log directory", &segments.dir))?;
-        let numbered = names.iter().filter(|name| name.len() == 16);
-        let mut found: Vec<u64> = numbered.filter_map(|name| u64::from_str_radix(name, 16).ok()).collect();
-        found.sort_unstable();
         for number in found {
             // Checked first, so that another database's log is never removed.
             segments.open_file(number)?;
@@ -81,7 +81,22 @@ impl Segments {
     }
 
     pub fn path(&self, number: u64) -> PathBuf {
-        self.dir.join(format!("{number:016x}"))
+        path_in(&self.dir, number)
+    }
+
+    pub fn cursor(&self) -> LogCursor {
+        LogCursor::new(self.disk.clone(), self.dir.clone(), self.segment_bytes, Access::Direct)
+    }
+
+    /// Where the oldest segment starts.
+    pub fn start(&self) -> Lsn {
+        Lsn(self.numbers.lock().start * self.segment_bytes)
+    }
+
+    /// Makes durable what a process that was killed may only have written.
+    pub fn sync(&self, from: Lsn, to: Lsn) -> Result<()> {
+        let mut numbers = from.0 / self.segment_bytes..to.0.div_ceil(self.segment_bytes);
+        numbers.try_for_each(|number| self.open_file(number)?.sync().map_err(failed("sync file", &self.path(number))))
     }
 
     pub fn missing(&self, number: u64) -> Error {
@@ -183,9 +198,9 @@ impl Segments {
         self.disk.remove(&self.path(number)).map_err(failed("remove file", &self.path(number)))
     }
 
-    /// Reuses or removes the segments wholly before `redo`, keeping `budget_bytes` of log at most.
-    pub fn recycle(&self, redo: Lsn, budget_bytes: u64) -> Result<()> {
-        let needed = redo.0 / self.segment_bytes;
+    /// Reuses or removes the segments wholly before `floor`, keeping `budget_bytes` of log at most.
+    pub fn recycle(&self, floor: Lsn, budget_bytes: u64) -> Result<()> {
+        let needed = floor.0 / self.segment_bytes;
         loop {
             let mut numbers = self.numbers.lock();
             let oldest = numbers.start;

@@ -1,0 +1,67 @@
+//! What a directory is for. It is part of the root, so it changes atomically.
+
+use std::io::ErrorKind;
+use std::path::Path;
+
+use spatedb_error::{Error, Result, SqlState};
+use spatedb_os::{Access, Disk};
+
+use crate::checkpoint::{ControlFile, Root};
+use crate::codec::{Decoder, malformed};
+use crate::directory::{self, CONTROL, failed};
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Role {
+    Primary = 0,
+    /// Its log is a copy of another server's.
+    Standby = 1,
+    /// Never changed again.
+    Backup = 2,
+    /// A backup, a restore or a new standby that is being made, or was given up.
+    Unfinished = 3,
+}
+
+impl Role {
+    /// `None` if there is no database there.
+    pub fn of(disk: &dyn Disk, dir: &Path) -> Result<Option<Self>> {
+        match disk.list(dir) {
+            Ok(names) if names.iter().any(|name| name == CONTROL) => {
+                Ok(Some(ControlFile::open(disk, &dir.join(CONTROL), Access::ReadOnly)?.read()?.role))
+            }
+            Err(cause) if cause.kind() != ErrorKind::NotFound => Err(failed("read directory", dir)(cause)),
+            _ => Ok(None),
+        }
+    }
+
+    /// Makes a stopped standby's directory a primary's. Fails with 55006 if the standby is running.
+    pub fn promote(disk: &dyn Disk, dir: &Path) -> Result<()> {
+        let _lock = directory::lock(disk, dir)?;
+        let control = ControlFile::open(disk, &dir.join(CONTROL), Access::Direct)?;
+        let root = control.read()?;
+        root.role.require(&[Self::Standby, Self::Primary], dir)?;
+        control.write(&Root { role: Self::Primary, sequence: root.sequence + 1, ..root })
+    }
+
+    pub(crate) fn decode(input: &mut Decoder<'_>) -> Result<Self> {
+        let all = [Self::Primary, Self::Standby, Self::Backup, Self::Unfinished];
+        all.get(usize::from(input.byte()?)).copied().ok_or_else(malformed)
+    }
+
+    /// Fails, saying what the directory is and what to do with it, unless it has one of these roles.
+    pub fn require(self, allowed: &[Self], dir: &Path) -> Result<()> {
+        let (what, hint) = match self {
+            _ if allowed.contains(&self) => return Ok(()),
+            Self::Primary => (
+                "belongs to a primary",
+                "\"spatedb backup\" makes a backup, and \"spatedb serve --standby-of\" a standby.",
+            ),
+            Self::Standby => {
+                ("belongs to a standby", "Start it with --standby-of, or make it a primary with \"spatedb promote\".")
+            }
+            Self::Backup => ("holds a backup", "\"spatedb restore\" makes a data directory from it."),
+            Self::Unfinished => ("holds an unfinished copy", "Run the backup, the restore or the standby again."),
+        };
+        let message = format!("directory \"{}\" {what}", dir.display());
+        Err(Error::new(SqlState::OBJECT_NOT_IN_PREREQUISITE_STATE, message).hint(hint))
+    }
+}
