@@ -1,6 +1,7 @@
 //! Tests of the real program, from outside.
 
 mod check;
+mod client;
 mod command_line;
 mod concurrency;
 mod history;
