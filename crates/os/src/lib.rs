@@ -1,5 +1,6 @@
 //! What the engine needs of the operating system: files (real and simulated), memory, parking and latches.
 
+pub mod blocking;
 mod counter;
 mod disk;
 mod latch;

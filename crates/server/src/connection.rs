@@ -1,45 +1,121 @@
-//! The life of one connection: start-up, then requests until the client leaves or something fatal happens.
+//! The life of one connection: start-up, then turns of answering requests, until the client leaves or something fatal
+//! happens.
 
-use std::net::TcpStream;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::time::Instant;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use spatedb_error::{Error, Result, SqlState};
-use spatedb_sql::{Connection, Failure, Formats, Severity};
+use spatedb_os::WaitClass;
+use spatedb_os::waits::Ledger;
+use spatedb_sql::{Connection, Failure, IdleLimit, Severity, Waker};
 
+use crate::answer::answer;
 use crate::listener::Server;
-use crate::request::{Request, Target};
-use crate::socket::{Event, PATIENCE, Socket};
+use crate::request::Request;
+use crate::socket::Socket;
 use crate::startup::{self, Startup};
 use crate::wire::Wire;
 
-pub fn serve(stream: TcpStream, server: &Server) {
-    let mut wire = match Socket::new(stream) {
-        Ok(socket) => Wire::new(socket),
-        Err(cause) => return tracing::warn!("could not set up a client's socket: {cause}"),
-    };
-    // Unwinding drops the SQL connection, which rolls its transaction back. The rest of the server goes on.
-    if catch_unwind(AssertUnwindSafe(|| converse(&mut wire, server))).is_err() {
-        // The buffer may end in half a message.
-        wire.output.clear();
-        let error = Error::internal("terminating connection because of an internal error");
-        say_goodbye(&mut wire, &error.hint("The server's log says where. Please report it."));
+/// A connection that has been idle for this long gives back its buffers.
+const REST_AFTER: Duration = Duration::from_secs(1);
+
+/// Why a turn has ended.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Pause {
+    /// It needs a turn when the client sends more, when it is woken, and at this time.
+    ForInput { until: Option<Instant> },
+    /// Its reply must wait for the log. [`Conversation::acknowledge`] comes next.
+    ForDurability,
+    /// It has more to do, after the others.
+    Again,
+    Over,
+}
+
+pub struct Conversation {
+    /// Whether its last turn was a long one.
+    pub is_slow: bool,
+    ledger: Ledger,
+    exchange: Exchange,
+}
+
+struct Exchange {
+    wire: Wire,
+    sql: Connection,
+    server: Arc<Server>,
+    body: Vec<u8>,
+    /// After an error in the extended protocol, everything up to the next Sync is dropped.
+    is_skipping: bool,
+    /// The output must be sent before anything else is done.
+    is_reply_due: bool,
+    /// Whether this turn has read the socket. One that begins with requests in hand may end before it does.
+    has_read: bool,
+    /// `None` unless it has been waiting for its client.
+    idle: Option<Idle>,
+}
+
+#[derive(Clone, Copy)]
+struct Idle {
+    limit: Option<IdleLimit>,
+    rest_at: Option<Instant>,
+}
+
+impl Conversation {
+    /// Logs a client in, which may block. `None` if it was refused, or only came to cancel a statement.
+    pub fn begin(socket: Arc<Socket>, waker: Arc<dyn Waker>, server: Arc<Server>) -> Option<Box<Self>> {
+        let (mut wire, mut ledger) = (Wire::new(socket), Ledger::default());
+        let login = ledger.charge(|| catch_unwind(AssertUnwindSafe(|| log_in(&mut wire, waker, &server))));
+        let sql = login.unwrap_or_else(|_| Err(bug(&mut wire))).inspect_err(|error| say_goodbye(&mut wire, error)).ok()??;
+        let exchange =
+            Exchange { wire, sql, server, body: Vec::new(), is_skipping: false, is_reply_due: true, has_read: false, idle: None };
+        Some(Box::new(Self { is_slow: false, ledger, exchange }))
+    }
+
+    /// Answers what the client has sent so far.
+    pub fn take_turn(&mut self) -> Pause {
+        let pause = self.ledger.charge(|| self.exchange.take_turn());
+        if pause == Pause::ForDurability {
+            self.ledger.begin_wait(WaitClass::LogFlush);
+        }
+        pause
+    }
+
+    /// Waits for the log, and sends the reply. Whatever else would block, or has failed, is left for the next turn.
+    pub fn acknowledge(&mut self) -> Pause {
+        let exchange = &mut self.exchange;
+        let is_sent = self.ledger.charge(|| exchange.wire.try_flush()).unwrap_or(false);
+        self.ledger.end_wait();
+        exchange.is_reply_due = !is_sent;
+        let has_more = !is_sent || !exchange.has_read || exchange.wire.input.has_bytes() || exchange.wire.may_hold_input();
+        if has_more || exchange.sql.is_listening() { Pause::Again } else { exchange.idle().pause() }
     }
 }
 
-fn converse(wire: &mut Wire, server: &Server) {
-    let mut sql = match log_in(wire, server) {
-        Ok(Some(sql)) => sql,
-        Ok(None) => return,
-        Err(error) => return say_goodbye(wire, &error),
-    };
-    let mut conversation = Conversation { wire, sql: &mut sql, server, skipping: false };
-    let outcome = conversation.run();
-    // Locks go first, since this client may never read. The connection goes last, since shutdown waits for it.
-    sql.abandon(outcome.as_ref().err());
-    if let Err(error) = outcome {
-        say_goodbye(wire, &error);
+/// `None` if the client only came to cancel another connection's statement.
+fn log_in(wire: &mut Wire, waker: Arc<dyn Waker>, server: &Server) -> Result<Option<Connection>> {
+    match startup::read(wire)? {
+        Startup::Cancel { process_id, secret } => {
+            server.cluster.cancel(process_id, secret);
+            Ok(None)
+        }
+        Startup::Login(login) => {
+            wire.output.authentication_ok();
+            let mut sql = server.cluster.connect(login, waker)?;
+            wire.session = Some(sql.handle());
+            sql.report(wire);
+            wire.output.cancel_key(sql.process_id(), sql.cancel_secret());
+            wire.output.ready(sql.status());
+            Ok(Some(sql))
+        }
     }
+}
+
+/// What a panic becomes. It costs this connection, and the rest of the server goes on.
+fn bug(wire: &mut Wire) -> Error {
+    // The buffer may end in half a message.
+    wire.output.clear();
+    Error::internal("terminating connection because of an internal error")
+        .hint("The server's log says where. Please report it.")
 }
 
 fn say_goodbye(wire: &mut Wire, error: &Error) {
@@ -53,157 +129,119 @@ fn say_goodbye(wire: &mut Wire, error: &Error) {
     _ = wire.flush();
 }
 
-/// `None` if the client only came to cancel another connection's statement.
-fn log_in(wire: &mut Wire, server: &Server) -> Result<Option<Connection>> {
-    match startup::read(wire)? {
-        Startup::Cancel { process_id, secret } => {
-            server.cluster.cancel(process_id, secret);
-            Ok(None)
+impl Exchange {
+    fn take_turn(&mut self) -> Pause {
+        let outcome = catch_unwind(AssertUnwindSafe(|| self.advance())).unwrap_or_else(|_| Err(bug(&mut self.wire)));
+        match outcome {
+            Ok(Pause::Over) | Err(_) => {}
+            Ok(pause) => return pause,
         }
-        Startup::Login(login) => {
-            wire.output.authentication_ok();
-            let mut sql = server.cluster.connect(login, wire.socket.clone())?;
-            wire.session = Some(sql.handle());
-            sql.report(wire);
-            wire.output.cancel_key(sql.process_id(), sql.cancel_secret());
-            wire.output.ready(sql.status());
-            Ok(Some(sql))
+        // Locks go first, since this client may never read. The connection goes last, since shutdown waits for it.
+        // Dropping it rolls back whatever a second panic leaves.
+        _ = catch_unwind(AssertUnwindSafe(|| self.sql.abandon(outcome.as_ref().err())));
+        if let Err(error) = outcome {
+            say_goodbye(&mut self.wire, &error);
         }
+        Pause::Over
     }
-}
 
-struct Conversation<'a> {
-    wire: &'a mut Wire,
-    sql: &'a mut Connection,
-    server: &'a Server,
-    /// After an error in the extended protocol, everything up to the next Sync is dropped.
-    skipping: bool,
-}
-
-impl Conversation<'_> {
-    fn run(&mut self) -> Result<()> {
-        let mut body = Vec::new();
-        self.wire.flush()?;
+    /// Reads once at most, so that no client can keep the loop by sending ever more.
+    fn advance(&mut self) -> Result<Pause> {
+        self.has_read = false;
         loop {
+            if std::mem::take(&mut self.is_reply_due) {
+                self.wire.flush()?;
+            }
             let Some(kind) = self.wire.input.next_message()? else {
-                self.await_request(&mut body)?;
-                self.sql.resume();
+                if std::mem::replace(&mut self.has_read, true) {
+                    return self.pause();
+                }
+                if self.wire.try_fill()? {
+                    self.idle = None;
+                    self.sql.resume();
+                }
                 continue;
             };
             match kind {
-                b'X' => return Ok(()),
+                b'X' => return Ok(Pause::Over),
                 // The tail of a COPY that has already failed.
                 b'd' | b'c' | b'f' => continue,
-                b'S' => self.skipping = false,
-                _ if self.skipping => continue,
+                b'S' => self.is_skipping = false,
+                _ if self.is_skipping => continue,
                 _ => {}
             }
-            self.wire.read_body(&mut body)?;
-            self.answer(kind, &body)?;
+            self.answer(kind)?;
+            if !self.is_reply_due {
+                self.wire.flush_if_full()?;
+            } else if !self.wire.is_durable() {
+                return Ok(Pause::ForDurability);
+            }
         }
     }
 
-    fn answer(&mut self, kind: u8, body: &[u8]) -> Result<()> {
+    fn answer(&mut self, kind: u8) -> Result<()> {
+        let Self { wire, sql, body, .. } = self;
+        wire.read_body(body)?;
         let ends_cycle = matches!(kind, b'Q' | b'S' | b'F');
-        let outcome = Request::decode(kind, body).map_err(Failure::from).and_then(|request| self.dispatch(request));
+        let outcome = Request::decode(kind, body).map_err(Failure::from).and_then(|request| answer(request, sql, wire));
         // The client may be waiting for these replies before it lets our next statement finish, so they cannot be held.
-        let urgent = ends_cycle || kind == b'H' || outcome.is_err();
+        self.is_reply_due = ends_cycle || kind == b'H' || outcome.is_err();
         if let Err(Failure { error, position }) = outcome {
             if Severity::of(&error) == Severity::Fatal {
                 return Err(error);
             }
             // A fault of the machine's, or of ours, is the administrator's business too.
             if matches!(&error.state().code()[..2], "53" | "58" | "XX") {
-                tracing::error!("connection {}: {error}", self.sql.process_id());
+                tracing::error!("connection {}: {error}", sql.process_id());
             }
-            self.sql.abort(self.wire)?;
-            self.wire.output.report(Severity::Error, &error, position);
-            self.skipping = !ends_cycle;
+            sql.abort(wire)?;
+            wire.output.report(Severity::Error, &error, position);
+            self.is_skipping = !ends_cycle;
         }
         if ends_cycle {
-            self.sql.report(self.wire);
-            self.wire.output.ready(self.sql.status());
-        }
-        if urgent { self.wire.flush() } else { self.wire.flush_if_full() }
-    }
-
-    fn dispatch(&mut self, request: Request<'_>) -> Result<(), Failure> {
-        let (sql, wire) = (&mut *self.sql, &mut *self.wire);
-        match request {
-            Request::Query(text) => sql.query(text, wire)?,
-            Request::Parse { statement, text, parameter_types } => {
-                let types: Vec<u32> = parameter_types.iter().copied().map(u32::from_be_bytes).collect();
-                sql.prepare(statement, text, &types, wire)?;
-                wire.output.parse_complete();
-            }
-            Request::Bind { portal, statement, arguments, results } => {
-                sql.bind(portal, statement, arguments, results)?;
-                wire.output.bind_complete();
-            }
-            Request::Describe(target) => {
-                let (description, formats) = match target {
-                    Target::Portal(name) => sql.describe_portal(name)?,
-                    Target::Statement(name) => {
-                        let description = sql.describe_statement(name)?;
-                        wire.output.parameter_description(description.parameter_oids());
-                        (description, Formats::TEXT)
-                    }
-                };
-                match description.columns() {
-                    Some(columns) => wire.output.row_description(columns, formats),
-                    None => wire.output.no_data(),
-                }
-            }
-            Request::Execute { portal, max_rows } => sql.execute(portal, max_rows, wire)?,
-            Request::Close(target) => {
-                match target {
-                    Target::Statement(name) => sql.close_statement(name)?,
-                    Target::Portal(name) => sql.close_portal(name)?,
-                }
-                wire.output.close_complete();
-            }
-            Request::Flush => {}
-            Request::Sync => sql.sync(wire)?,
+            sql.report(wire);
+            wire.output.ready(sql.status());
         }
         Ok(())
     }
 
-    /// Returns once there may be more to read.
-    fn await_request(&mut self, body: &mut Vec<u8>) -> Result<()> {
-        let limit = self.sql.idle_limit();
-        let listening = self.sql.is_listening();
-        if limit.is_none() && !listening && self.wire.fill()? {
-            return Ok(());
+    /// Does what there is to do when no request is in hand.
+    fn pause(&mut self) -> Result<Pause> {
+        if self.wire.may_hold_input() {
+            return Ok(Pause::Again);
         }
-        if listening {
-            self.wire.socket.install_bell()?;
+        if self.sql.is_listening() {
+            self.sql.report(&mut self.wire);
+            self.wire.flush()?;
         }
-        let mut rest_at = Some(Instant::now() + PATIENCE);
-        loop {
-            if listening {
-                self.sql.report(self.wire);
-                self.wire.flush()?;
+        if let Some(idle) = self.idle {
+            let now = Instant::now();
+            if let Some(limit) = idle.limit.filter(|limit| limit.deadline <= now) {
+                return Err(limit.error());
             }
-            let deadline = limit.map(|limit| limit.deadline);
-            match self.wire.socket.wait(rest_at.into_iter().chain(deadline).min())? {
-                Event::Readable => return self.wire.fill().map(drop),
-                Event::Rung => {}
-                Event::TimedOut => match limit {
-                    Some(limit) if limit.deadline <= Instant::now() => return Err(limit.error()),
-                    _ => {
-                        rest_at = None;
-                        self.give_back_memory(body);
-                    }
-                },
+            if idle.rest_at.is_some_and(|at| at <= now) {
+                self.idle = Some(Idle { rest_at: None, ..idle });
+                self.give_back_memory();
             }
         }
+        Ok(self.idle().pause())
     }
 
-    fn give_back_memory(&mut self, body: &mut Vec<u8>) {
-        *body = Vec::new();
+    fn idle(&mut self) -> Idle {
+        *self.idle.get_or_insert_with(|| Idle { limit: self.sql.idle_limit(), rest_at: Some(Instant::now() + REST_AFTER) })
+    }
+
+    fn give_back_memory(&mut self) {
+        self.body = Vec::new();
         self.wire.input.shrink();
         self.wire.output.shrink();
         self.sql.shrink();
         (self.server.on_idle)();
+    }
+}
+
+impl Idle {
+    fn pause(self) -> Pause {
+        Pause::ForInput { until: self.limit.map(|limit| limit.deadline).into_iter().chain(self.rest_at).min() }
     }
 }

@@ -34,9 +34,19 @@ impl Input {
         self.unread > 0
     }
 
-    /// Reads from the socket once. False if nothing came for a while.
+    /// Whether the last read took all that there was room for, and so may have left more.
+    pub fn is_full(&self) -> bool {
+        self.end == self.buffer.len()
+    }
+
+    /// Whether there is anything left to take.
+    pub fn has_bytes(&self) -> bool {
+        self.start < self.end
+    }
+
+    /// Reads from the socket once. False if there was nothing.
     pub fn fill(&mut self, socket: &Socket) -> Result<bool> {
-        if self.end == self.buffer.len() && self.buffer.len() < BULK_CAPACITY {
+        if self.is_full() && self.buffer.len() < BULK_CAPACITY {
             self.resize(BULK_CAPACITY);
         } else {
             // At most a partial header is left, since bodies are taken as they come.

@@ -1,19 +1,20 @@
-//! Accepts connections, and gives each a thread.
+//! Accepts connections.
 
 use std::io::{self, ErrorKind};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, TcpListener, TcpStream};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 use std::time::Duration;
 
 use spatedb_error::{Error, Result};
-use spatedb_sql::{Cluster, STACK_BYTES};
+use spatedb_sql::Cluster;
 
-use crate::connection;
+use crate::connection::Conversation;
+use crate::dispatch::Dispatcher;
+use crate::socket::Socket;
 
-/// Threads allowed beyond `max_connections`, for cancel requests and for clients about to be told there is no room.
-const SPARE_THREADS: usize = 1024;
+/// Sockets allowed beyond `max_connections`, for cancel requests and for clients about to be told there is no room.
+const SPARE_SEATS: usize = 1024;
 
 /// A bound port. Clients that connect wait in its backlog until [`Listener::serve`].
 pub struct Listener {
@@ -49,12 +50,13 @@ impl Listener {
 
     /// Accepts connections in the background for the rest of the process's life.
     pub fn serve(self, server: Server) -> Result<()> {
-        let shared = Arc::new(Shared { server, threads: AtomicUsize::new(0) });
+        let dispatcher = Dispatcher::start().map_err(|cause| Error::io("start the event loops", &cause))?;
+let (server, dispatcher) = (Arc::new(server), Arc::new(dispatcher));
         for socket in self.sockets {
-            let shared = Arc::clone(&shared);
+            let (server, dispatcher) = (Arc::clone(&server), Arc::clone(&dispatcher));
             thread::Builder::new()
                 .name("listener".into())
-                .spawn(move || accept_forever(&socket, &shared))
+                .spawn(move || accept_forever(&socket, &server, &dispatcher))
                 .map_err(|cause| Error::io("start the listener thread", &cause))?;
         }
         Ok(())
@@ -71,39 +73,13 @@ fn listen(address: IpAddr, port: u16) -> io::Result<TcpListener> {
 /// What the connections serve.
 pub struct Server {
     pub cluster: Cluster,
-    /// Called on a connection's thread when it has gone quiet, to give that thread's spare memory back.
+    /// Called when a connection has gone quiet, to give back the spare memory of the thread that last served it.
     pub on_idle: fn(),
 }
 
-struct Shared {
-    server: Server,
-    threads: AtomicUsize,
-}
-
-/// Counts a connection's thread for as long as it lives.
-struct Seat(Arc<Shared>);
-
-impl Seat {
-    fn take(shared: &Arc<Shared>) -> Option<Self> {
-        let taken = shared.threads.fetch_add(1, Ordering::Relaxed);
-        let seat = Self(Arc::clone(shared));
-        (taken < shared.server.cluster.max_connections() + SPARE_THREADS).then_some(seat)
-    }
-
-    fn serve(self, stream: TcpStream) {
-        connection::serve(stream, &self.0.server);
-    }
-}
-
-impl Drop for Seat {
-    fn drop(&mut self) {
-        self.0.threads.fetch_sub(1, Ordering::Relaxed);
-    }
-}
-
-fn accept_forever(socket: &TcpListener, shared: &Arc<Shared>) {
+fn accept_forever(socket: &TcpListener, server: &Arc<Server>, dispatcher: &Dispatcher) {
     loop {
-        if let Err(cause) = socket.accept().and_then(|(stream, _)| spawn(stream, shared)) {
+        if let Err(cause) = socket.accept().and_then(|(stream, _)| admit(stream, server, dispatcher)) {
             tracing::warn!("could not accept a connection: {cause}");
             // Descriptors or threads have run out, and trying again at once would only spin.
             thread::sleep(Duration::from_millis(100));
@@ -111,8 +87,11 @@ fn accept_forever(socket: &TcpListener, shared: &Arc<Shared>) {
     }
 }
 
-fn spawn(stream: TcpStream, shared: &Arc<Shared>) -> io::Result<()> {
-    let seat = Seat::take(shared).ok_or_else(|| io::Error::other("too many clients are starting up"))?;
-    thread::Builder::new().name("connection".into()).stack_size(STACK_BYTES).spawn(move || seat.serve(stream))?;
+fn admit(stream: TcpStream, server: &Arc<Server>, dispatcher: &Dispatcher) -> io::Result<()> {
+    if dispatcher.population() >= server.cluster.max_connections() + SPARE_SEATS {
+        return Err(io::Error::other("too many clients are starting up"));
+    }
+    let (socket, server) = (Arc::new(Socket::new(stream)?), Arc::clone(server));
+    dispatcher.admit(Arc::clone(&socket), move |seat| seat.begin(Conversation::begin(socket, seat.clone(), server)));
     Ok(())
 }

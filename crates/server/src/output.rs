@@ -85,6 +85,12 @@ impl Output {
         self.needs_durability = false;
     }
 
+    /// Forgets the first bytes, which have been sent.
+    pub fn consume(&mut self, count: usize) {
+        self.buffer.drain(..count);
+        self.needs_durability = false;
+    }
+
     pub fn shrink(&mut self) {
         self.buffer.shrink_to(USUAL_CAPACITY);
     }

@@ -1,39 +1,31 @@
-//! A client's socket, and the ways in which other threads get its owner's attention.
+//! A client's socket. It never blocks by itself: those who can wait say so.
 
-use std::io::{self, ErrorKind, PipeReader, PipeWriter, Read, Write};
+use std::io::{self, ErrorKind, Read, Write};
 use std::net::{Shutdown, SocketAddr, TcpStream};
-use std::sync::OnceLock;
-use std::time::{Duration, Instant};
+use std::os::fd::{AsRawFd, RawFd};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
 use spatedb_error::{Error, Result, SqlState};
-use spatedb_sql::Waker;
+use spatedb_os::blocking;
 
-/// How long a read or a write blocks before it reports that nothing moved.
-pub const PATIENCE: Duration = Duration::from_secs(1);
+/// How long a wait lasts before its caller can look for interrupts.
+const PATIENCE: Timespec = Timespec { tv_sec: 1, tv_nsec: 0 };
 
 pub struct Socket {
     stream: TcpStream,
-    /// Made on first use, so that only connections that LISTEN pay its two descriptors.
-    bell: OnceLock<(PipeReader, PipeWriter)>,
-}
-
-/// What ended a [`Socket::wait`].
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub enum Event {
-    Readable,
-    Rung,
-    TimedOut,
+    /// The end of the stream has arrived. No event will say so again, so reading must go on until it is reached.
+    is_ending: AtomicBool,
 }
 
 impl Socket {
     pub fn new(stream: TcpStream) -> io::Result<Self> {
         stream.set_nodelay(true)?;
-        stream.set_read_timeout(Some(PATIENCE))?;
-        stream.set_write_timeout(Some(PATIENCE))?;
+        stream.set_nonblocking(true)?;
         rustix::net::sockopt::set_socket_keepalive(&stream, true)?;
-        Ok(Self { stream, bell: OnceLock::new() })
+        Ok(Self { stream, is_ending: false.into() })
     }
 
     pub fn peer(&self) -> Option<SocketAddr> {
@@ -44,7 +36,7 @@ impl Socket {
         self.stream.local_addr().ok()
     }
 
-    /// The number of bytes read, which is zero if none came for a while.
+    /// The number of bytes read. Fewer than there was room for means that there were no more.
     pub fn receive(&self, into: &mut [u8]) -> Result<usize> {
         match (&self.stream).read(into) {
             Ok(0) => Err(lost(ErrorKind::UnexpectedEof.into())),
@@ -52,59 +44,53 @@ impl Socket {
         }
     }
 
-    /// The number of bytes written, which is zero if the client took none for a while.
+    /// The number of bytes written, which is zero if the client has no room.
     pub fn send(&self, bytes: &[u8]) -> Result<usize> {
         progress((&self.stream).write(bytes))
     }
 
-    /// From now on, [`Waker::wake`] ends a wait.
-    pub fn install_bell(&self) -> Result<()> {
-        if self.bell.get().is_some() {
-            return Ok(());
-        }
-        let (reader, writer) = io::pipe().map_err(|cause| Error::io("create a pipe", &cause))?;
-        // A full pipe rings as well as any, and must not block the notifier.
-        rustix::io::ioctl_fionbio(&writer, true).map_err(|cause| Error::io("set up a pipe", &cause.into()))?;
-        self.bell.get_or_init(|| (reader, writer));
-        Ok(())
+    /// Returns when there is something to receive, or after a while.
+    pub fn await_input(&self) -> Result<()> {
+        self.wait(PollFlags::IN)
     }
 
-    pub fn wait(&self, deadline: Option<Instant>) -> Result<Event> {
-        let bell = self.bell.get().map(|(reader, _)| reader);
-        loop {
-            let left = deadline.and_then(|at| Timespec::try_from(at.saturating_duration_since(Instant::now())).ok());
-            let stream = PollFd::new(&self.stream, PollFlags::IN);
-            let mut sources = [stream.clone(), bell.map_or(stream, |bell| PollFd::new(bell, PollFlags::IN))];
-            match (poll(&mut sources, left.as_ref()), bell) {
-                (Ok(0), _) => return Ok(Event::TimedOut),
-                (Ok(_), Some(mut bell)) if sources[0].revents().is_empty() => {
-                    progress(bell.read(&mut [0; 256]))?;
-                    return Ok(Event::Rung);
-                }
-                (Ok(_), _) => return Ok(Event::Readable),
-                (Err(Errno::INTR), _) => {}
-                (Err(cause), _) => return Err(lost(cause.into())),
-            }
-        }
+    /// Returns when there is room to send, or after a while.
+    pub fn await_room(&self) -> Result<()> {
+        self.wait(PollFlags::OUT)
     }
-}
 
-impl Waker for Socket {
-    fn wake(&self) {
-        if let Some((_, writer)) = self.bell.get() {
-            _ = (&*writer).write(&[0]);
+    fn wait(&self, readiness: PollFlags) -> Result<()> {
+        blocking::announce();
+        match poll(&mut [PollFd::new(&self.stream, readiness)], Some(&PATIENCE)) {
+            Ok(_) | Err(Errno::INTR) => Ok(()),
+            Err(cause) => Err(lost(cause.into())),
         }
     }
 
     /// Ends any read with end-of-file, and leaves the way open for a last message to the client.
-    fn hang_up(&self) {
+    pub fn hang_up(&self) {
+        self.note_ending();
         _ = self.stream.shutdown(Shutdown::Read);
+    }
+
+    pub fn note_ending(&self) {
+        self.is_ending.store(true, SeqCst);
+    }
+
+    pub fn is_ending(&self) -> bool {
+        self.is_ending.load(SeqCst)
+    }
+}
+
+impl AsRawFd for Socket {
+    fn as_raw_fd(&self) -> RawFd {
+        self.stream.as_raw_fd()
     }
 }
 
 fn progress(result: io::Result<usize>) -> Result<usize> {
     result.or_else(|cause| match cause.kind() {
-        ErrorKind::WouldBlock | ErrorKind::Interrupted => Ok(0),
+        ErrorKind::WouldBlock => Ok(0),
         _ => Err(lost(cause)),
     })
 }

@@ -1,6 +1,6 @@
 //! Both directions of one client's byte stream.
 //!
-//! Every byte that a client receives leaves through [`Wire::flush`], which is therefore where the promise is kept that
+//! Every byte that a client receives leaves through a flush here, which is therefore where the promise is kept that
 //! nobody is shown what a power cut could take back. Commits do not wait for the disk; their replies do. So the
 //! commits before one Sync wait once, and no lock is held during the wait.
 
@@ -30,29 +30,49 @@ pub struct Wire {
 }
 
 impl Wire {
-    pub fn new(socket: Socket) -> Self {
-        Self { socket: Arc::new(socket), input: Input::new(), output: Output::new(), session: None, broken: false }
+    pub fn new(socket: Arc<Socket>) -> Self {
+        Self { socket, input: Input::new(), output: Output::new(), session: None, broken: false }
     }
 
     pub fn flush(&mut self) -> Result<()> {
         if self.broken {
             return Err(Error::new(SqlState::CONNECTION_FAILURE, "connection to client lost"));
         }
-        if let Some(session) = self.session.as_ref().filter(|_| self.output.needs_durability()) {
-            session.await_durable()?;
-        }
+        self.await_durable()?;
         self.broken = true;
         let mut rest = self.output.bytes();
         while !rest.is_empty() {
             let sent = self.socket.send(rest)?;
             if sent == 0 {
                 self.check_terminated()?;
+                self.socket.await_room()?;
             }
             rest = &rest[sent..];
         }
         self.broken = false;
         self.output.clear();
         Ok(())
+    }
+
+    /// Waits for the disk but not for the client, and says whether everything went.
+    pub fn try_flush(&mut self) -> Result<bool> {
+        self.await_durable()?;
+        let sent = self.socket.send(self.output.bytes())?;
+        self.output.consume(sent);
+        Ok(self.output.bytes().is_empty())
+    }
+
+    /// Whether a flush would go out without waiting for the disk.
+    pub fn is_durable(&self) -> bool {
+        self.dependent_session().is_none_or(SessionHandle::is_durable)
+    }
+
+    fn await_durable(&self) -> Result<()> {
+        self.dependent_session().map_or(Ok(()), SessionHandle::await_durable)
+    }
+
+    fn dependent_session(&self) -> Option<&SessionHandle> {
+        self.session.as_ref().filter(|_| self.output.needs_durability())
     }
 
     pub fn flush_if_full(&mut self) -> Result<()> {
@@ -68,6 +88,20 @@ impl Wire {
 
     /// Reads from the socket once. False if nothing came for a while.
     pub fn fill(&mut self) -> Result<bool> {
+        if self.try_fill()? {
+return Ok(true);
+}
+self.socket.await_input()?;
+self.try_fill()
+    }
+
+    /// Whether to read again without being told of more input.
+    pub fn may_hold_input(&self) -> bool {
+        self.input.is_full() || self.socket.is_ending()
+    }
+
+    /// Reads what has arrived. False if nothing has.
+    pub fn try_fill(&mut self) -> Result<bool> {
         // Terminating a connection shuts its socket for reading, which must not be mistaken for a lost client.
         self.input.fill(&self.socket).or_else(|lost| self.check_terminated().and(Err(lost)))
     }

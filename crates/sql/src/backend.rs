@@ -33,7 +33,7 @@ pub trait Waker: Send + Sync {
 pub struct Backend {
     pub session: SessionHandle,
     pub secret: u32,
-    /// Those of the thread that logged in, which serves the connection throughout.
+    /// Those of the ledger under which it logged in, and is served throughout.
     pub waits: Arc<ThreadWaits>,
     pub counts: ConnectionCounts,
     pub waker: Arc<dyn Waker>,

@@ -3,7 +3,7 @@
 //! Plans only run forwards, so a cursor keeps the rows that it has passed in order to go back over them. One declared
 //! `SCROLL` keeps them all. Any other keeps them until they fill `work_mem`, and from then on is a `NO SCROLL` cursor.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use spatedb_engine::LockMode;
 use spatedb_error::{Error, Result, SqlState};
@@ -19,7 +19,7 @@ use crate::rows::{Outcome, Rows};
 use crate::statement::Invocation;
 
 pub struct Cursor {
-    pub columns: Rc<[Column]>,
+    pub columns: Arc<[Column]>,
     pub binary: bool,
     pub hold: bool,
     pub scroll: Scroll,
@@ -143,7 +143,7 @@ impl Cursor {
         let mut catch = Catch { rows: Some(connection.row_store(self.columns.len())), count: 0 };
         self.travel(connection, direction, &mut catch)?;
         let rows = catch.rows.unwrap_or_else(|| connection.row_store(0));
-        let mut rows = Rows::stored(command, Rc::clone(&self.columns), rows);
+        let mut rows = Rows::stored(command, Arc::clone(&self.columns), rows);
         rows.binary = self.binary;
         Ok(rows)
     }
@@ -155,7 +155,7 @@ impl Connection {
     }
 
     fn cursor_over(&self, source: Rows) -> Cursor {
-        let (columns, passed) = (Rc::clone(&source.columns), self.row_store(source.columns.len()));
+        let (columns, passed) = (Arc::clone(&source.columns), self.row_store(source.columns.len()));
         let (source, scroll) = (Some(source), Scroll::Never);
         Cursor { columns, binary: false, hold: false, scroll, source, exhausted: false, passed, position: 0 }
     }
@@ -224,7 +224,7 @@ impl Connection {
         })
     }
 
-    pub(crate) fn cursor_columns(&self, name: &str) -> Option<Rc<[Column]>> {
+    pub(crate) fn cursor_columns(&self, name: &str) -> Option<Arc<[Column]>> {
         let portal = self.portals.get(name)?;
         portal.cursor().map(|cursor| &cursor.columns).or(portal.statement.columns.as_ref()).cloned()
     }

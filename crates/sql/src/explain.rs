@@ -1,6 +1,6 @@
 //! EXPLAIN: its options, and running the statement if they ask for that.
 
-use std::rc::Rc;
+use std::sync::Arc;
 use std::time::Instant;
 
 use spatedb_error::{Error, Result, SqlState};
@@ -81,9 +81,9 @@ fn read_format(option: &NamedOption) -> Result<ExplainFormat> {
     }
 }
 
-pub fn columns(options: &[NamedOption]) -> Result<Rc<[Column]>> {
+pub fn columns(options: &[NamedOption]) -> Result<Arc<[Column]>> {
     let ty = if Request::read(options)?.output.format == ExplainFormat::Json { Type::JSON } else { Type::TEXT };
-    Ok(Rc::new([Column::computed("QUERY PLAN", ty)]))
+    Ok(Arc::new([Column::computed("QUERY PLAN", ty)]))
 }
 
 impl Connection {
@@ -105,7 +105,7 @@ impl Connection {
         let lines = if analyze {
             let began = Instant::now();
             let execution = Box::new(Execution::instrumented(&planned.plan, self.catalog.catalog())?);
-            let mut running = self.start_with(execution, Rc::clone(&planned), &arguments)?;
+            let mut running = self.start_with(execution, Arc::clone(&planned), &arguments)?;
             while running.execution().next(self)?.is_some() {}
             output.execution_time = summary.then(|| began.elapsed());
             spatedb_executor::explain(&planned.plan, Some(running.execution()), output, self)

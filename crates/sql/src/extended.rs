@@ -1,6 +1,6 @@
 //! The extended query protocol: Parse, Bind, Describe, Execute, Close and Sync.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use spatedb_binder::Parameters;
 use spatedb_error::{Error, Result, SqlState};
@@ -17,8 +17,8 @@ use crate::statement::Invocation;
 
 /// What a statement or a portal takes and gives.
 pub struct Description {
-    statement: Rc<Prepared>,
-    columns: Option<Rc<[Column]>>,
+    statement: Arc<Prepared>,
+    columns: Option<Arc<[Column]>>,
 }
 
 impl Description {
@@ -47,11 +47,11 @@ impl Connection {
         }
         self.statements.unnamed = None;
         let cached = self.statements.parsed.get(text).filter(|(declared, _)| declared == types);
-        let prepared = match cached.map(|(_, prepared)| Rc::clone(prepared)) {
+        let prepared = match cached.map(|(_, prepared)| Arc::clone(prepared)) {
             Some(prepared) if self.transaction.admit(None).is_ok() && self.is_fresh(&prepared)? => prepared,
             _ => {
                 let prepared = self.prepare_text(text, types)?;
-                self.statements.parsed.insert(text, (types.to_vec(), Rc::clone(&prepared)));
+                self.statements.parsed.insert(text, (types.to_vec(), Arc::clone(&prepared)));
                 prepared
             }
         };
@@ -59,7 +59,7 @@ impl Connection {
         Ok(())
     }
 
-    fn prepare_text(&mut self, text: &str, oids: &[Oid]) -> Result<Rc<Prepared>> {
+    fn prepare_text(&mut self, text: &str, oids: &[Oid]) -> Result<Arc<Prepared>> {
         let mut script = self.parse(text)?;
         if script.len() > 1 {
             return Err(Error::new(
@@ -89,7 +89,7 @@ impl Connection {
         results: Formats<'_>,
     ) -> Result<(), Failure> {
         let (name, statement) = (self.effective.encoding.decode(portal)?, self.effective.encoding.decode(statement)?);
-        let prepared = Rc::clone(self.statements.get(&statement)?);
+        let prepared = Arc::clone(self.statements.get(&statement)?);
         self.begin_statement(&prepared.text);
         let (given, needed) = (arguments.len(), prepared.parameter_types.len());
         if given != needed {
@@ -104,12 +104,12 @@ impl Connection {
     fn open_portal(
         &mut self,
         name: &str,
-        prepared: &Rc<Prepared>,
+        prepared: &Arc<Prepared>,
         arguments: &mut dyn Iterator<Item = (Format, Option<&[u8]>)>,
         results: Formats<'_>,
     ) -> Result<()> {
         self.transaction.admit(prepared.statement.as_ref())?;
-        let mut portal = self.portals.open(name, Rc::clone(prepared), self.statement_time())?;
+        let mut portal = self.portals.open(name, Arc::clone(prepared), self.statement_time())?;
         self.catalog.refresh(&self.engine);
         for (((format, bytes), &ty), number) in arguments.zip(&prepared.parameter_types).zip(1..) {
             let value = self.read_argument(format, bytes, ty);
@@ -147,20 +147,20 @@ impl Connection {
     }
 
     pub fn describe_statement(&mut self, name: &[u8]) -> Result<Description> {
-        self.describe(Rc::clone(self.statements.get(&self.effective.encoding.decode(name)?)?))
+        self.describe(Arc::clone(self.statements.get(&self.effective.encoding.decode(name)?)?))
     }
 
     pub fn describe_portal(&self, name: &[u8]) -> Result<(Description, Formats<'_>)> {
         let name = self.effective.encoding.decode(name)?;
         let portal = self.portals.get(&name).ok_or_else(|| self.missing_portal(&name))?;
-        let mut description = self.describe(Rc::clone(&portal.statement))?;
+        let mut description = self.describe(Arc::clone(&portal.statement))?;
         if let Some(cursor) = portal.cursor() {
-            description.columns = Some(Rc::clone(&cursor.columns));
+            description.columns = Some(Arc::clone(&cursor.columns));
         }
         Ok((description, Formats(&portal.formats)))
     }
 
-    fn describe(&self, statement: Rc<Prepared>) -> Result<Description> {
+    fn describe(&self, statement: Arc<Prepared>) -> Result<Description> {
         let columns = match &statement.statement {
             Some(utility) if !is_plannable(utility) => self.columns_of(utility)?,
             _ => statement.columns.clone(),

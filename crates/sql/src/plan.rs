@@ -3,9 +3,10 @@
 //! DDL publishes the catalog's next version before it releases its locks. So a statement takes its plan's locks and
 //! only then compares one version: if that is the one that the plan was made from, nothing it uses can change.
 
-use std::cell::Cell;
-use std::rc::Rc;
+use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use spatedb_binder::{Bound, Parameters};
 use spatedb_catalog::{CatalogVersion, Persistence};
 use spatedb_engine::{LockMode, LockScope, LockTag, Wait};
@@ -27,7 +28,7 @@ pub struct Basis {
     pub locks: Vec<(Oid, LockMode)>,
     /// A constant was read as the present time.
     pub reads_clock: bool,
-    uses: Cell<u8>,
+    uses: AtomicU8,
 }
 
 /// A statement that is bound, and not yet planned.
@@ -39,7 +40,7 @@ pub struct Resolved {
 
 impl Resolved {
     /// `None` for a write that returns no rows.
-    pub fn columns(&self) -> Option<Rc<[Column]>> {
+    pub fn columns(&self) -> Option<Arc<[Column]>> {
         let silent = matches!(&self.query.body, Body::Modify(modify) if modify.returning.is_none());
         (!silent).then(|| self.query.columns.iter().map(Column::of).collect())
     }
@@ -48,21 +49,21 @@ impl Resolved {
 pub struct Planned {
     pub basis: Basis,
     pub plan: Plan,
-    pub columns: Option<Rc<[Column]>>,
+    pub columns: Option<Arc<[Column]>>,
     pub command: &'static str,
     /// The execution of an earlier run, kept for its buffers.
-    spare: Cell<Option<Box<Execution>>>,
+    spare: Mutex<Option<Box<Execution>>>,
 }
 
 impl Planned {
     pub fn shrink(&self) {
-        self.spare.take();
+        self.spare.lock().take();
     }
 }
 
 /// A plan part-way through its rows.
 pub struct Running {
-    pub planned: Rc<Planned>,
+    pub planned: Arc<Planned>,
     /// Present until it is dropped.
     execution: Option<Box<Execution>>,
 }
@@ -79,7 +80,7 @@ impl Drop for Running {
     fn drop(&mut self) {
         if !std::thread::panicking() {
             self.execution().finish();
-            self.planned.spare.set(self.execution.take());
+            *self.planned.spare.lock() = self.execution.take();
         }
     }
 }
@@ -114,7 +115,7 @@ impl Connection {
             _ => spatedb_binder::bind_statement(self, statement, parameters),
         }?;
         Ok(Resolved {
-            basis: Basis { version, epoch, locks, reads_clock: self.clock_read.get(), uses: Cell::new(0) },
+            basis: Basis { version, epoch, locks, reads_clock: self.clock_read.get(), uses: 0.into() },
             query,
             parameter_types,
         })
@@ -131,7 +132,7 @@ impl Connection {
             self.engine.lock(LockTag::Relation(relation), mode, LockScope::Transaction, Wait::Block)?;
         }
         // Tables grow under a kept plan. New statistics make a new version, and so a new plan.
-        if basis.uses.replace(basis.uses.get().wrapping_add(1)) == u8::MAX {
+        if basis.locks.len() > 1 && basis.uses.fetch_add(1, Relaxed) == u8::MAX {
             self.freshen_statistics(basis)?;
         }
         Ok(self.catalog.refresh(&self.engine).version() == basis.version)
@@ -146,18 +147,19 @@ impl Connection {
     }
 
     /// The arguments only guide the estimates.
-    pub(crate) fn plan(&mut self, resolved: Resolved, arguments: &[Value]) -> Result<Rc<Planned>> {
+    pub(crate) fn plan(&mut self, resolved: Resolved, arguments: &[Value]) -> Result<Arc<Planned>> {
         self.freshen_statistics(&resolved.basis)?;
         let columns = resolved.columns();
         let command = command_of(&resolved.query);
         let plan = spatedb_planner::plan(resolved.query, self.catalog.catalog(), self, arguments)?;
-        Ok(Rc::new(Planned { basis: resolved.basis, plan, columns, command, spare: Cell::new(None) }))
+        Ok(Arc::new(Planned { basis: resolved.basis, plan, columns, command, spare: None.into() }))
     }
 
     /// The plan's locks must be held.
     #[inline]
-    pub(crate) fn start(&mut self, planned: Rc<Planned>, arguments: &[Value]) -> Result<Running> {
-        let execution = match planned.spare.take() {
+    pub(crate) fn start(&mut self, planned: Arc<Planned>, arguments: &[Value]) -> Result<Running> {
+        let spare = planned.spare.lock().take();
+let execution = match spare {
             Some(execution) => execution,
             None => Box::new(Execution::new(&planned.plan, self.catalog.catalog())?),
         };
@@ -168,7 +170,7 @@ impl Connection {
     pub(crate) fn start_with(
         &mut self,
         mut execution: Box<Execution>,
-        planned: Rc<Planned>,
+        planned: Arc<Planned>,
         arguments: &[Value],
     ) -> Result<Running> {
         if self.transaction.modes.read_only {

@@ -2,7 +2,7 @@
 //!
 //! A portal is taken out of the set while it runs, since it needs the whole connection.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use foldhash::HashMap;
 use spatedb_error::{Error, Result, SqlState};
@@ -13,7 +13,7 @@ use crate::prepared::Prepared;
 use crate::rows::Rows;
 
 pub struct Portal {
-    pub statement: Rc<Prepared>,
+    pub statement: Arc<Prepared>,
     pub arguments: Vec<Value>,
     /// The format codes of the result.
     pub formats: Vec<[u8; 2]>,
@@ -58,7 +58,7 @@ impl Portal {
 
 impl Portals {
     /// A portal to fill in and [`put`](Self::put).
-    pub fn open(&mut self, name: &str, statement: Rc<Prepared>, now: i64) -> Result<Portal> {
+    pub fn open(&mut self, name: &str, statement: Arc<Prepared>, now: i64) -> Result<Portal> {
         if name.is_empty() {
             self.close(name);
         } else if self.named.contains_key(name) {

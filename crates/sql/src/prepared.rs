@@ -2,9 +2,9 @@
 //!
 //! Both belong to one connection, so using a plan writes nothing that another core reads.
 
-use std::cell::RefCell;
-use std::rc::Rc;
+use std::sync::Arc;
 
+use atomic_refcell::AtomicRefCell;
 use foldhash::HashMap;
 use spatedb_binder::Parameters;
 use spatedb_catalog::CatalogVersion;
@@ -28,9 +28,9 @@ pub struct Prepared {
     pub statement: Option<ast::Statement>,
     pub parameter_types: Vec<Type>,
     /// Those of a plannable statement, which the client may rely on for as long as the statement lives.
-    pub columns: Option<Rc<[Column]>>,
+    pub columns: Option<Arc<[Column]>>,
     /// Planning waits for the first arguments.
-    stage: RefCell<Stage>,
+    stage: AtomicRefCell<Stage>,
 }
 
 #[derive(Default)]
@@ -38,11 +38,11 @@ enum Stage {
     #[default]
     Parsed,
     Resolved(Box<Resolved>),
-    Planned(Rc<Planned>),
+    Planned(Arc<Planned>),
 }
 
 pub struct Named {
-    pub prepared: Rc<Prepared>,
+    pub prepared: Arc<Prepared>,
     pub from_sql: bool,
     pub prepared_at: i64,
 }
@@ -50,9 +50,9 @@ pub struct Named {
 #[derive(Default)]
 pub struct Statements {
     pub named: HashMap<String, Named>,
-    pub unnamed: Option<Rc<Prepared>>,
+    pub unnamed: Option<Arc<Prepared>>,
     /// Unnamed statements by their text, with the parameter types that the client declared.
-    pub parsed: Cache<(Vec<u32>, Rc<Prepared>)>,
+    pub parsed: Cache<(Vec<u32>, Arc<Prepared>)>,
     /// Simple statements by the key of their template.
     pub lifted: Cache<Lifted>,
     pub template: Template,
@@ -60,7 +60,7 @@ pub struct Statements {
 
 #[derive(Clone)]
 pub enum Lifted {
-    Usable(Rc<Prepared>),
+    Usable(Arc<Prepared>),
     /// Under this catalog, the statement means something else, or is slower, without its constants.
     Unusable(CatalogVersion),
 }
@@ -95,7 +95,7 @@ impl<T> Cache<T> {
 
 impl Statements {
     /// The empty name is the unnamed statement's.
-    pub fn get(&self, name: &str) -> Result<&Rc<Prepared>> {
+    pub fn get(&self, name: &str) -> Result<&Arc<Prepared>> {
         let found =
             if name.is_empty() { self.unnamed.as_ref() } else { self.named.get(name).map(|named| &named.prepared) };
         found.ok_or_else(|| missing(name))
@@ -155,7 +155,7 @@ impl Connection {
         text: &str,
         statement: Option<ast::Statement>,
         parameters: Parameters<'_>,
-    ) -> Result<Rc<Prepared>> {
+    ) -> Result<Arc<Prepared>> {
         let resolved =
             statement.as_ref().and_then(parameterized).map(|inner| self.resolve(inner, parameters)).transpose()?;
         let parameter_types = match (&resolved, parameters) {
@@ -165,8 +165,8 @@ impl Connection {
         };
         let resolved = resolved.filter(|_| statement.as_ref().is_some_and(is_plannable));
         let columns = resolved.as_ref().and_then(Resolved::columns);
-        let stage = RefCell::new(resolved.map_or(Stage::Parsed, |resolved| Stage::Resolved(Box::new(resolved))));
-        Ok(Rc::new(Prepared { text: text.to_owned(), statement, parameter_types, columns, stage }))
+        let stage = AtomicRefCell::new(resolved.map_or(Stage::Parsed, |resolved| Stage::Resolved(Box::new(resolved))));
+        Ok(Arc::new(Prepared { text: text.to_owned(), statement, parameter_types, columns, stage }))
     }
 
     /// Takes a cached statement's locks, and says whether preparing its text again would give the same.
@@ -183,30 +183,31 @@ impl Connection {
 
     /// The plan of a plannable statement, with its locks taken.
     #[inline]
-    pub(crate) fn lock_and_plan(&mut self, prepared: &Prepared, arguments: &[Value]) -> Result<Rc<Planned>> {
+    pub(crate) fn lock_and_plan(&mut self, prepared: &Prepared, arguments: &[Value]) -> Result<Arc<Planned>> {
         let stands = match &*prepared.stage.borrow() {
             Stage::Parsed => false,
             Stage::Resolved(resolved) => self.relock(&resolved.basis)?,
             Stage::Planned(planned) => self.relock(&planned.basis)?,
         };
         if !stands {
-            prepared.stage.take();
+            *prepared.stage.borrow_mut() = Stage::Parsed;
         }
         self.plan_locked(prepared, arguments)
     }
 
     /// The same for a statement whose binding, if it has one, has just been found to stand.
     #[inline]
-    pub(crate) fn plan_locked(&mut self, prepared: &Prepared, arguments: &[Value]) -> Result<Rc<Planned>> {
+    pub(crate) fn plan_locked(&mut self, prepared: &Prepared, arguments: &[Value]) -> Result<Arc<Planned>> {
         if let Stage::Planned(planned) = &*prepared.stage.borrow() {
-            return Ok(Rc::clone(planned));
+            return Ok(Arc::clone(planned));
         }
-        let resolved = match prepared.stage.take() {
+        let stage = std::mem::take(&mut *prepared.stage.borrow_mut());
+ let resolved = match stage {
             Stage::Resolved(resolved) => *resolved,
             _ => self.resolve_again(prepared)?,
         };
         let planned = self.plan(resolved, arguments)?;
-        prepared.stage.replace(Stage::Planned(Rc::clone(&planned)));
+        *prepared.stage.borrow_mut() = Stage::Planned(Arc::clone(&planned));
         Ok(planned)
     }
 
@@ -247,8 +248,8 @@ impl Connection {
     pub(crate) fn evaluate_execute(
         &mut self,
         ast::Execute { name, args }: &ast::Execute,
-    ) -> Result<(Rc<Prepared>, Vec<Value>)> {
-        let prepared = Rc::clone(self.statements.get(name)?);
+    ) -> Result<(Arc<Prepared>, Vec<Value>)> {
+        let prepared = Arc::clone(self.statements.get(name)?);
         let types = &prepared.parameter_types;
         if types.is_empty() {
             return Ok((prepared, Vec::new()));

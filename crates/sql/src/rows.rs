@@ -1,6 +1,6 @@
 //! The result of a statement, and sending it.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use spatedb_error::Result;
 use spatedb_types::{Oid, Value};
@@ -17,7 +17,7 @@ pub enum Outcome {
 
 /// Rows that are yet to be sent.
 pub struct Rows {
-    pub columns: Rc<[Column]>,
+    pub columns: Arc<[Column]>,
     /// Whether a simple query gets them in binary.
     pub binary: bool,
     command: &'static str,
@@ -32,16 +32,16 @@ enum Source {
 }
 
 impl Rows {
-    fn new(command: &'static str, columns: Rc<[Column]>, source: Source) -> Self {
+    fn new(command: &'static str, columns: Arc<[Column]>, source: Source) -> Self {
         Self { columns, binary: false, command, source }
     }
 
     /// A short result, whose tag has no count.
-    pub fn listed(command: &'static str, columns: Rc<[Column]>, rows: Vec<Vec<Value>>) -> Self {
+    pub fn listed(command: &'static str, columns: Arc<[Column]>, rows: Vec<Vec<Value>>) -> Self {
         Self::new(command, columns, Source::Listed { rows: rows.into_iter(), current: Vec::new() })
     }
 
-    pub fn stored(command: &'static str, columns: Rc<[Column]>, store: RowStore) -> Self {
+    pub fn stored(command: &'static str, columns: Arc<[Column]>, store: RowStore) -> Self {
         Self::new(command, columns, Source::Stored { store: Box::new(store), next: 0 })
     }
 
@@ -90,7 +90,7 @@ impl Source {
 impl Connection {
     /// Starts a plan whose locks are held, and runs it to its end if it returns no rows.
     #[inline]
-    pub(crate) fn run_plan(&mut self, planned: Rc<Planned>, arguments: &[Value]) -> Result<Outcome> {
+    pub(crate) fn run_plan(&mut self, planned: Arc<Planned>, arguments: &[Value]) -> Result<Outcome> {
         let (command, columns) = (planned.command, planned.columns.clone());
         let mut running = self.start(planned, arguments)?;
         if let Some(columns) = columns {

@@ -1,6 +1,6 @@
 //! SET, RESET and SHOW, and keeping the connection in step with its settings.
 
-use std::rc::Rc;
+use std::sync::Arc;
 use std::time::Instant;
 
 use spatedb_catalog::{Role, SearchPath};
@@ -123,7 +123,7 @@ impl Connection {
         mode.or_else(|| self.settings.show(name)).ok_or_else(|| settings::unrecognized(name))
     }
 
-    pub(crate) fn show_columns(&self, name: &str) -> Result<Rc<[Column]>> {
+    pub(crate) fn show_columns(&self, name: &str) -> Result<Arc<[Column]>> {
         let names = if name == "all" { vec!["name", "setting", "description"] } else { vec![self.show(name)?.0] };
         Ok(names.into_iter().map(|name| Column::computed(name, Type::TEXT)).collect())
     }

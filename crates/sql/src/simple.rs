@@ -1,6 +1,6 @@
 //! The simple query protocol.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use spatedb_binder::Parameters;
 use spatedb_error::Result;
@@ -103,7 +103,7 @@ impl Connection {
     }
 
     /// The statement comes with its locks taken.
-    fn find_template(&mut self, template: &Template) -> Result<Option<Rc<Prepared>>> {
+    fn find_template(&mut self, template: &Template) -> Result<Option<Arc<Prepared>>> {
         match self.statements.lifted.get(template.key()).cloned() {
             Some(Lifted::Usable(prepared)) if self.is_fresh(&prepared)? => return Ok(Some(prepared)),
             Some(Lifted::Unusable(version)) if version == self.catalog.refresh(&self.engine).version() => {
@@ -117,7 +117,7 @@ impl Connection {
         Ok(prepared)
     }
 
-    fn prepare_template(&mut self, template: &Template) -> Result<Option<Rc<Prepared>>> {
+    fn prepare_template(&mut self, template: &Template) -> Result<Option<Arc<Prepared>>> {
         let mut notices = Vec::new();
         let statement =
             spatedb_parser::parse_with_notices(template.text(), &mut notices)?.pop().map(|parsed| parsed.statement);

@@ -1,6 +1,5 @@
 //! Hands each kind of statement to the code that runs it, and runs the small ones.
 
-use std::rc::Rc;
 use std::sync::Arc;
 
 use spatedb_binder::Parameters;
@@ -79,7 +78,7 @@ impl Connection {
     }
 
     /// The columns that running a statement other than a plannable one would give now.
-    pub(crate) fn columns_of(&self, statement: &Statement) -> Result<Option<Rc<[Column]>>> {
+    pub(crate) fn columns_of(&self, statement: &Statement) -> Result<Option<Arc<[Column]>>> {
         Ok(match statement {
             Statement::Show(name) => Some(self.show_columns(name)?),
             Statement::Explain { options, .. } => Some(explain::columns(options)?),

@@ -283,6 +283,12 @@ impl SessionHandle {
         self.slot.check_interrupts()
     }
 
+    /// Whether [`Self::await_durable`] would return at once.
+    #[inline]
+    pub fn is_durable(&self) -> bool {
+        self.slot.observed() <= self.kernel.storage.durable_position()
+    }
+
     /// As [`Session::await_durable`].
     #[inline]
     pub fn await_durable(&self) -> Result<()> {

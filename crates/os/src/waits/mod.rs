@@ -9,6 +9,7 @@
 mod class;
 mod totals;
 
+use std::cell::RefCell;
 use std::num::NonZeroU64;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock};
@@ -114,6 +115,14 @@ impl ThreadWaits {
         Some((stamp.class(), Duration::from_nanos(stamp.nanos_until(clock()))))
     }
 
+    /// Returns the wait that it interrupts. One of the same class goes on, and is not counted again.
+    fn begin_wait(&self, class: WaitClass) -> Option<Stamp> {
+        let now = clock();
+        let outer = self.switch_to(Some(Stamp::new(class, now)), now);
+        self.counters[class as usize].blocked.add(outer.is_none_or(|outer| outer.class() != class).into());
+        outer
+    }
+
     /// Charges the time from `now` on to another wait, or to none, and returns the one before.
     fn switch_to(&self, next: Option<Stamp>, now: u64) -> Option<Stamp> {
         let previous = NonZeroU64::new(self.current.load(Relaxed)).map(Stamp);
@@ -131,10 +140,35 @@ struct Registry {
 
 static REGISTRY: Mutex<Registry> = Mutex::new(Registry { running: Vec::new(), finished: Totals::ZERO });
 
-struct Registration(Arc<ThreadWaits>);
+/// Counters that count toward the totals. Each thread has its own, and so does work that moves between threads.
+pub struct Ledger(Arc<ThreadWaits>);
 
-impl Registration {
-    fn new() -> Self {
+impl Ledger {
+    /// Stands in for the calling thread's ledger while `work` runs.
+    pub fn charge<R>(&mut self, work: impl FnOnce() -> R) -> R {
+        struct Lent<'a>(&'a mut Ledger);
+        impl Drop for Lent<'_> {
+            fn drop(&mut self) {
+                OWN.with_borrow_mut(|own| std::mem::swap(own, self.0));
+            }
+        }
+        OWN.with_borrow_mut(|own| std::mem::swap(own, self));
+        let _lent = Lent(self);
+        work()
+    }
+
+    /// Begins a wait that holds no thread.
+    pub fn begin_wait(&mut self, class: WaitClass) {
+        self.0.begin_wait(class);
+    }
+
+    pub fn end_wait(&mut self) {
+        self.0.switch_to(None, clock());
+    }
+}
+
+impl Default for Ledger {
+    fn default() -> Self {
         let counters = std::array::from_fn(|_| Counters::default());
         let waits = Arc::new(ThreadWaits { counters, events: Default::default(), current: 0.into() });
         REGISTRY.lock().running.push(waits.clone());
@@ -142,7 +176,7 @@ impl Registration {
     }
 }
 
-impl Drop for Registration {
+impl Drop for Ledger {
     fn drop(&mut self) {
         let mut registry = REGISTRY.lock();
         registry.running.retain(|waits| !Arc::ptr_eq(waits, &self.0));
@@ -150,17 +184,17 @@ impl Drop for Registration {
     }
 }
 
-thread_local!(static OWN: Registration = Registration::new());
+thread_local!(static OWN: RefCell<Ledger> = RefCell::default());
 
 /// A thread that is tearing down its locals goes uncounted.
 #[inline]
 fn with_own<R>(update: impl FnOnce(&ThreadWaits) -> R) -> Option<R> {
-    OWN.try_with(|own| update(&own.0)).ok()
+    OWN.try_with(|own| update(&own.borrow().0)).ok()
 }
 
 /// The calling thread's counters, which others may read.
 pub fn this_thread() -> Arc<ThreadWaits> {
-    OWN.with(|own| own.0.clone())
+    OWN.with_borrow(|own| own.0.clone())
 }
 
 /// The sum over all the process's threads, past and present.
@@ -245,11 +279,10 @@ impl WaitClass {
 
     /// Runs something that blocks, and charges its time to this class.
     pub fn wait<R>(self, block: impl FnOnce() -> R) -> R {
-        let _resume = with_own(|own| {
-            own.counters[self as usize].blocked.add(1);
-            let now = clock();
-            Resume(own.switch_to(Some(Stamp::new(self, now)), now))
-        });
+        if self.kind() != WaitKind::Latch {
+            crate::blocking::announce();
+        }
+        let _resume = with_own(|own| Resume(own.begin_wait(self)));
         block()
     }
 }

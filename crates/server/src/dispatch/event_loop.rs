@@ -1,0 +1,226 @@
+//! One core's share of the connections.
+//!
+//! Exactly one thread runs a loop. `turns` is odd while that thread is giving a turn, and whoever makes it even again
+//! decides who goes on: the thread itself at the end of the turn, or else one who then calls for its successor. All
+//! that a successor needs is in the loop, and none of it is locked during a turn.
+
+use std::cell::Cell;
+use std::collections::VecDeque;
+use std::io::{self, ErrorKind};
+use std::os::fd::AsRawFd;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use foldhash::HashMap;
+use mio::unix::SourceFd;
+use mio::{Events, Interest, Poll, Registry, Token};
+use parking_lot::Mutex;
+use spatedb_os::{Signal, blocking};
+
+use super::Seat;
+use super::crew::Crew;
+use super::watch::{TICK, Watch};
+use crate::connection::{Conversation, Pause};
+
+const BELL: Token = Token(0);
+const EVENTS_AT_ONCE: usize = 256;
+/// A connection that has had this many turns in a row has the loop to itself, and so may keep it waiting.
+const SOLO_TURNS: u32 = 16;
+
+#[repr(align(128))]
+pub struct EventLoop {
+    turns: AtomicU64,
+    queue: Mutex<Queue>,
+    poll: Mutex<(Poll, Events)>,
+    registry: Registry,
+    bell: mio::Waker,
+    /// Conversations whose replies wait for the log.
+    unacknowledged: Mutex<Vec<(Arc<Seat>, Box<Conversation>)>>,
+    acknowledger: Signal,
+    crew: Arc<Crew>,
+    pub watch: Arc<Watch>,
+}
+
+#[derive(Default)]
+struct Queue {
+    seats: HashMap<Token, Arc<Seat>>,
+    called: VecDeque<Arc<Seat>>,
+    /// Whether the loop may be asleep, and nobody has rung for it.
+    needs_bell: bool,
+}
+
+/// What the thread that runs a loop knows for as long as it does.
+#[derive(Default)]
+struct Shift {
+    /// The count of the turn that must be relieved if this thread blocks, or zero.
+    turn: Rc<Cell<u64>>,
+    /// The last seat to be served, and how many times in a row.
+    streak: (usize, u32),
+}
+
+impl EventLoop {
+    pub fn start(crew: &Arc<Crew>, watch: &Arc<Watch>) -> io::Result<Arc<Self>> {
+        let poll = Poll::new()?;
+        let home = Arc::new(Self {
+            turns: 0.into(),
+            queue: Mutex::default(),
+            registry: poll.registry().try_clone()?,
+            bell: mio::Waker::new(poll.registry(), BELL)?,
+            poll: Mutex::new((poll, Events::with_capacity(EVENTS_AT_ONCE))),
+            unacknowledged: Mutex::default(),
+            acknowledger: Signal::default(),
+            crew: Arc::clone(crew),
+            watch: Arc::clone(watch),
+        });
+        let shared = Arc::clone(&home);
+        thread::Builder::new().name("acknowledger".into()).spawn(move || shared.acknowledge_forever())?;
+        home.call_successor();
+        Ok(home)
+    }
+
+    pub fn population(&self) -> usize {
+        self.queue.lock().seats.len()
+    }
+
+    /// Tokens are never reused, so a late event cannot reach another connection.
+    pub fn enrol(&self, seat: impl FnOnce(Token) -> Seat) -> Arc<Seat> {
+        static LAST: AtomicUsize = AtomicUsize::new(BELL.0);
+        let seat = Arc::new(seat(Token(LAST.fetch_add(1, Relaxed) + 1)));
+        self.queue.lock().seats.insert(seat.token, Arc::clone(&seat));
+        seat
+    }
+
+    pub fn strike_off(&self, seat: &Seat) {
+        self.queue.lock().seats.remove(&seat.token);
+    }
+
+    /// Input that is already there counts as new.
+    pub fn listen(&self, seat: &Seat) -> io::Result<()> {
+        self.registry.register(&mut SourceFd(&seat.socket.as_raw_fd()), seat.token, Interest::READABLE)
+    }
+
+    pub fn mute(&self, seat: &Seat) {
+        // It fails only if the socket is not there to remove.
+        _ = self.registry.deregister(&mut SourceFd(&seat.socket.as_raw_fd()));
+    }
+
+    /// Sees that a seat gets a turn soon.
+    pub fn call(&self, token: Token) {
+        let mut queue = self.queue.lock();
+        let Some(seat) = queue.seats.get(&token).cloned() else { return };
+        queue.called.push_back(seat);
+        if std::mem::take(&mut queue.needs_bell) {
+            drop(queue);
+            _ = self.bell.wake().inspect_err(|cause| tracing::error!("could not wake an event loop: {cause}"));
+        }
+    }
+
+    pub fn turns(&self) -> u64 {
+        self.turns.load(SeqCst)
+    }
+
+    /// Gives the loop to another thread, if this turn is still going on.
+    pub fn relieve(self: &Arc<Self>, turn: u64) {
+        if turn % 2 == 1 && self.end_turn(turn) {
+            self.call_successor();
+        }
+    }
+
+    fn end_turn(&self, turn: u64) -> bool {
+        self.turns.compare_exchange(turn, turn + 1, SeqCst, Relaxed).is_ok()
+    }
+
+    fn call_successor(self: &Arc<Self>) {
+        let home = Arc::clone(self);
+        self.crew.run(move || home.run());
+    }
+
+    /// Returns when this thread has been relieved, and has finished the turn.
+    fn run(self: Arc<Self>) {
+        let mut shift = Shift::default();
+        let (home, turn) = (Arc::clone(&self), Rc::clone(&shift.turn));
+        let _hook = blocking::announce_to(move || home.relieve(turn.take()));
+        loop {
+            // Once a round, so that a busy loop's commits share a flush, and an idle one's do not wait.
+            self.wake_acknowledger();
+            for _ in 0..self.gather() {
+                let seat = self.queue.lock().called.pop_front();
+                if seat.is_some_and(|seat| !self.serve(&seat, &mut shift)) {
+                    return self.wake_acknowledger();
+                }
+            }
+        }
+    }
+
+    /// Waits until some seats have been called, and returns how many.
+    fn gather(&self) -> usize {
+        let mut queue = self.queue.lock();
+        queue.needs_bell = queue.called.is_empty();
+        let timeout = (!queue.needs_bell).then_some(Duration::ZERO);
+        drop(queue);
+
+        let (poll, events) = &mut *self.poll.lock();
+        if let Some(cause) = poll.poll(events, timeout).err().filter(|cause| cause.kind() != ErrorKind::Interrupted) {
+            tracing::error!("could not wait for clients: {cause}");
+            thread::sleep(TICK);
+        }
+        let Queue { seats, called, needs_bell } = &mut *self.queue.lock();
+        *needs_bell = false;
+        for (seat, event) in events.iter().filter_map(|event| Some((seats.get(&event.token())?, event))) {
+            if event.is_read_closed() || event.is_error() {
+                seat.socket.note_ending();
+            }
+            called.push_back(Arc::clone(seat));
+        }
+        called.len()
+    }
+
+    /// Gives a seat its turn, and says whether this thread still runs the loop.
+    fn serve(self: &Arc<Self>, seat: &Arc<Seat>, shift: &mut Shift) -> bool {
+        let Some(mut conversation) = seat.take() else { return true };
+        shift.streak = (seat.token.0, if shift.streak.0 == seat.token.0 { shift.streak.1.saturating_add(1) } else { 0 });
+        let is_solo = shift.streak.1 >= SOLO_TURNS;
+
+        let turn = self.turns.fetch_add(1, SeqCst) + 1;
+        self.watch.rouse();
+        shift.turn.set(turn);
+        // One long statement foretells another, so its neighbours need not wait for the watch.
+        let began = conversation.is_slow.then(Instant::now).inspect(|_| blocking::announce());
+        let mut pause = conversation.take_turn();
+        let is_unannounced = shift.turn.take() != 0;
+        if pause == Pause::ForDurability && (is_solo || !is_unannounced) {
+            pause = conversation.acknowledge();
+        }
+        let is_running = self.end_turn(turn);
+        conversation.is_slow = began.map_or(is_unannounced && !is_running, |began| began.elapsed() > TICK / 2);
+        seat.put_back(conversation, pause);
+        is_running
+    }
+
+    pub fn acknowledge_later(&self, seat: Arc<Seat>, conversation: Box<Conversation>) {
+        self.unacknowledged.lock().push((seat, conversation));
+    }
+
+    fn wake_acknowledger(&self) {
+        if !self.unacknowledged.lock().is_empty() {
+            self.acknowledger.wake();
+        }
+    }
+
+    /// The first of a group waits for a flush, which serves the rest too.
+    fn acknowledge_forever(&self) -> ! {
+        let mut group = Vec::new();
+        loop {
+            self.acknowledger.park_until(None);
+            std::mem::swap(&mut group, &mut *self.unacknowledged.lock());
+            for (seat, mut conversation) in group.drain(..) {
+                let pause = conversation.acknowledge();
+                seat.put_back(conversation, pause);
+            }
+        }
+    }
+}

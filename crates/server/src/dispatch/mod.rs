@@ -1,0 +1,63 @@
+//! Decides which thread serves which connection, and when.
+//!
+//! Statements are written in plain blocking style, but most take microseconds, and switching threads for each would
+//! cost more than the statement. So a connection has no thread. It belongs to one of a few [`EventLoop`]s, one for each
+//! core, whose thread gives a *turn* to each connection that has input.
+//!
+//! A turn may still block or run for as long as it likes. It then keeps the thread, and another takes over the loop:
+//! at once if the turn is about to wait, and otherwise when the [`Watch`] finds it overdue. At worst, then, every busy
+//! connection has a thread. The one frequent wait, a commit's for the log, needs none: the loop's *acknowledger* waits
+//! for a whole group, and sends their replies.
+//!
+//! - A [`Conversation`] is in its [`Seat`], or owned by the one thread or queue that took it out.
+//! - A call to a seat is never lost: one that finds the seat empty is repeated by whoever refills it. A needless call is
+//!   harmless, since a turn finds out for itself what there is to do.
+//! - Lock order: a seat, then a loop's queue, the watch's alarms or the crew.
+
+mod crew;
+mod event_loop;
+mod seat;
+mod watch;
+
+use std::io;
+use std::num::NonZero;
+use std::sync::Arc;
+use std::thread;
+
+use crew::Crew;
+use event_loop::EventLoop;
+pub use seat::Seat;
+use watch::Watch;
+
+#[cfg(doc)]
+use crate::connection::Conversation;
+use crate::socket::Socket;
+
+pub struct Dispatcher {
+    loops: Vec<Arc<EventLoop>>,
+    crew: Arc<Crew>,
+}
+
+impl Dispatcher {
+    /// Starts threads that run for the rest of the process's life.
+    pub fn start() -> io::Result<Self> {
+        let (crew, watch) = (Arc::<Crew>::default(), Arc::<Watch>::default());
+        let cores = thread::available_parallelism().map_or(1, NonZero::get);
+        let loops = (0..cores).map(|_| EventLoop::start(&crew, &watch)).collect::<io::Result<Vec<_>>>()?;
+        let watched = loops.clone();
+        thread::Builder::new().name("watch".into()).spawn(move || watch.keep(&watched))?;
+        Ok(Self { loops, crew })
+    }
+
+    /// Gives a new client a seat in the loop that has the fewest, and a thread on which to log in.
+    pub fn admit(&self, socket: Arc<Socket>, log_in: impl FnOnce(Arc<Seat>) + Send + 'static) {
+        let home = self.loops.iter().min_by_key(|home| home.population()).expect("there is a loop for each core");
+        let seat = Seat::new(socket, home);
+        self.crew.run(move || log_in(seat));
+    }
+
+    /// Counts those that are logging in too.
+    pub fn population(&self) -> usize {
+        self.loops.iter().map(|home| home.population()).sum()
+    }
+}
