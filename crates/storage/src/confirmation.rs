@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::{Acquire, SeqCst};
 use std::time::{Duration, Instant};
 
 use spatedb_error::Result;
-use spatedb_os::sync::atomic::AtomicU64;
+use spatedb_os::sync::atomic::{AtomicBool, AtomicU64};
 use spatedb_os::{Broadcast, Padded, WaitClass};
 
 use crate::log::Lsn;
@@ -20,11 +20,13 @@ const NOT_REQUIRED: u64 = u64::MAX;
 pub(crate) struct Confirmation {
     position: Padded<AtomicU64>,
     advanced: Broadcast,
+    /// A brief wait has run out since the position last moved.
+    is_stalled: AtomicBool,
 }
 
 impl Default for Confirmation {
     fn default() -> Self {
-        Self { position: Padded(NOT_REQUIRED.into()), advanced: Broadcast::default() }
+        Self { position: Padded(NOT_REQUIRED.into()), advanced: Broadcast::default(), is_stalled: false.into() }
     }
 }
 
@@ -42,8 +44,22 @@ impl Storage {
 
     /// Says how far the synchronous standbys have the log, or with `None` that there need be none.
     pub fn confirm(&self, position: Option<Lsn>) {
-        self.confirmation.position.store(position.map_or(NOT_REQUIRED, |position| position.0), SeqCst);
-        self.confirmation.advanced.wake_all();
+        let position = position.map_or(NOT_REQUIRED, |position| position.0);
+        if self.confirmation.position.swap(position, SeqCst) != position {
+            self.confirmation.is_stalled.store(false, SeqCst);
+            self.confirmation.advanced.wake_all();
+        }
+    }
+
+    /// For a thread that waits on behalf of many sessions, and so cannot heed their interrupts. It gives up soon, and
+    /// then at once until the standbys move again. Returns whether they have the position.
+    pub fn await_standbys_briefly(&self, position: Lsn) -> bool {
+        let Confirmation { advanced, is_stalled, .. } = &self.confirmation;
+        let wait = || advanced.wait_until(Instant::now() + PATIENCE, || self.standbys_have(position));
+        if !self.standbys_have(position) && !is_stalled.load(SeqCst) && !WaitClass::SyncRep.wait(wait) {
+            is_stalled.store(true, SeqCst);
+        }
+        self.standbys_have(position)
     }
 
     /// Waits until standbys have a position that is durable here, or `proceed` fails.

@@ -286,7 +286,18 @@ impl SessionHandle {
     /// Whether [`Self::await_durable`] would return at once.
     #[inline]
     pub fn is_durable(&self) -> bool {
-        self.slot.observed() <= self.kernel.storage.durable_position()
+        self.slot.observed() <= self.kernel.storage.confirmed_position()
+    }
+
+    /// As [`Self::await_durable`], but returns false rather than wait long for a standby.
+    #[inline]
+    pub fn await_durable_briefly(&self) -> Result<bool> {
+        let (storage, position) = (&self.kernel.storage, self.slot.observed());
+        storage.flush_log(position)?;
+        if storage.standbys_have(position) || storage.await_standbys_briefly(position) {
+            return self.await_durable().map(|()| true);
+        }
+        Ok(false)
     }
 
     /// As [`Session::await_durable`].
