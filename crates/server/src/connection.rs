@@ -86,6 +86,9 @@ impl Conversation {
         let is_sent = self.ledger.charge(|| exchange.wire.try_flush()).unwrap_or(false);
         self.ledger.end_wait();
         exchange.is_reply_due = !is_sent;
+        if is_sent {
+            exchange.sql.log_duration();
+        }
         let has_more = !is_sent || !exchange.has_read || exchange.wire.input.has_bytes() || exchange.wire.may_hold_input();
         if has_more || exchange.sql.is_listening() { Pause::Again } else { exchange.idle().pause() }
     }
@@ -151,6 +154,7 @@ impl Exchange {
         loop {
             if std::mem::take(&mut self.is_reply_due) {
                 self.wire.flush()?;
+                self.sql.log_duration();
             }
             let Some(kind) = self.wire.input.next_message()? else {
                 if std::mem::replace(&mut self.has_read, true) {

@@ -1,6 +1,7 @@
 //! The `spatedb` command.
 
 mod check;
+mod logging;
 mod memory;
 mod serve;
 

@@ -9,10 +9,11 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 use spatedb_error::{Error, Result};
+use spatedb_monitor::Monitor;
 use spatedb_server::{Listener, Server};
 use spatedb_sql::{Cluster, Configuration, RealDisk};
 
-use crate::memory;
+use crate::{logging, memory};
 
 #[derive(Args)]
 pub struct Options {
@@ -28,6 +29,9 @@ pub struct Options {
     /// How clients prove who they are
     #[arg(long, value_name = "METHOD", default_value = "trust")]
     auth: Authentication,
+    /// Serve a status page and Prometheus metrics on this port of 127.0.0.1, or on HOST:PORT
+    #[arg(long, value_name = "ADDR")]
+    http: Option<String>,
     /// Give a setting a value, with PostgreSQL's names and units; may be repeated
     #[arg(short = 'c', value_name = "NAME=VALUE", value_parser = assignment)]
     settings: Vec<(String, String)>,
@@ -45,17 +49,19 @@ fn assignment(text: &str) -> Result<(String, String), &'static str> {
 }
 
 pub fn run(options: Options) -> Result<()> {
-    let Options { data_dir, port, wal_dir, auth: Authentication::Trust, settings } = options;
-    tracing_subscriber::fmt().with_writer(std::io::stderr).with_target(false).init();
+    let Options { data_dir, port, wal_dir, http, auth: Authentication::Trust, settings } = options;
+    logging::start();
 
     // Whatever can be refused is refused before anything is created.
     let mut configuration = Configuration::new(data_dir, wal_dir);
     for (name, value) in &settings {
         configuration.set(name, value)?;
+        if name == "log_destination" { logging::set_destination(value) }
     }
     let listener = Listener::bind(port)?;
     let port = listener.port();
     configuration.listening_on(port);
+    let monitor = http.as_deref().map(start_monitor).transpose()?;
     raise_open_file_limit();
 
     // Until here a signal simply ends the process, which recovery is built to survive.
@@ -65,6 +71,7 @@ pub fn run(options: Options) -> Result<()> {
         eprintln!("stopping at once; the next start recovers from the log");
         signal_hook::low_level::exit(1);
     });
+    monitor.map_or(Ok(()), |monitor| monitor.watch(cluster.clone()))?;
     let mut signals = Signals::new([SIGINT, SIGTERM]).map_err(|cause| Error::io("catch signals", &cause))?;
     listener.serve(Server { cluster: cluster.clone(), on_idle: memory::release_thread_memory })?;
     // A closed standard output is no reason to stop serving.
@@ -75,6 +82,16 @@ pub fn run(options: Options) -> Result<()> {
     cluster.shutdown()?;
     tracing::info!("shut down cleanly");
     Ok(())
+}
+
+fn start_monitor(address: &str) -> Result<Monitor> {
+    let monitor = Monitor::start(address)?;
+    let address = monitor.address();
+    if !address.ip().is_loopback() {
+        tracing::warn!("the status page asks for no login, and shows the names of users, databases and tables");
+    }
+    tracing::info!("the status page is at http://{address}/");
+    Ok(monitor)
 }
 
 /// Each connection needs a descriptor, and the usual soft limit is only 1,024.

@@ -11,7 +11,7 @@ use crate::configuration::Configuration;
 use crate::notify::Channels;
 use crate::settings::Settings;
 use crate::shared_snapshot::SharedSnapshots;
-use crate::statistics::Ledger;
+use crate::statistics::Accounts;
 use crate::{functions, views};
 
 /// A cheap handle.
@@ -26,7 +26,7 @@ pub(crate) struct Shared {
     pub backends: Arc<Backends>,
     pub channels: Channels,
     pub snapshots: SharedSnapshots,
-    pub ledger: Ledger,
+    pub accounts: Accounts,
     pub started_at: i64,
 }
 
@@ -48,7 +48,7 @@ impl Cluster {
             backends,
             channels,
             snapshots: SharedSnapshots::default(),
-            ledger: Ledger::default(),
+            accounts: Accounts::default(),
             started_at,
         })))
     }

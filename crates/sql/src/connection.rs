@@ -15,6 +15,7 @@ use crate::backend::{Admission, Backend, Waker};
 use crate::client::{Client, Failure, Severity, TransactionStatus};
 use crate::cluster::Cluster;
 use crate::host::TypeCache;
+use crate::logging::Finished;
 use crate::portal::Portals;
 use crate::prepared::Statements;
 use crate::settings::{Effective, Settings, Stored};
@@ -54,6 +55,7 @@ pub struct Connection {
     /// When the running statement arrived. `None` between statements.
     pub(crate) statement_start: Option<i64>,
     statement_deadline: Option<Instant>,
+    pub(crate) finished: Finished,
     /// Set whenever the transaction's time is read, to catch constants such as `'now'`.
     pub(crate) clock_read: Cell<bool>,
     pub(crate) notices: Vec<(Severity, Error)>,
@@ -104,6 +106,7 @@ impl Cluster {
             types: TypeCache::default(),
             statement_start: None,
             statement_deadline: None,
+            finished: Finished::default(),
             clock_read: Cell::new(false),
             notices: Vec::new(),
             channels: Vec::new(),
@@ -169,6 +172,7 @@ impl Connection {
     /// Starts the clock for a statement, unless an earlier message of the same statement did.
     pub(crate) fn begin_statement(&mut self, text: &str) {
         if self.statement_start.is_none() {
+            self.log_duration();
             let now = datetime::now();
             self.statement_start = Some(now);
             self.begin_transaction();

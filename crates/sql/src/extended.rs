@@ -182,7 +182,7 @@ impl Connection {
         let mut portal = self.portals.take(&name).ok_or_else(|| self.missing_portal(&name))?;
         self.begin_statement(&portal.statement.text);
         let outcome = self.execute_portal(&name, &mut portal, max_rows, client);
-        let outcome = outcome.and_then(|()| self.log_duration(&portal.statement.text));
+        let outcome = outcome.map(|()| self.finish_statement(&portal.statement.text));
         let outcome = outcome.map_err(|error| self.failure(&portal.statement.text, error));
         self.portals.put(&name, portal);
         self.statement_start = None;

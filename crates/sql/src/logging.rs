@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use spatedb_catalog::Role;
 use spatedb_engine::{LongWait, LongWaitObserver};
-use spatedb_error::Result;
 use spatedb_types::datetime;
 
 use crate::connection::Connection;
@@ -16,6 +15,13 @@ const LOGGED_BYTES: usize = 8192;
 
 /// Whatever follows one of these may be a credential: in `ALTER ROLE`, a connection string or a URL.
 const OMENS: [&str; 3] = ["password", "secret", "://"];
+
+/// The last statement, if its duration has yet to be judged.
+#[derive(Default)]
+pub struct Finished {
+    started_at: Option<i64>,
+    text: String,
+}
 
 /// Works on text rather than tokens, so that it cannot be misled by quoting or by a statement that is cut short.
 fn loggable(statement: &str) -> Cow<'_, str> {
@@ -41,27 +47,34 @@ impl Connection {
 
     /// Call it when a statement has succeeded.
     #[inline]
-    pub(crate) fn log_duration(&self, statement: &str) -> Result<()> {
-        self.effective.log_min_duration.map_or(Ok(()), |least| self.log_if_slower(least, statement))
+    pub(crate) fn finish_statement(&mut self, statement: &str) {
+        if self.effective.log_min_duration.is_some() {
+            self.finished.started_at = self.statement_start;
+            self.finished.text.clear();
+            // One byte more than is logged, to know that it was cut.
+            self.finished.text.push_str(&statement[..statement.ceil_char_boundary(LOGGED_BYTES + 1)]);
+        }
     }
 
-    fn log_if_slower(&self, least: Duration, statement: &str) -> Result<()> {
-        // The client is about to wait for this anyway, and a slow commit is what one most wants to find.
-        if self.transaction.is_idle() {
-            self.engine.await_durable()?;
+    /// Call it once a reply has been sent. Until then a statement may still be waiting for its commit's flush, and a
+    /// slow commit is what one most wants to find.
+    #[inline]
+    pub fn log_duration(&mut self) {
+        if let Some(start) = self.finished.started_at.take() {
+            self.log_if_slow(Duration::from_micros((datetime::now() - start).max(0).cast_unsigned()));
         }
-        let micros = self.statement_start.map_or(0, |start| datetime::now() - start);
-        let duration = Duration::from_micros(micros.max(0).cast_unsigned());
-        if duration >= least {
-            let ((user, database), statement) = (self.log_names(), &*loggable(statement));
+    }
+
+    fn log_if_slow(&self, duration: Duration) {
+        if self.effective.log_min_duration.is_some_and(|least| duration >= least) {
+            let ((user, dbname), statement) = (self.log_names(), &*loggable(&self.finished.text));
             let pid = self.process_id();
-            tracing::info!(pid, user, database, statement, "duration: {:.3} ms", milliseconds(duration));
+            tracing::info!(pid, user, dbname, statement, "duration: {:.3} ms", milliseconds(duration));
         }
-        Ok(())
     }
 
     pub(crate) fn lock_wait_logger(&self) -> LongWaitObserver {
-        let ((user, database), backend) = (self.log_names(), Arc::downgrade(self.backend()));
+        let ((user, dbname), backend) = (self.log_names(), Arc::downgrade(self.backend()));
         Arc::new(move |news| {
             let Some(backend) = backend.upgrade() else { return };
             let (verb, wanted, lasted, blockers) = match news {
@@ -74,7 +87,7 @@ impl Connection {
             tracing::info!(
                 pid,
                 user,
-                database,
+                dbname,
                 blocked_by,
                 statement,
                 "process {pid} {verb} {wanted} after {ms:.3} ms"

@@ -22,7 +22,7 @@ impl Connection {
         self.statements.unnamed = None;
         self.portals.close("");
         self.run_script(&text, client)
-            .and_then(|()| self.log_duration(&text))
+            .map(|()| self.finish_statement(&text))
             .map_err(|error| self.failure(&text, error))
     }
 

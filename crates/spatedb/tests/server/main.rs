@@ -6,5 +6,6 @@ mod command_line;
 mod concurrency;
 mod history;
 mod loads;
+mod monitoring;
 mod process;
 mod protocol;

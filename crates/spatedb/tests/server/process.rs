@@ -7,11 +7,12 @@ use std::process::{Child, Command, ExitStatus, Stdio};
 
 use rustix::process::{Pid, Signal, kill_process};
 use spatedb_testclient::Client;
-use tempfile::TempDir;
+use tempfile::{NamedTempFile, TempDir};
 
 pub struct Process {
     child: Child,
     pub address: SocketAddr,
+    log: NamedTempFile,
 }
 
 /// A later `-p` or `-c` overrides the one given here.
@@ -31,10 +32,11 @@ pub fn refusal(data_dir: &Path, arguments: &[&str]) -> String {
 impl Process {
     /// Returns once the program has said how to connect.
     pub fn start(data_dir: &Path, arguments: &[&str]) -> Self {
-        let mut child = serve(data_dir, arguments).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+        let log = NamedTempFile::new().unwrap();
+        let mut child = serve(data_dir, arguments).stdout(Stdio::piped()).stderr(log.reopen().unwrap()).spawn().unwrap();
         let mut lines = BufReader::new(child.stdout.take().unwrap()).lines().map(Result::unwrap);
         let port = lines.find_map(|line| line.split_once(" -p ")?.1.split(' ').next()?.parse().ok());
-        Self { child, address: (Ipv4Addr::LOCALHOST, port.expect("the server starts")).into() }
+        Self { child, log, address: (Ipv4Addr::LOCALHOST, port.expect("the server starts")).into() }
     }
 
     /// Keep the directory for as long as the process.
@@ -42,6 +44,10 @@ impl Process {
         let directory = TempDir::new().unwrap();
         let process = Self::start(directory.path(), arguments);
         (directory, process)
+    }
+
+    pub fn log(&self) -> String {
+        std::fs::read_to_string(&self.log).unwrap()
     }
 
     pub fn connect(&self) -> Client {

@@ -1,11 +1,11 @@
 //! Cumulative statistics.
 //!
 //! - A connection counts only in memory of its own. Whoever wants a total adds up the connections, and what the
-//!   [`Ledger`] remembers of those that have ended. So reading costs something, and counting next to nothing.
-//! - A connection is in the ledger's list until it is in its sums, both under one lock, so no total ever falls.
+//!   [`Accounts`] remember of those that have ended. So reading costs something, and counting next to nothing.
+//! - A connection is in the accounts' list until it is in their sums, both under one lock, so no total ever falls.
 //! - No counter is ever cleared, since its owner may be adding to it. A reset notes the values, to subtract later.
 //!
-//! The ledger is locked before anything of a backend's.
+//! The accounts are locked before anything of a backend's.
 
 mod connection;
 mod figures;
@@ -45,7 +45,7 @@ pub struct Waits {
 }
 
 #[derive(Default)]
-pub struct Ledger(Mutex<Books>);
+pub struct Accounts(Mutex<Books>);
 
 #[derive(Default)]
 struct Books {
@@ -69,7 +69,7 @@ struct DatabaseBook {
     survivors: usize,
 }
 
-/// The ledger, locked.
+/// The accounts, locked.
 pub struct Statistics<'a> {
     books: MutexGuard<'a, Books>,
     cluster: &'a Cluster,
@@ -77,7 +77,7 @@ pub struct Statistics<'a> {
 
 impl Cluster {
     pub(crate) fn statistics(&self) -> Statistics<'_> {
-        Statistics { books: self.0.ledger.0.lock(), cluster: self }
+        Statistics { books: self.0.accounts.0.lock(), cluster: self }
     }
 }
 

@@ -9,7 +9,9 @@ use spatedb_engine::{LockTag, WaitClass, Wanted};
 use super::*;
 use crate::backend::{Activity, Backend};
 
-pub(super) const ALL: &[View] = &[PG_STAT_ACTIVITY, PG_STAT_PROGRESS_COPY];
+pub(super) const ALL: &[View] = &[PG_STAT_ACTIVITY, PG_STAT_PROGRESS_COPY, PG_WAIT_EVENTS];
+
+const CLIENT_READ: (&str, &str) = ("Client", "ClientRead");
 
 impl Connection {
     /// Whether the current role may see what a connection of this role is doing.
@@ -40,7 +42,7 @@ fn watch(connection: &Connection) -> impl Iterator<Item = Watched> {
         let wait_event = match (backend.session.lock_wait(), backend.waits.blocked_on()) {
             (Some(wait), _) => Some(("Lock", lock_type(wait.wanted))),
             (None, Some((class, _))) => wait_event(class),
-            (None, None) => activity.waiting_in.map(|_| ("Client", "ClientRead")),
+            (None, None) => activity.waiting_in.map(|_| CLIENT_READ),
         };
         let (is_visible, state) = (connection.may_watch(activity.role), backend.state(&activity).name());
         Watched { backend, activity, is_visible, state, wait_event }
@@ -110,4 +112,26 @@ view! {
     tuples_processed int8 = w.private(count(copy.tuples_processed));
     tuples_excluded int8 = w.private(count(copy.tuples_excluded));
     tuples_skipped int8 = w.private(count(copy.tuples_skipped));
+}
+
+/// Every type and name that `pg_stat_activity` can show, with its description.
+fn wait_events() -> impl Iterator<Item = ((&'static str, &'static str), &'static str)> {
+    let locks = [
+        ("relation", WaitClass::TableLock),
+        ("object", WaitClass::ObjectLock),
+        ("advisory", WaitClass::AdvisoryLock),
+        ("transactionid", WaitClass::RowLock),
+        ("tuple", WaitClass::RowLock),
+        ("virtualxid", WaitClass::TransactionEnd),
+    ];
+    let locks = locks.into_iter().map(|(name, class)| (("Lock", name), class.description()));
+    let others = WaitClass::ALL.iter().filter_map(|&class| Some((wait_event(class)?, class.description())));
+    locks.chain(others).chain([(CLIENT_READ, "The client's next request")])
+}
+
+view! {
+    PG_WAIT_EVENTS = 12351 "pg_wait_events", |_c| for ((kind, name), description) in wait_events();
+    type text = kind;
+    name text = name;
+    description text = description;
 }

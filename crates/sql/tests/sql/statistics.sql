@@ -63,7 +63,8 @@ UPDATE t SET n = 2 WHERE id = 1;
 SELECT wanted.locktype, wanted.mode, held.mode, held.pid = pg_backend_pid() AS by_us, wanted.waitstart IS NOT NULL AS dated
 FROM pg_locks wanted JOIN pg_locks held USING (transactionid)
 WHERE held.granted AND NOT wanted.granted AND held.pid = pg_backend_pid();
-SELECT wait_event_type, wait_event FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid();
+SELECT wait_event_type, wait_event FROM pg_stat_activity JOIN pg_wait_events ON (type, name) = (wait_event_type, wait_event)
+WHERE datname = current_database() AND pid <> pg_backend_pid();
 SELECT backend_xid IS NOT NULL AS has_id FROM pg_stat_activity WHERE pid = pg_backend_pid();
 COMMIT;
 \on other
