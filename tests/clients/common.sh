@@ -22,10 +22,10 @@ if ((EUID == 0)); then
     unprivileged+=(setpriv --reuid=nobody --regid=nogroup --clear-groups)
 fi
 
-# start_spatedb NAME [OPTION...]: sets `port`.
+# start_spatedb NAME [ARGUMENT...]: sets `port`.
 start_spatedb() {
     mkfifo "$SCRATCH/$1.greeting"
-    "$SPATEDB" serve -D "$SCRATCH/$1" -p 0 -c shared_buffers=128MB "${@:2}" >"$SCRATCH/$1.greeting" 2>"$SCRATCH/$1.log" &
+    "$SPATEDB" serve -D "$SCRATCH/$1" -p 0 --auth trust -c unix_socket_directories="$SCRATCH" -c shared_buffers=128MB "${@:2}" >"$SCRATCH/$1.greeting" 2>"$SCRATCH/$1.log" &
     servers+=($!)
     port=$(sed -n '/ -p /{s/.* -p \([0-9]*\).*/\1/p;q}' "$SCRATCH/$1.greeting")
     [ -n "$port" ]

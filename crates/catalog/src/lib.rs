@@ -12,6 +12,7 @@
 //!
 //! Columns are counted from zero, dropped ones included, as in [`spatedb_query::ColumnRef`].
 
+mod access;
 mod catalog;
 mod claim;
 mod definition;
@@ -28,6 +29,7 @@ mod sequence;
 mod session;
 mod store;
 
+pub use access::denied;
 pub use catalog::{Catalog, CatalogVersion};
 pub use definition::*;
 pub use dependency::{Address, Dependency, DependencyKind, Part};

@@ -274,7 +274,7 @@ impl CatalogSession {
         let known = self.current.object(key.1).map(Object::dependencies).unwrap_or_default();
         let dependencies = object.dependencies();
         let needed = dependencies.difference(&known).map(|dependency| dependency.referenced.oid);
-        for oid in needed.chain(object.owner()).filter(|&oid| oid != key.1 && oid != oid::SUPERUSER) {
+        for oid in needed.chain(object.roles()).filter(|&oid| oid != key.1 && oid != oid::SUPERUSER) {
             // An object made by the same statement may not have been entered yet.
             if self.current.object(oid).is_some() && self.lock_object(session, oid, LockMode::AccessShare)?.is_none() {
                 return Err(concurrently_dropped(oid));

@@ -89,6 +89,7 @@ struct Shared {
     connections: Mutex<HashMap<u32, Oid>>,
     next_oid: AtomicU32,
     next_version: AtomicU64,
+    is_new: bool,
 }
 
 /// The version of `cluster`. Every statement reads it, so it has a cache line to itself.
@@ -125,6 +126,7 @@ impl Store {
             connections: Mutex::default(),
             next_oid: AtomicU32::new(next_oid),
             next_version: AtomicU64::new(1),
+            is_new,
         }));
         let mut session = engine.session();
         if is_new {
@@ -135,6 +137,19 @@ impl Store {
         }
         session.await_durable()?;
         Ok(store)
+    }
+
+    /// Whether opening it wrote the first catalog.
+    pub fn is_new(&self) -> bool {
+        self.0.is_new
+    }
+
+    /// Changes a role in a transaction of its own, and waits until that is durable.
+    pub fn update_role(&self, session: &mut Session, role: Oid, edit: impl FnOnce(&mut Role)) -> Result<()> {
+        let mut catalog = CatalogSession::new(self.clone(), session, SHARED);
+        catalog.update(session, role, edit)?;
+        catalog.commit(session, Durability::Synchronous)?;
+        session.await_durable()
     }
 
     /// Saves where each sequence stands, so that a clean restart skips no values. Call it once the sessions have ended.
@@ -273,7 +288,8 @@ fn highest_oid(object: &Object) -> Oid {
             TypeKind::Enum(labels) => labels.iter().map(|label| label.oid).max(),
             _ => None,
         },
-        _ => None,
+        Object::Role(role) => role.member_of.iter().map(|membership| membership.oid).max(),
+        _ => object.default_acls().iter().map(|default| default.oid).max(),
     };
     object.oid().max(of_parts.unwrap_or(0))
 }

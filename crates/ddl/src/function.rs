@@ -30,6 +30,7 @@ pub(crate) fn create(cx: &mut Context, statement: &ast::CreateFunction) -> Resul
         strict: false,
         leakproof: false,
         security_definer: false,
+        acl: None,
         parallel: Parallel::Unsafe,
         cost: 100.0,
         rows: if returns_set { 1000.0 } else { 0.0 },
@@ -221,7 +222,8 @@ fn enter(cx: &mut Context, function: Function, or_replace: bool) -> Result<Funct
         let signature = cx.describe(spatedb_catalog::Address::whole(old.oid));
         return Err(problem.hint(format!("Use DROP FUNCTION {} first.", signature.trim_start_matches("function "))));
     }
-    let function = Function { oid: old.oid, owner: old.owner, comment: old.comment.clone(), ..function };
+    let function =
+        Function { oid: old.oid, owner: old.owner, acl: old.acl.clone(), comment: old.comment.clone(), ..function };
     cx.update(old.oid, |old: &mut Function| old.clone_from(&function))?;
     Ok(function)
 }

@@ -41,7 +41,7 @@ pub use heap::{BlobId, Claim, MAX_INLINE_ROW, Overwrite, PageBatch, Row, Seen, V
 pub use ids::{LockMode, LockTag, RowId, RowLock, TxnId};
 pub use lock::{LockInfo, LockScope, LockWait, LongWait, LongWaitObserver, Timeouts, Wait, Wanted};
 pub use snapshot::Snapshot;
-pub use spatedb_os::{Counter, Disk, Fault, Latencies, RealDisk, SimDisk, WaitClass, waits};
+pub use spatedb_os::{Access, Counter, Disk, Fault, Latencies, RealDisk, SimDisk, WaitClass, waits};
 pub use spatedb_storage::{
     CheckpointStats, Config, LogStats, Lsn, PAGE_SIZE, Persistence, StorageId, TempFile, WalLevel,
 };

@@ -12,9 +12,10 @@ use spatedb_sql::{Connection, Failure, IdleLimit, Severity, Waker};
 
 use crate::answer::answer;
 use crate::listener::Server;
+use crate::lobby::Ticket;
 use crate::request::Request;
 use crate::socket::Socket;
-use crate::startup::{self, Startup};
+use crate::startup::log_in;
 use crate::wire::Wire;
 
 /// A connection that has been idle for this long gives back its buffers.
@@ -24,7 +25,9 @@ const REST_AFTER: Duration = Duration::from_secs(1);
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Pause {
     /// It needs a turn when the client sends more, when it is woken, and at this time.
-    ForInput { until: Option<Instant> },
+    ForInput {
+        until: Option<Instant>,
+    },
     /// Its reply must wait for the log. [`Conversation::acknowledge`] comes next.
     ForDurability,
     /// It has more to do, after the others.
@@ -62,12 +65,21 @@ struct Idle {
 
 impl Conversation {
     /// Logs a client in, which may block. `None` if it was refused, or only came to cancel a statement.
-    pub fn begin(socket: Arc<Socket>, waker: Arc<dyn Waker>, server: Arc<Server>) -> Option<Box<Self>> {
+    pub fn begin(socket: Arc<Socket>, ticket: Ticket, waker: Arc<dyn Waker>, server: Arc<Server>) -> Option<Box<Self>> {
         let (mut wire, mut ledger) = (Wire::new(socket), Ledger::default());
-        let login = ledger.charge(|| catch_unwind(AssertUnwindSafe(|| log_in(&mut wire, waker, &server))));
-        let sql = login.unwrap_or_else(|_| Err(bug(&mut wire))).inspect_err(|error| say_goodbye(&mut wire, error)).ok()??;
-        let exchange =
-            Exchange { wire, sql, server, body: Vec::new(), is_skipping: false, is_reply_due: true, has_read: false, idle: None };
+        let login = ledger.charge(|| catch_unwind(AssertUnwindSafe(|| log_in(&mut wire, ticket, waker, &server))));
+        let sql =
+            login.unwrap_or_else(|_| Err(bug(&mut wire))).inspect_err(|error| say_goodbye(&mut wire, error)).ok()??;
+        let exchange = Exchange {
+            wire,
+            sql,
+            server,
+            body: Vec::new(),
+            is_skipping: false,
+            is_reply_due: true,
+            has_read: false,
+            idle: None,
+        };
         Some(Box::new(Self { is_slow: false, ledger, exchange }))
     }
 
@@ -94,25 +106,6 @@ impl Conversation {
     }
 }
 
-/// `None` if the client only came to cancel another connection's statement.
-fn log_in(wire: &mut Wire, waker: Arc<dyn Waker>, server: &Server) -> Result<Option<Connection>> {
-    match startup::read(wire)? {
-        Startup::Cancel { process_id, secret } => {
-            server.cluster.cancel(process_id, secret);
-            Ok(None)
-        }
-        Startup::Login(login) => {
-            wire.output.authentication_ok();
-            let mut sql = server.cluster.connect(login, waker)?;
-            wire.session = Some(sql.handle());
-            sql.report(wire);
-            wire.output.cancel_key(sql.process_id(), sql.cancel_secret());
-            wire.output.ready(sql.status());
-            Ok(Some(sql))
-        }
-    }
-}
-
 /// What a panic becomes. It costs this connection, and the rest of the server goes on.
 fn bug(wire: &mut Wire) -> Error {
     // The buffer may end in half a message.
@@ -125,8 +118,9 @@ fn say_goodbye(wire: &mut Wire, error: &Error) {
     if error.state() == SqlState::CONNECTION_FAILURE {
         return tracing::debug!("{error}");
     }
-    if error.state() != SqlState::ADMIN_SHUTDOWN {
-        tracing::info!("closing a connection: {error}");
+    // A wrong password has been logged already, with its reason.
+    if ![SqlState::ADMIN_SHUTDOWN, SqlState::INVALID_PASSWORD].contains(&error.state()) {
+        tracing::info!("closing a connection: {}", error.to_string().replace(char::is_control, " "));
     }
     wire.output.report(Severity::Fatal, error, None);
     _ = wire.flush();
@@ -232,13 +226,14 @@ impl Exchange {
     }
 
     fn idle(&mut self) -> Idle {
-        *self.idle.get_or_insert_with(|| Idle { limit: self.sql.idle_limit(), rest_at: Some(Instant::now() + REST_AFTER) })
+        *self
+            .idle
+            .get_or_insert_with(|| Idle { limit: self.sql.idle_limit(), rest_at: Some(Instant::now() + REST_AFTER) })
     }
 
     fn give_back_memory(&mut self) {
         self.body = Vec::new();
-        self.wire.input.shrink();
-        self.wire.output.shrink();
+        self.wire.shrink();
         self.sql.shrink();
         (self.server.on_idle)();
     }

@@ -3,10 +3,9 @@
 //! A message is a type byte, a big-endian length that counts itself, and a body. Bodies are taken piece by piece, so
 //! memory follows the bytes that really arrive and never the length that is announced.
 
-use spatedb_error::Result;
+use spatedb_error::{Error, Result, SqlState};
 
 use crate::request::violation;
-use crate::socket::Socket;
 
 const HEADER_BYTES: usize = 5;
 const USUAL_CAPACITY: usize = 8 * 1024;
@@ -23,11 +22,20 @@ pub struct Input {
     /// What is left of the current message's body.
     unread: usize,
     abandoned: bool,
+    /// The longest message that is held whole.
+    pub max_message_bytes: usize,
 }
 
 impl Input {
     pub fn new() -> Self {
-        Self { buffer: vec![0; USUAL_CAPACITY].into(), start: 0, end: 0, unread: 0, abandoned: false }
+        Self {
+            buffer: vec![0; USUAL_CAPACITY].into(),
+            start: 0,
+            end: 0,
+            unread: 0,
+            abandoned: false,
+            max_message_bytes: 0,
+        }
     }
 
     pub fn in_body(&self) -> bool {
@@ -44,8 +52,8 @@ impl Input {
         self.start < self.end
     }
 
-    /// Reads from the socket once. False if there was nothing.
-    pub fn fill(&mut self, socket: &Socket) -> Result<bool> {
+    /// Calls `receive` once. False if that gave nothing.
+    pub fn fill(&mut self, receive: impl FnOnce(&mut [u8]) -> Result<usize>) -> Result<bool> {
         if self.is_full() && self.buffer.len() < BULK_CAPACITY {
             self.resize(BULK_CAPACITY);
         } else {
@@ -53,7 +61,7 @@ impl Input {
             self.buffer.copy_within(self.start..self.end, 0);
             (self.start, self.end) = (0, self.end - self.start);
         }
-        let received = socket.receive(&mut self.buffer[self.end..])?;
+        let received = receive(&mut self.buffer[self.end..])?;
         self.end += received;
         Ok(received > 0)
     }
@@ -97,8 +105,21 @@ impl Input {
             _ => return Err(violation(format!("invalid frontend message type {kind}"))),
         };
         self.unread = body_length(length, limit).ok_or_else(|| violation("invalid message length"))?;
+        if kind != b'd' && self.unread > self.max_message_bytes {
+            return Err(too_large(std::mem::take(&mut self.unread), self.max_message_bytes));
+        }
         self.start += HEADER_BYTES;
         Ok(Some(kind))
+    }
+
+    /// All that has arrived and not been taken.
+    pub fn waiting(&self) -> &[u8] {
+        &self.buffer[self.start..self.end]
+    }
+
+    /// Passes over the first bytes of [`Input::waiting`].
+    pub fn skip(&mut self, count: usize) {
+        self.start += count;
     }
 
     /// Starts a start-up packet, which has no type byte. False if its length is not here yet.
@@ -117,6 +138,12 @@ impl Input {
         self.start += count;
         &self.buffer[self.start - count..self.start]
     }
+}
+
+#[cold]
+fn too_large(bytes: usize, limit: usize) -> Error {
+    Error::new(SqlState::PROGRAM_LIMIT_EXCEEDED, "message is too large")
+        .detail(format!("It has {bytes} bytes, and \"max_message_size\" allows {limit}."))
 }
 
 fn body_length(length: [u8; 4], limit: usize) -> Option<usize> {

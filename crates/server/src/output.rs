@@ -111,8 +111,8 @@ impl Output {
     }
 
     /// The answer to a request for TLS or GSSAPI encryption, which is a bare byte.
-    pub fn decline_encryption(&mut self) {
-        self.buffer.push(b'N');
+    pub fn answer_encryption(&mut self, agreed: bool) {
+        self.buffer.push(if agreed { b'S' } else { b'N' });
     }
 
     pub fn negotiate_version(&mut self, version: u32, unknown_options: &[String]) {
@@ -125,6 +125,28 @@ impl Output {
 
     pub fn authentication_ok(&mut self) {
         self.message(b'R', |body| body.int32(0));
+    }
+
+    pub fn offer_mechanisms(&mut self, names: &[&str]) {
+        self.message(b'R', |body| {
+            body.int32(10);
+            names.iter().chain(&[""]).for_each(|name| body.string(name));
+        });
+    }
+
+    pub fn challenge(&mut self, text: &str) {
+        self.authentication_step(11, text);
+    }
+
+    pub fn server_proof(&mut self, text: &str) {
+        self.authentication_step(12, text);
+    }
+
+    fn authentication_step(&mut self, code: u32, text: &str) {
+        self.message(b'R', |body| {
+            body.int32(code);
+            body.raw(text.as_bytes());
+        });
     }
 
     pub fn cancel_key(&mut self, process_id: u32, secret: u32) {

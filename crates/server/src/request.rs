@@ -125,7 +125,7 @@ impl<'a> Fields<'a> {
         Ok(self.bytes(count * N)?.as_chunks().0)
     }
 
-    fn value(&mut self) -> Result<Option<&'a [u8]>> {
+    pub fn value(&mut self) -> Result<Option<&'a [u8]>> {
         match self.int32()? {
             -1 => Ok(None),
             length => self.bytes(usize::try_from(length).map_err(|_| too_short())?).map(Some),

@@ -1,36 +1,87 @@
 //! The first exchange on a connection: who the client is, and what it wants.
 
-use std::time::{Duration, Instant};
+use std::sync::Arc;
+use std::time::Instant;
 
 use spatedb_error::{Error, Result, SqlState};
-use spatedb_sql::Login;
+use spatedb_sql::{Connection, Login, MAX_NAME_BYTES, Waker};
 
+use crate::authentication::authenticate;
+use crate::listener::Server;
+use crate::lobby::Ticket;
+use crate::policy::Policy;
 use crate::request::{Fields, violation};
+use crate::tls::Tls;
 use crate::wire::Wire;
 
 const VERSION: u32 = 3 << 16;
 const CANCEL_REQUEST: u32 = (1234 << 16) | 5678;
 const TLS_REQUEST: u32 = (1234 << 16) | 5679;
 const GSSAPI_REQUEST: u32 = (1234 << 16) | 5680;
-/// A client that says nothing must not keep its thread for ever.
-const TIMEOUT: Duration = Duration::from_secs(60);
+/// The first byte of a TLS handshake. No packet's length can begin with it.
+const TLS_HANDSHAKE: u8 = 0x16;
 
-pub enum Startup {
+enum Startup {
     Login(Login),
     Cancel { process_id: u32, secret: u32 },
 }
 
-pub fn read(wire: &mut Wire) -> Result<Startup> {
-    let deadline = Instant::now() + TIMEOUT;
-    let mut declined = Vec::new();
+/// `None` if the client only came to cancel another connection's statement.
+pub fn log_in(wire: &mut Wire, ticket: Ticket, waker: Arc<dyn Waker>, server: &Server) -> Result<Option<Connection>> {
+    let policy = server.policy();
+    let deadline = Instant::now() + policy.login_timeout;
+    let login = match read(wire, &policy, deadline)? {
+        Startup::Login(login) => login,
+        Startup::Cancel { process_id, secret } => {
+            server.cluster.cancel(process_id, secret);
+            return Ok(None);
+        }
+    };
+    authenticate(wire, &login.user, &server.cluster, &policy, deadline)?;
+    drop(ticket);
+    wire.socket.limit_sends(policy.send_timeout)?;
+    wire.input.max_message_bytes = policy.max_message_bytes;
+
+    let mut sql = server.cluster.connect(login, waker)?;
+    wire.session = Some(sql.handle());
+    sql.report(wire);
+    wire.output.cancel_key(sql.process_id(), sql.cancel_secret());
+    wire.output.ready(sql.status());
+    Ok(Some(sql))
+}
+
+fn read(wire: &mut Wire, policy: &Policy, deadline: Instant) -> Result<Startup> {
+    let certificate = policy.certificate.clone().filter(|_| wire.socket.is_tcp());
+    if peek_byte(wire, deadline)? == TLS_HANDSHAKE
+        && let Some(certificate) = certificate.clone()
+    {
+        let received = wire.input.waiting().to_vec();
+        wire.input.skip(received.len());
+        wire.tls = Some(Box::new(Tls::new(certificate, received)?));
+        peek_byte(wire, deadline)?;
+        // Otherwise a client of some other protocol could have been led here.
+        if !wire.tls.as_ref().is_some_and(|tls| tls.has_protocol()) {
+            return Err(violation(
+                "received direct SSL connection request without ALPN protocol negotiation extension",
+            ));
+        }
+    }
+    let mut answered = Vec::new();
     loop {
         let packet = read_packet(wire, deadline)?;
         let mut fields = Fields(&packet);
         match fields.int32()?.cast_unsigned() {
-            code @ (TLS_REQUEST | GSSAPI_REQUEST) if !declined.contains(&code) => {
-                declined.push(code);
-                wire.output.decline_encryption();
+            code @ (TLS_REQUEST | GSSAPI_REQUEST) if !answered.contains(&code) && wire.tls.is_none() => {
+                answered.push(code);
+                let certificate = certificate.clone().filter(|_| code == TLS_REQUEST);
+                // Anyone on the way could have added such bytes, and they would pass for encrypted ones.
+                if certificate.is_some() && !wire.input.waiting().is_empty() {
+                    return Err(violation("received unencrypted data after SSL request"));
+                }
+                wire.output.answer_encryption(certificate.is_some());
                 wire.flush()?;
+                wire.tls =
+                    certificate.map(|certificate| Tls::new(certificate, Vec::new()).map(Box::new)).transpose()?;
             }
             CANCEL_REQUEST => {
                 let (process_id, secret) = (fields.int32()?.cast_unsigned(), fields.int32()?.cast_unsigned());
@@ -46,22 +97,42 @@ pub fn read(wire: &mut Wire) -> Result<Startup> {
     }
 }
 
-fn read_packet(wire: &mut Wire, deadline: Instant) -> Result<Vec<u8>> {
-    let mut packet = Vec::new();
-    let mut started = false;
-    while Instant::now() < deadline {
-        started = started || wire.input.next_packet()?;
-        packet.extend_from_slice(wire.input.take_body());
-        if started && !wire.input.in_body() {
-            return Ok(packet);
+pub fn peek_byte(wire: &mut Wire, deadline: Instant) -> Result<u8> {
+    loop {
+        match wire.input.waiting().first() {
+            Some(&byte) => return Ok(byte),
+            None => fill_before(wire, deadline)?,
         }
-        wire.fill()?;
     }
-    Err(Error::new(SqlState::QUERY_CANCELED, "canceling authentication due to timeout"))
+}
+
+/// A length and a body, which is small: nothing large is taken from a client that has not logged in.
+pub fn read_packet(wire: &mut Wire, deadline: Instant) -> Result<Vec<u8>> {
+    while !wire.input.next_packet()? {
+        fill_before(wire, deadline)?;
+    }
+    let mut packet = wire.input.take_body().to_vec();
+    while wire.input.in_body() {
+        fill_before(wire, deadline)?;
+        packet.extend_from_slice(wire.input.take_body());
+    }
+    Ok(packet)
+}
+
+fn fill_before(wire: &mut Wire, deadline: Instant) -> Result<()> {
+    if Instant::now() >= deadline {
+        return Err(Error::new(SqlState::QUERY_CANCELED, "canceling authentication due to timeout"));
+    }
+    wire.fill().map(drop)
 }
 
 fn login(version: u32, mut fields: Fields<'_>, wire: &mut Wire) -> Result<Login> {
-    let mut login = Login { address: wire.socket.peer(), server_address: wire.socket.local(), ..Login::default() };
+    let mut login = Login {
+        address: wire.socket.peer(),
+        server_address: wire.socket.local(),
+        encryption: wire.tls.as_ref().and_then(|tls| tls.encryption()),
+        ..Login::default()
+    };
     let (mut named, mut extensions) = (Vec::new(), Vec::new());
     loop {
         let name = text(&mut fields)?;
@@ -70,11 +141,10 @@ fn login(version: u32, mut fields: Fields<'_>, wire: &mut Wire) -> Result<Login>
         }
         let value = text(&mut fields)?;
         match name.as_str() {
-            "user" => login.user = value,
-            "database" => login.database = value,
+            "user" => login.user = clipped(value),
+            "database" => login.database = clipped(value),
             "options" => login.settings = parse_options(&value)?,
-            "replication" if matches!(value.as_str(), "false" | "off" | "no" | "0") => {}
-            "replication" => return Err(Error::unsupported("the replication protocol")),
+            "replication" => login.replication = wants_replication(&value)?,
             _ if name.starts_with("_pq_.") => extensions.push(name),
             _ => named.push((name, value)),
         }
@@ -88,11 +158,29 @@ fn login(version: u32, mut fields: Fields<'_>, wire: &mut Wire) -> Result<Login>
         return Err(Error::new(SqlState::INVALID_AUTHORIZATION_SPECIFICATION, message));
     }
     if login.database.is_empty() {
-        login.database.clone_from(&login.user);
+        login.database = if login.replication { "postgres".into() } else { login.user.clone() };
     }
     // A setting that is named in the packet wins over the same one in `options`.
     login.settings.append(&mut named);
     Ok(login)
+}
+
+fn wants_replication(value: &str) -> Result<bool> {
+    match value.to_ascii_lowercase().as_str() {
+        "true" | "on" | "yes" | "1" => Ok(true),
+        "false" | "off" | "no" | "0" => Ok(false),
+        "database" => Err(Error::unsupported("logical replication")),
+        _ => {
+            let message = format!("invalid value for parameter \"replication\": \"{value}\"");
+            Err(Error::new(SqlState::INVALID_PARAMETER_VALUE, message))
+        }
+    }
+}
+
+/// A name that is too long was cut short when its object was made.
+fn clipped(mut name: String) -> String {
+    name.truncate(name.floor_char_boundary(MAX_NAME_BYTES));
+    name
 }
 
 fn text(fields: &mut Fields<'_>) -> Result<String> {

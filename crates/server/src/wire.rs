@@ -13,6 +13,7 @@ use crate::input::Input;
 use crate::output::Output;
 use crate::request::{Fields, violation};
 use crate::socket::Socket;
+use crate::tls::Tls;
 
 /// Replies are sent unasked once this much has gathered.
 const SEND_THRESHOLD: usize = 64 * 1024;
@@ -21,6 +22,7 @@ const COPY_GULP: usize = 256 * 1024;
 
 pub struct Wire {
     pub socket: Arc<Socket>,
+    pub tls: Option<Box<Tls>>,
     pub input: Input,
     pub output: Output,
     /// Absent until the client has logged in.
@@ -31,7 +33,7 @@ pub struct Wire {
 
 impl Wire {
     pub fn new(socket: Arc<Socket>) -> Self {
-        Self { socket, input: Input::new(), output: Output::new(), session: None, broken: false }
+        Self { socket, tls: None, input: Input::new(), output: Output::new(), session: None, broken: false }
     }
 
     pub fn flush(&mut self) -> Result<()> {
@@ -42,7 +44,7 @@ impl Wire {
         self.broken = true;
         let mut rest = self.output.bytes();
         while !rest.is_empty() {
-            let sent = self.socket.send(rest)?;
+            let sent = send(&self.socket, &mut self.tls, rest)?;
             if sent == 0 {
                 self.check_terminated()?;
                 self.socket.await_room()?;
@@ -57,7 +59,7 @@ impl Wire {
     /// Waits for the disk but not for the client, and says whether everything went.
     pub fn try_flush(&mut self) -> Result<bool> {
         self.await_durable()?;
-        let sent = self.socket.send(self.output.bytes())?;
+        let sent = send(&self.socket, &mut self.tls, self.output.bytes())?;
         self.output.consume(sent);
         Ok(self.output.bytes().is_empty())
     }
@@ -89,28 +91,42 @@ impl Wire {
     /// Reads from the socket once. False if nothing came for a while.
     pub fn fill(&mut self) -> Result<bool> {
         if self.try_fill()? {
-return Ok(true);
-}
-self.socket.await_input()?;
-self.try_fill()
+            return Ok(true);
+        }
+        if !self.tls.as_ref().is_some_and(|tls| tls.may_hold_input()) {
+            self.socket.await_input()?;
+        }
+        self.try_fill()
     }
 
     /// Whether to read again without being told of more input.
     pub fn may_hold_input(&self) -> bool {
-        self.input.is_full() || self.socket.is_ending()
+        self.input.is_full() || self.socket.is_ending() || self.tls.as_ref().is_some_and(|tls| tls.may_hold_input())
     }
 
     /// Reads what has arrived. False if nothing has.
     pub fn try_fill(&mut self) -> Result<bool> {
+        let filled = self.input.fill(|into| match &mut self.tls {
+            None => self.socket.receive(into),
+            Some(tls) => tls.receive(&self.socket, into),
+        });
         // Terminating a connection shuts its socket for reading, which must not be mistaken for a lost client.
-        self.input.fill(&self.socket).or_else(|lost| self.check_terminated().and(Err(lost)))
+        filled.or_else(|lost| self.check_terminated().and(Err(lost)))
+    }
+
+    pub fn shrink(&mut self) {
+        self.input.shrink();
+        self.output.shrink();
+        self.tls.iter_mut().for_each(|tls| tls.shrink());
     }
 
     /// Replaces `into` with the body of the current message.
     pub fn read_body(&mut self, into: &mut Vec<u8>) -> Result<()> {
         into.clear();
         loop {
-            into.extend_from_slice(self.input.take_body());
+            let piece = self.input.take_body();
+            into.try_reserve(piece.len()).map_err(|_| Error::new(SqlState::OUT_OF_MEMORY, "out of memory"))?;
+            into.extend_from_slice(piece);
             if !self.input.in_body() {
                 return Ok(());
             }
@@ -123,6 +139,19 @@ self.try_fill()
         self.read_body(&mut body)?;
         let reason = String::from_utf8_lossy(Fields(&body).string()?);
         Ok(Error::new(SqlState::QUERY_CANCELED, format!("COPY from stdin failed: {reason}")))
+    }
+}
+
+fn send(socket: &Socket, tls: &mut Option<Box<Tls>>, bytes: &[u8]) -> Result<usize> {
+    match tls {
+        None => socket.send(bytes),
+        Some(tls) => tls.send(socket, bytes),
+    }
+}
+
+impl Drop for Wire {
+    fn drop(&mut self) {
+        self.tls.iter_mut().for_each(|tls| tls.close(&self.socket));
     }
 }
 

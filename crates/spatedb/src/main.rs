@@ -4,6 +4,7 @@ mod check;
 mod logging;
 mod memory;
 mod serve;
+mod welcome;
 
 use std::process::ExitCode;
 

@@ -1,34 +1,47 @@
 //! `spatedb serve`: runs the server until it is told to stop.
 
-use std::io::Write;
-use std::path::PathBuf;
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use clap::{Args, ValueEnum};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 use spatedb_error::{Error, Result};
 use spatedb_monitor::Monitor;
 use spatedb_server::{Listener, Server};
 use spatedb_sql::{Cluster, Configuration, RealDisk};
 
-use crate::{logging, memory};
+use crate::{logging, memory, welcome};
 
 #[derive(Args)]
 pub struct Options {
     /// Where the data is kept
     #[arg(short = 'D', long, value_name = "DIR", default_value = "./spatedb-data")]
     data_dir: PathBuf,
-    /// The TCP port on the loopback addresses; 0 takes any free one
-    #[arg(short, long, default_value_t = 5432)]
-    port: u16,
+    /// The TCP port, which also names the Unix socket; 0 takes any free one [default: 5432]
+    #[arg(short, long)]
+    port: Option<u16>,
+    /// Host names or addresses to listen on, separated by commas; * is all [default: localhost]
+    #[arg(long, value_name = "ADDRESSES")]
+    listen: Option<String>,
     /// Keep the log here, best on a device of its own; the data directory remembers it
     #[arg(long, value_name = "DIR")]
     wal_dir: Option<PathBuf>,
-    /// How clients prove who they are
-    #[arg(long, value_name = "METHOD", default_value = "trust")]
-    auth: Authentication,
+    /// How clients prove who they are [default: scram-sha-256]
+    #[arg(long, value_name = "METHOD")]
+    auth: Option<Authentication>,
+    /// Whether TCP connections are encrypted [default: off]
+    #[arg(long, value_name = "MODE")]
+    tls: Option<Tls>,
+    /// Take the superuser's first password from this file, and not from SPATEDB_PASSWORD
+    #[arg(long, value_name = "FILE")]
+    password_file: Option<PathBuf>,
+    /// Read settings from this file, and not from spatedb.conf in the data directory
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
     /// Serve a status page and Prometheus metrics on this port of 127.0.0.1, or on HOST:PORT
     #[arg(long, value_name = "ADDR")]
     http: Option<String>,
@@ -39,8 +52,42 @@ pub struct Options {
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Authentication {
-    /// Whoever can reach the port is let in
+    /// With a password, except for the server's own user on the Unix socket
+    #[value(name = "scram-sha-256")]
+    Scram,
+    /// Whoever can connect is let in; only on loopback
     Trust,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Tls {
+    Off,
+    /// If the client asks
+    On,
+    Required,
+}
+
+impl Options {
+    /// Every flag that has a setting is only another way to give that.
+    fn configuration(&self) -> Result<Configuration> {
+        let mut configuration = Configuration::new(self.data_dir.clone(), self.wal_dir.clone());
+        if let Some(path) = &self.config {
+            configuration.use_file(path);
+        }
+        let method = |auth: Authentication| Some(auth.to_possible_value()?.get_name().to_owned());
+        let flags = [
+            ("port", self.port.map(|port| port.to_string())),
+            ("listen_addresses", self.listen.clone()),
+            ("authentication", self.auth.and_then(method)),
+            ("ssl", self.tls.map(|tls| (tls != Tls::Off).to_string())),
+            ("ssl_required", self.tls.map(|tls| (tls == Tls::Required).to_string())),
+        ];
+        let flags = flags.iter().filter_map(|(name, value)| Some((*name, value.as_ref()?)));
+        for (name, value) in flags.chain(self.settings.iter().map(|(name, value)| (name.as_str(), value))) {
+            configuration.set(name, value)?;
+        }
+        Ok(configuration)
+    }
 }
 
 fn assignment(text: &str) -> Result<(String, String), &'static str> {
@@ -49,19 +96,16 @@ fn assignment(text: &str) -> Result<(String, String), &'static str> {
 }
 
 pub fn run(options: Options) -> Result<()> {
-    let Options { data_dir, port, wal_dir, http, auth: Authentication::Trust, settings } = options;
     logging::start();
 
     // Whatever can be refused is refused before anything is created.
-    let mut configuration = Configuration::new(data_dir, wal_dir);
-    for (name, value) in &settings {
-        configuration.set(name, value)?;
-        if name == "log_destination" { logging::set_destination(value) }
-    }
-    let listener = Listener::bind(port)?;
-    let port = listener.port();
-    configuration.listening_on(port);
-    let monitor = http.as_deref().map(start_monitor).transpose()?;
+    let mut configuration = options.configuration()?;
+    let password = welcome::chosen_password(options.password_file.as_deref())?;
+    let settings = configuration.preview(&RealDisk)?;
+    logging::set_destination(settings.get("log_destination").text());
+    let listener = Listener::bind(&settings)?;
+    configuration.listening_on(listener.port());
+    let monitor = options.http.as_deref().map(start_monitor).transpose()?;
     raise_open_file_limit();
 
     // Until here a signal simply ends the process, which recovery is built to survive.
@@ -72,12 +116,15 @@ pub fn run(options: Options) -> Result<()> {
         signal_hook::low_level::exit(1);
     });
     monitor.map_or(Ok(()), |monitor| monitor.watch(cluster.clone()))?;
-    let mut signals = Signals::new([SIGINT, SIGTERM]).map_err(|cause| Error::io("catch signals", &cause))?;
-    listener.serve(Server { cluster: cluster.clone(), on_idle: memory::release_thread_memory })?;
-    // A closed standard output is no reason to stop serving.
-    _ = writeln!(std::io::stdout(), "SpateDB is ready. Connect with:\n\n    psql -h 127.0.0.1 -p {port} -U postgres\n");
+    make_private(&options.data_dir);
+    let mut signals = Signals::new([SIGINT, SIGTERM, SIGHUP]).map_err(|cause| Error::io("catch signals", &cause))?;
+    welcome::settle_password(&cluster, password, &options.data_dir)?;
+    let endpoints = listener.serve(Server::new(cluster.clone(), memory::release_thread_memory)?)?;
+    welcome::greet(&cluster, &endpoints);
 
-    signals.forever().next();
+    while signals.forever().next() == Some(SIGHUP) {
+        cluster.reload();
+    }
     tracing::info!("shutting down");
     cluster.shutdown()?;
     tracing::info!("shut down cleanly");
@@ -92,6 +139,15 @@ fn start_monitor(address: &str) -> Result<Monitor> {
     }
     tracing::info!("the status page is at http://{address}/");
     Ok(monitor)
+}
+
+/// A directory that was made for the server, and not by it, may be open to other users.
+fn make_private(directory: &Path) {
+    if fs::metadata(directory).is_ok_and(|found| found.permissions().mode() & 0o077 != 0)
+        && let Err(cause) = fs::set_permissions(directory, fs::Permissions::from_mode(0o700))
+    {
+        tracing::warn!("could not make directory \"{}\" private: {cause}", directory.display());
+    }
 }
 
 /// Each connection needs a descriptor, and the usual soft limit is only 1,024.

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::hash::{BuildHasher, RandomState};
 use std::net::SocketAddr;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use parking_lot::{Condvar, Mutex};
 use spatedb_catalog::{Database, Role};
@@ -13,6 +14,7 @@ use spatedb_error::{Error, Result, SqlState};
 use spatedb_types::{Oid, datetime};
 
 use crate::client::TransactionStatus;
+use crate::login::Encryption;
 use crate::notify::Inbox;
 use crate::statistics::ConnectionCounts;
 
@@ -38,7 +40,10 @@ pub struct Backend {
     pub counts: ConnectionCounts,
     pub waker: Arc<dyn Waker>,
     pub address: Option<SocketAddr>,
+    pub encryption: Option<Encryption>,
     pub started_at: i64,
+    /// Set when the configuration has been reloaded, until the connection has caught up.
+    pub reload_due: AtomicBool,
     pub activity: Mutex<Activity>,
     pub inbox: Mutex<Inbox>,
 }
@@ -101,7 +106,9 @@ impl Backend {
             counts: ConnectionCounts::new(waits::this_thread()),
             waker,
             address,
+            encryption: None,
             started_at,
+            reload_due: AtomicBool::new(false),
             activity: Mutex::new(Activity { changed_at: started_at, ..Activity::default() }),
             inbox: Mutex::default(),
         }
@@ -169,8 +176,8 @@ impl Backends {
         Self { limit, list: Mutex::default(), left: Condvar::new() }
     }
 
-    pub fn limit(&self) -> usize {
-        self.limit
+    pub fn vacancies(&self) -> usize {
+        self.limit - self.list.lock().by_id.len()
     }
 
     pub fn admit(self: &Arc<Self>, backend: Backend) -> Result<Admission> {
@@ -186,11 +193,11 @@ impl Backends {
         Ok(Admission { backends: Arc::clone(self), backend })
     }
 
-    /// Checks `CONNECTION LIMIT` for a backend that is already counted. Superusers are exempt.
+    /// Checks `CONNECTION LIMIT` for a backend that is already counted.
     pub fn check_limits(&self, database: &Database, role: &Role) -> Result<()> {
         let check = |kind, name, limit: i32, counts: &dyn Fn(&Activity) -> bool| {
             let count = || self.all().iter().filter(|backend| counts(&backend.activity.lock())).count();
-            if !role.superuser && usize::try_from(limit).is_ok_and(|limit| count() > limit) {
+            if usize::try_from(limit).is_ok_and(|limit| count() > limit) {
                 return Err(Error::new(
                     SqlState::TOO_MANY_CONNECTIONS,
                     format!("too many connections for {kind} \"{name}\""),

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use parking_lot::Mutex;
 use spatedb_catalog::Store;
 use spatedb_engine::{Disk, Engine};
 use spatedb_error::{Error, Result};
@@ -9,7 +10,7 @@ use spatedb_error::{Error, Result};
 use crate::backend::Backends;
 use crate::configuration::Configuration;
 use crate::notify::Channels;
-use crate::settings::Settings;
+use crate::settings::{ServerSettings, Settings};
 use crate::shared_snapshot::SharedSnapshots;
 use crate::statistics::Accounts;
 use crate::{functions, views};
@@ -18,11 +19,16 @@ use crate::{functions, views};
 #[derive(Clone)]
 pub struct Cluster(pub(crate) Arc<Shared>);
 
+type ReloadHook = Box<dyn Fn(&Settings) + Send>;
+
 pub(crate) struct Shared {
     pub engine: Engine,
     pub store: Store,
     /// What each connection's settings start from.
-    pub settings: Settings,
+    pub settings: ServerSettings,
+    pub reload_hooks: Mutex<Vec<ReloadHook>>,
+    /// Random, and never shown.
+    pub secret: String,
     pub backends: Arc<Backends>,
     pub channels: Channels,
     pub snapshots: SharedSnapshots,
@@ -36,15 +42,17 @@ impl Cluster {
         // Stored expressions name these functions, so they come before the catalog.
         spatedb_system::declare_functions();
         functions::declare();
-        let (config, settings) = configuration.finish();
+        let (config, settings) = configuration.finish(Arc::clone(&disk))?;
         let engine = Engine::open(disk, config)?;
         let store = Store::open(&engine, spatedb_system::built_in().into_iter().chain(views::relations()).collect())?;
-        let backends = Arc::new(Backends::new(settings.get("max_connections").integer() as usize));
+        let backends = Arc::new(Backends::new(settings.loaded().settings.get("max_connections").integer() as usize));
         let (channels, started_at) = (Channels::default(), spatedb_types::datetime::now());
         Ok(Self(Arc::new(Shared {
             engine,
             store,
             settings,
+            reload_hooks: Mutex::default(),
+            secret: spatedb_password::random_text()?,
             backends,
             channels,
             snapshots: SharedSnapshots::default(),
@@ -56,10 +64,6 @@ impl Cluster {
     /// The handler is called once if a sync fails, and must end the process.
     pub fn on_failure(&self, handler: impl Fn(&Error) + Send + Sync + 'static) {
         self.0.engine.on_failure(handler);
-    }
-
-    pub fn max_connections(&self) -> usize {
-        self.0.backends.limit()
     }
 
     /// Cancels a connection's statement, for whoever knows its secret.

@@ -3,9 +3,10 @@
 use std::cell::Cell;
 use std::net::SocketAddr;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Instant;
 
-use spatedb_catalog::{CatalogSession, Role, SearchPath, SequenceValues};
+use spatedb_catalog::{CatalogSession, SearchPath, SequenceValues};
 use spatedb_engine::{Session, SessionHandle};
 use spatedb_error::{Error, Result, SqlState};
 use spatedb_system::Identity;
@@ -15,22 +16,14 @@ use crate::backend::{Admission, Backend, Waker};
 use crate::client::{Client, Failure, Severity, TransactionStatus};
 use crate::cluster::Cluster;
 use crate::host::TypeCache;
+use crate::identity::Roles;
 use crate::logging::Finished;
+use crate::login::{self, Login};
 use crate::portal::Portals;
 use crate::prepared::Statements;
 use crate::settings::{Effective, Settings, Stored};
 use crate::statistics::DatabaseFigure;
 use crate::transaction::Transaction;
-
-/// What a client says of itself.
-#[derive(Default)]
-pub struct Login {
-    pub user: String,
-    pub database: String,
-    pub settings: Vec<(String, String)>,
-    pub address: Option<SocketAddr>,
-    pub server_address: Option<SocketAddr>,
-}
 
 /// Fields are dropped in order: what holds snapshots goes before the engine's session, and the admission, which a
 /// shutdown waits for, goes last.
@@ -41,6 +34,8 @@ pub struct Connection {
     pub(crate) sequences: SequenceValues,
     pub(crate) catalog: CatalogSession,
     pub(crate) engine: Session,
+    pub(crate) roles: Roles,
+    pub(crate) replication: bool,
     pub(crate) settings: Settings,
     /// This and the next three follow `settings`, through [`Connection::apply_settings`].
     pub(crate) effective: Effective,
@@ -81,22 +76,27 @@ impl IdleLimit {
 }
 
 impl Cluster {
+    /// Lets in a client that has proved who it is.
     pub fn connect(&self, login: Login, waker: Arc<dyn Waker>) -> Result<Connection> {
         let mut engine = self.0.engine.session();
-        let admission = self.0.backends.admit(Backend::new(engine.handle(), waker, login.address))?;
+        let backend = Backend::new(engine.handle(), waker, login.address);
+        let admission = self.0.backends.admit(Backend { encryption: login.encryption.clone(), ..backend })?;
+        let role = login::authorize(&self.0.store.shared_catalog(), &login)?;
         let catalog = self.0.store.connect(&mut engine, &login.database)?;
-        let role = authorize(&catalog, &login.user)?;
-        let settings = initial_settings(self.0.settings.clone(), &catalog, &role, &login)?;
+        let settings = self.0.settings.loaded().settings.clone();
+        let settings = login::initial_settings(settings, catalog.catalog(), &role, &login)?;
         {
             let mut activity = admission.backend.activity.lock();
             (activity.database, activity.role) = (catalog.catalog().database_oid(), role.oid);
         }
-        self.0.backends.check_limits(catalog.catalog().database(), &role)?;
+        login::check_entry(catalog.catalog(), &role, &self.0.backends, &settings)?;
         let mut connection = Connection {
             portals: Portals::default(),
             statements: Statements::default(),
             transaction: Transaction::default(),
             sequences: SequenceValues::default(),
+            roles: Roles::new(&role.name, role.oid),
+            replication: login.replication,
             effective: Effective::new(&settings),
             identity: Identity { current_role: role.oid, session_role: role.oid },
             search_path: SearchPath::new([], &role.name, engine.id()),
@@ -117,30 +117,13 @@ impl Cluster {
             settings,
             admission,
         };
-        connection.check_role_setting("role", connection.settings.get("role").text())?;
+        let first_role = connection.settings.get("role").clone();
+        connection.check_role_setting("role", Some(first_role.text()))?;
         connection.resolve_identity();
         connection.apply_settings();
         self.statistics().begin_connection(connection.catalog.catalog().database_oid(), connection.backend());
         Ok(connection)
     }
-}
-
-fn authorize(catalog: &CatalogSession, user: &str) -> Result<Arc<Role>> {
-    let refuse = |why| Err(Error::new(SqlState::INVALID_AUTHORIZATION_SPECIFICATION, format!("role \"{user}\" {why}")));
-    match catalog.catalog().role_named(user) {
-        None => refuse("does not exist"),
-        Some(role) if !role.login => refuse("is not permitted to log in"),
-        Some(role) => Ok(Arc::clone(role)),
-    }
-}
-
-/// The server's, then the database's, the role's and the client's own.
-fn initial_settings(mut settings: Settings, catalog: &CatalogSession, role: &Role, login: &Login) -> Result<Settings> {
-    for (name, value) in catalog.catalog().database().settings.iter().chain(&role.settings).chain(&login.settings) {
-        settings.set_at_login(name, value)?;
-    }
-    settings.state_fact("session_authorization", Stored::Text(role.name.as_str().into()));
-    Ok(settings)
 }
 
 impl Connection {
@@ -173,6 +156,9 @@ impl Connection {
     pub(crate) fn begin_statement(&mut self, text: &str) {
         if self.statement_start.is_none() {
             self.log_duration();
+            if self.backend().reload_due.load(Ordering::Relaxed) {
+                self.follow_server_settings();
+            }
             let now = datetime::now();
             self.statement_start = Some(now);
             self.begin_transaction();

@@ -223,7 +223,7 @@ impl spatedb_ddl::Host for Connection {
         let text = values
             .map_or_else(|| self.show(name).map(|(_, text)| text), |values| settings::join_values(name, values))?;
         let mut trial = self.settings.clone();
-        trial.set_at_login(name, &text)?;
+        trial.initialize(name, &text, settings::Source::Role, settings::Scope::open_to(self.is_superuser()))?;
         Ok((trial.show(name).map_or(name, |(proper, _)| proper).to_owned(), text))
     }
 

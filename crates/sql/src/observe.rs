@@ -82,7 +82,7 @@ impl Cluster {
         let connections = self.0.backends.all();
         Observation {
             uptime: age(self.0.started_at),
-            max_connections: self.max_connections(),
+            max_connections: self.setting("max_connections").integer() as usize,
             databases,
             waits,
             commit_latencies: engine.commit_latencies(),

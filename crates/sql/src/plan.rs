@@ -3,8 +3,8 @@
 //! DDL publishes the catalog's next version before it releases its locks. So a statement takes its plan's locks and
 //! only then compares one version: if that is the one that the plan was made from, nothing it uses can change.
 
-use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 use spatedb_binder::{Bound, Parameters};
@@ -159,7 +159,7 @@ impl Connection {
     #[inline]
     pub(crate) fn start(&mut self, planned: Arc<Planned>, arguments: &[Value]) -> Result<Running> {
         let spare = planned.spare.lock().take();
-let execution = match spare {
+        let execution = match spare {
             Some(execution) => execution,
             None => Box::new(Execution::new(&planned.plan, self.catalog.catalog())?),
         };

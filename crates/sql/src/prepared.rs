@@ -202,7 +202,7 @@ impl Connection {
             return Ok(Arc::clone(planned));
         }
         let stage = std::mem::take(&mut *prepared.stage.borrow_mut());
- let resolved = match stage {
+        let resolved = match stage {
             Stage::Resolved(resolved) => *resolved,
             _ => self.resolve_again(prepared)?,
         };

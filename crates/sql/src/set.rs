@@ -3,16 +3,15 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use spatedb_catalog::{Role, SearchPath};
+use spatedb_catalog::{denied, oid};
 use spatedb_error::{Error, Result, SqlState};
 use spatedb_parser::ast::{self, SetAction, TransactionMode};
-use spatedb_system::Identity;
 use spatedb_types::{Type, Value};
 
 use crate::client::{Client, Column, CommandTag, Severity};
 use crate::connection::Connection;
 use crate::rows::Rows;
-use crate::settings::{self, Effective, Lifetime, Stored};
+use crate::settings::{self, Effective, Lifetime, Listing, Scope};
 
 /// The settings that are views of the transaction's [`crate::transaction::Modes`].
 const MODE_NAMES: [&str; 3] = ["transaction_isolation", "transaction_read_only", "transaction_deferrable"];
@@ -70,13 +69,11 @@ impl Connection {
         if let Some(name) = MODE_NAMES.iter().find(|mode| mode.eq_ignore_ascii_case(name)) {
             return self.set_transaction_mode(name, text);
         }
-        if let Some(text) = text {
-            self.catalog.refresh(&self.engine);
-            self.check_role_setting(name, text)?;
-        }
-        self.settings.set(name, text, lifetime)?;
+        self.catalog.refresh(&self.engine);
+        self.check_role_setting(name, text)?;
+        self.settings.set(name, text, lifetime, Scope::open_to(self.is_superuser()))?;
         if name.eq_ignore_ascii_case("session_authorization") {
-            self.settings.set("role", Some("none"), lifetime)?;
+            self.settings.set("role", Some("none"), lifetime, Scope::Session)?;
         }
         if name.eq_ignore_ascii_case("transaction_timeout") {
             self.apply_settings();
@@ -96,16 +93,6 @@ impl Connection {
         })
     }
 
-    /// Checks the value of a setting that names a role.
-    pub(crate) fn check_role_setting(&self, name: &str, role: &str) -> Result<()> {
-        let names_role =
-            name.eq_ignore_ascii_case("role") && role != "none" || name.eq_ignore_ascii_case("session_authorization");
-        if names_role && self.catalog.catalog().role_named(role).is_none() {
-            return Err(Error::new(SqlState::INVALID_PARAMETER_VALUE, format!("role \"{role}\" does not exist")));
-        }
-        Ok(())
-    }
-
     /// The value of a setting that belongs to the transaction.
     pub(crate) fn transaction_setting(&self, name: &str) -> Option<(&'static str, &'static str)> {
         let modes = self.transaction.modes;
@@ -119,6 +106,11 @@ impl Connection {
 
     /// A setting's own spelling of its name, and its value.
     pub(crate) fn show(&self, name: &str) -> Result<(&str, String)> {
+        if settings::is_secret(name) && !self.has_privileges_of(oid::READ_ALL_SETTINGS) {
+            return Err(denied(format!("permission denied to examine \"{name}\"")).detail(
+                "Only roles with privileges of the \"pg_read_all_settings\" role may examine this parameter.",
+            ));
+        }
         let mode = self.transaction_setting(name).map(|(name, value)| (name, value.to_owned()));
         mode.or_else(|| self.settings.show(name)).ok_or_else(|| settings::unrecognized(name))
     }
@@ -129,14 +121,13 @@ impl Connection {
     }
 
     pub(crate) fn run_show(&self, name: &str) -> Result<Rows> {
-        let value = |name| self.show(name).map(|(_, value)| Value::from(value));
         let rows = if name == "all" {
-            let row = |setting: &settings::Listing| {
-                Ok(vec![setting.name.into(), value(setting.name)?, setting.description.into()])
+            let row = |Listing { name, current, unit, description, .. }| {
+                vec![name.into(), current.show(unit).into(), description.into()]
             };
-            self.settings.list().iter().map(row).collect::<Result<_>>()?
+            self.listed_settings().into_iter().map(row).collect()
         } else {
-            vec![vec![value(name)?]]
+            vec![vec![Value::from(self.show(name)?.1)]]
         };
         Ok(Rows::listed("SHOW", self.show_columns(name)?, rows))
     }
@@ -161,19 +152,6 @@ impl Connection {
         }
         self.settings.get("application_name").text().clone_into(&mut self.backend().activity.lock().application);
         self.report_due = true;
-    }
-
-    /// Works out who the user is and where names are found.
-    pub(crate) fn resolve_identity(&mut self) {
-        let catalog = self.catalog.catalog();
-        let role = |setting| catalog.role_named(self.settings.get(setting).text()).map(|role| role.oid);
-        let session_role = role("session_authorization").unwrap_or(self.identity.session_role);
-        self.identity = Identity { session_role, current_role: role("role").unwrap_or(session_role) };
-        let user = catalog.get::<Role>(self.identity.current_role);
-        let names = spatedb_parser::split_names(self.settings.get("search_path").text(), ',').unwrap_or_default();
-        self.search_path = SearchPath::new(names, user.map_or("", |user| &user.name), self.engine.id());
-        self.settings.state_fact("is_superuser", Stored::Bool(user.is_some_and(|user| user.superuser)));
-        self.epoch += 1;
     }
 
     pub(crate) fn report_settings(&mut self, client: &mut dyn Client) {

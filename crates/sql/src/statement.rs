@@ -56,7 +56,7 @@ impl Connection {
             Statement::SetConstraints { names, deferred } => {
                 self.set_constraints(names, if *deferred { Timing::Deferred } else { Timing::Immediate })?
             }
-            Statement::AlterSystem(_) => return Err(Error::unsupported("ALTER SYSTEM")),
+            Statement::AlterSystem(action) => self.alter_system(action)?,
             Statement::Discard(what) => self.discard(*what)?.into(),
             Statement::Prepare { name, parameter_types, statement } => {
                 self.run_prepare(invocation.text, name, parameter_types, statement).map(|()| "PREPARE".into())?

@@ -6,7 +6,7 @@
 mod reply;
 
 use std::io::{self, BufReader, ErrorKind, Read, Write};
-use std::net::{SocketAddr, TcpStream};
+use std::net::{Shutdown, SocketAddr, TcpStream};
 use std::time::Duration;
 
 pub use reply::{Reply, Report};
@@ -108,6 +108,12 @@ impl Client {
     /// A server that has hung up shows in the next reply.
     pub fn flush(&mut self) {
         _ = self.stream.get_mut().write_all(&std::mem::take(&mut self.unsent));
+    }
+
+    /// Closes our half of the connection. Replies can still be read.
+    pub fn stop_sending(&mut self) {
+        self.flush();
+        _ = self.stream.get_ref().shutdown(Shutdown::Write);
     }
 
     pub fn receive_byte(&mut self) -> u8 {

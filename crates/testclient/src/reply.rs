@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Reply {
     Authenticated,
+    /// A step of a SASL login: its code, and what follows that.
+    Challenge(i32, String),
     CancelKey {
         process_id: i32,
         secret: i32,
@@ -73,7 +75,10 @@ impl Reply {
     pub(crate) fn decode(kind: u8, body: &[u8]) -> Self {
         let mut body = Cursor(body);
         let reply = match kind {
-            b'R' if body.int32() == 0 => Self::Authenticated,
+            b'R' => match body.int32() {
+                0 => Self::Authenticated,
+                code => Self::Challenge(code, String::from_utf8_lossy(body.take(body.0.len())).into_owned()),
+            },
             b'K' => Self::CancelKey { process_id: body.int32(), secret: body.int32() },
             b'v' => Self::Negotiate {
                 version: body.int32(),

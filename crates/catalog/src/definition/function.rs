@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use spatedb_query::{Expr, Query};
 use spatedb_types::Type;
 
-use crate::Oid;
+use crate::{Acl, Oid};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Function {
@@ -12,6 +12,8 @@ pub struct Function {
     pub schema: Oid,
     pub name: String,
     pub owner: Oid,
+    #[serde(default)]
+    pub acl: Option<Acl>,
     pub parameters: Vec<Parameter>,
     /// `record` if there are several output parameters.
     pub returns: Type,

@@ -1,5 +1,6 @@
 //! What the catalog knows about each kind of object. The field and variant names here are the stored format.
 
+mod acl;
 mod cluster;
 mod constraint;
 mod function;
@@ -7,6 +8,7 @@ mod relation;
 mod statistics;
 mod user_type;
 
+pub use acl::*;
 pub use cluster::*;
 pub use constraint::*;
 pub use function::*;

@@ -5,7 +5,7 @@ use spatedb_engine::{Heap, StorageId};
 use spatedb_query::{Expr, Query};
 use spatedb_types::{Type, Value};
 
-use crate::{Counter, Handle, Oid, oid};
+use crate::{Acl, Counter, Handle, Oid, oid};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Relation {
@@ -13,6 +13,8 @@ pub struct Relation {
     pub schema: Oid,
     pub name: String,
     pub owner: Oid,
+    #[serde(default)]
+    pub acl: Option<Acl>,
     pub persistence: Persistence,
     /// An index has one for each key and then each included column; a sequence has the three that `SELECT` shows.
     pub columns: Vec<Column>,
@@ -61,6 +63,8 @@ pub struct Column {
     pub dropped: bool,
     /// `SET STATISTICS`
     pub statistics_target: Option<u16>,
+    #[serde(default)]
+    pub acl: Option<Acl>,
     pub comment: Option<String>,
 }
 
@@ -199,6 +203,7 @@ impl Relation {
             schema,
             name: name.into(),
             owner: oid::SUPERUSER,
+            acl: None,
             persistence: Persistence::Permanent,
             columns,
             row_type: 0,
@@ -269,6 +274,7 @@ impl Column {
             missing: None,
             dropped: false,
             statistics_target: None,
+            acl: None,
             comment: None,
         }
     }

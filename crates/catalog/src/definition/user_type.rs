@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use spatedb_query::Expr;
 use spatedb_types::{EnumValue, Type};
 
-use crate::Oid;
+use crate::{Acl, Oid};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct UserType {
@@ -12,6 +12,8 @@ pub struct UserType {
     pub schema: Oid,
     pub name: String,
     pub owner: Oid,
+    #[serde(default)]
+    pub acl: Option<Acl>,
     /// Has the same OID. The next OID is that of its array type, if it has one.
     pub ty: Type,
     pub kind: TypeKind,

@@ -28,6 +28,7 @@ pub(crate) fn make_room(cx: &mut Context, schema: Oid, name: &str) -> Result<()>
 fn enter(cx: &mut Context, schema: Oid, name: &str, ty: Type, kind: TypeKind) -> Result<()> {
     let owner = cx.host.current_role();
     let define = |name: &str, ty: Type, kind| UserType {
+        acl: None,
         oid: ty.oid(),
         schema,
         name: name.into(),

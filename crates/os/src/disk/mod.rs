@@ -31,6 +31,12 @@ pub type DirectoryLock = Box<dyn Send + Sync>;
 /// A file system. A change to a directory can be lost in a power cut until that directory is synced.
 pub trait Disk: Send + Sync {
     fn open(&self, path: &Path, access: Access) -> io::Result<Arc<dyn File>>;
+    /// The whole of a small file, which need not be writable.
+    fn read(&self, path: &Path, max_bytes: u64) -> io::Result<Vec<u8>> {
+        let file = self.open(path, Access::Cached)?;
+        let mut bytes = vec![0; within(file.size()?, max_bytes)?];
+        file.read_at(0, &mut bytes).map(|()| bytes)
+    }
     /// Makes an empty file, in place of any that has the name.
     fn create(&self, path: &Path, access: Access) -> io::Result<Arc<dyn File>>;
     /// Makes one directory, whose parent must exist. It is no error if it is there already.
@@ -42,6 +48,10 @@ pub trait Disk: Send + Sync {
     fn sync_dir(&self, dir: &Path) -> io::Result<()>;
     /// `None` if somebody else has the lock.
     fn lock(&self, dir: &Path) -> io::Result<Option<DirectoryLock>>;
+}
+
+fn within(size: u64, max_bytes: u64) -> io::Result<usize> {
+    if size > max_bytes { Err(io::ErrorKind::FileTooLarge.into()) } else { Ok(size as usize) }
 }
 
 /// An open file. Until it is synced, each 512-byte sector of a write may or may not survive a power cut.

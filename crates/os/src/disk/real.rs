@@ -1,7 +1,7 @@
 //! The machine's file system.
 
 use std::fs::{self, DirBuilder, OpenOptions, TryLockError};
-use std::io;
+use std::io::{self, Read};
 use std::os::unix::fs::{DirBuilderExt, FileExt, OpenOptionsExt};
 use std::path::Path;
 use std::sync::Arc;
@@ -44,6 +44,12 @@ impl RealFile {
 impl Disk for RealDisk {
     fn open(&self, path: &Path, access: Access) -> io::Result<Arc<dyn File>> {
         RealFile::open(path, &mut OpenOptions::new(), access)
+    }
+
+    fn read(&self, path: &Path, max_bytes: u64) -> io::Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        fs::File::open(path)?.take(max_bytes + 1).read_to_end(&mut bytes)?;
+        super::within(bytes.len() as u64, max_bytes).map(|_| bytes)
     }
 
     fn create(&self, path: &Path, access: Access) -> io::Result<Arc<dyn File>> {

@@ -182,7 +182,8 @@ impl EventLoop {
     /// Gives a seat its turn, and says whether this thread still runs the loop.
     fn serve(self: &Arc<Self>, seat: &Arc<Seat>, shift: &mut Shift) -> bool {
         let Some(mut conversation) = seat.take() else { return true };
-        shift.streak = (seat.token.0, if shift.streak.0 == seat.token.0 { shift.streak.1.saturating_add(1) } else { 0 });
+        shift.streak =
+            (seat.token.0, if shift.streak.0 == seat.token.0 { shift.streak.1.saturating_add(1) } else { 0 });
         let is_solo = shift.streak.1 >= SOLO_TURNS;
 
         let turn = self.turns.fetch_add(1, SeqCst) + 1;

@@ -55,9 +55,4 @@ impl Dispatcher {
         let seat = Seat::new(socket, home);
         self.crew.run(move || log_in(seat));
     }
-
-    /// Counts those that are logging in too.
-    pub fn population(&self) -> usize {
-        self.loops.iter().map(|home| home.population()).sum()
-    }
 }

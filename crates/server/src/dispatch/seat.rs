@@ -66,7 +66,8 @@ impl Seat {
         let mut state = self.state.lock();
         if !state.is_heard {
             // A conversation that cannot be heard is hung up on, and so called until it has said goodbye.
-            let listened = self.home.listen(self).inspect_err(|cause| tracing::warn!("could not wait for a client: {cause}"));
+            let listened =
+                self.home.listen(self).inspect_err(|cause| tracing::warn!("could not wait for a client: {cause}"));
             state.is_heard = listened.inspect_err(|_| self.hang_up()).is_ok();
         }
         if let Some(at) = alarm.filter(|at| state.alarm.is_none_or(|set| *at < set)) {

@@ -12,13 +12,17 @@ use tempfile::{NamedTempFile, TempDir};
 pub struct Process {
     child: Child,
     pub address: SocketAddr,
-    log: NamedTempFile,
+    /// Absent if the test has sent it elsewhere.
+    log: Option<NamedTempFile>,
+    /// The lines that it printed while starting.
+    pub greeting: Vec<String>,
 }
 
 /// A later `-p` or `-c` overrides the one given here.
-fn serve(data_dir: &Path, arguments: &[&str]) -> Command {
+pub fn serve(data_dir: &Path, arguments: &[&str]) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_spatedb"));
-    command.arg("serve").arg("-D").arg(data_dir).args(["-p", "0", "-c", "shared_buffers=32MB"]).args(arguments);
+    command.arg("serve").arg("-D").arg(data_dir).args(["-p", "0", "--auth", "trust", "-c", "shared_buffers=32MB"]);
+    command.args(["-c", "unix_socket_directories="]).args(arguments).env_remove("SPATEDB_PASSWORD");
     command
 }
 
@@ -33,10 +37,17 @@ impl Process {
     /// Returns once the program has said how to connect.
     pub fn start(data_dir: &Path, arguments: &[&str]) -> Self {
         let log = NamedTempFile::new().unwrap();
-        let mut child = serve(data_dir, arguments).stdout(Stdio::piped()).stderr(log.reopen().unwrap()).spawn().unwrap();
-        let mut lines = BufReader::new(child.stdout.take().unwrap()).lines().map(Result::unwrap);
+        let mut process = Self::spawn(serve(data_dir, arguments).stderr(log.reopen().unwrap()));
+        process.log = Some(log);
+        process
+    }
+
+    pub fn spawn(command: &mut Command) -> Self {
+        let (mut child, mut greeting) = (command.stdout(Stdio::piped()).spawn().unwrap(), Vec::new());
+        let lines = BufReader::new(child.stdout.take().unwrap()).lines().map(Result::unwrap);
+        let mut lines = lines.inspect(|line| greeting.push(line.clone()));
         let port = lines.find_map(|line| line.split_once(" -p ")?.1.split(' ').next()?.parse().ok());
-        Self { child, log, address: (Ipv4Addr::LOCALHOST, port.expect("the server starts")).into() }
+        Self { child, log: None, greeting, address: (Ipv4Addr::LOCALHOST, port.expect("the server starts")).into() }
     }
 
     /// Keep the directory for as long as the process.
@@ -47,15 +58,19 @@ impl Process {
     }
 
     pub fn log(&self) -> String {
-        std::fs::read_to_string(&self.log).unwrap()
+        std::fs::read_to_string(self.log.as_ref().unwrap()).unwrap()
     }
 
     pub fn connect(&self) -> Client {
         Client::connect(self.address, "postgres")
     }
 
-    pub fn stop(mut self, signal: Signal) -> ExitStatus {
+    pub fn signal(&self, signal: Signal) {
         kill_process(Pid::from_child(&self.child), signal).unwrap();
+    }
+
+    pub fn stop(mut self, signal: Signal) -> ExitStatus {
+        self.signal(signal);
         self.child.wait().unwrap()
     }
 }

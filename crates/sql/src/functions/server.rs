@@ -4,6 +4,7 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use spatedb_catalog::{denied, oid};
 use spatedb_error::{Error, Result, SqlState};
 use spatedb_types::{Args, Builder, Value};
 
@@ -14,6 +15,7 @@ use crate::connection::Connection;
 
 pub(super) const ACTIONS: &[Entry] = &[
     ("pg_cancel_backend(int4) -> bool", Strict, cancel),
+    ("pg_reload_conf() -> bool", Strict, reload),
     ("pg_terminate_backend(pid int4, timeout int8 = 0) -> bool", Strict, terminate),
 ];
 
@@ -27,6 +29,11 @@ pub(super) fn declare(builder: &mut Builder) {
     builder
         .function("pg_postmaster_start_time() -> timestamptz", |args| {
             Ok(Value::TimestampTz(connection(args)?.cluster.0.started_at))
+        })
+        .stable();
+    builder
+        .function("pg_conf_load_time() -> timestamptz", |args| {
+            Ok(Value::TimestampTz(connection(args)?.cluster.0.settings.loaded().at))
         })
         .stable();
     builder
@@ -60,25 +67,55 @@ fn is_blocked_by_any(args: &Args<'_>) -> Result<Value> {
     Ok(blockers(args)?.into_iter().any(|id| args.array(1).elements().contains(&id.into())).into())
 }
 
-/// The backend that the first argument names. There is a warning if there is none.
-fn target(connection: &mut Connection, arguments: &Arguments<'_>) -> Option<Arc<Backend>> {
-    let id = arguments.int(0);
-    let backend = connection.cluster.0.backends.find(id as u32);
-    if backend.is_none() {
-        connection.warn(SqlState::WARNING, format!("PID {id} is not a PostgreSQL backend process"));
+fn reload(connection: &mut Connection, _: &Arguments<'_>) -> Result<Value> {
+    if !connection.is_superuser() {
+        return Err(denied("permission denied for function pg_reload_conf"));
     }
-    backend
+    connection.cluster.reload();
+    Ok(true.into())
+}
+
+#[derive(Clone, Copy)]
+enum Signal {
+    Cancel,
+    Terminate,
+}
+
+/// The backend that the first argument names, if the user may signal it. There is a warning if there is none.
+fn target(connection: &mut Connection, arguments: &Arguments<'_>, signal: Signal) -> Result<Option<Arc<Backend>>> {
+    let id = arguments.int(0);
+    let Some(backend) = connection.cluster.0.backends.find(id as u32) else {
+        connection.warn(SqlState::WARNING, format!("PID {id} is not a PostgreSQL backend process"));
+        return Ok(None);
+    };
+    let (action, many, whose, this) = match signal {
+        Signal::Cancel => ("cancel query", "cancel queries", "query is being canceled", "cancel this query"),
+        Signal::Terminate => {
+            ("terminate process", "terminate processes", "process is being terminated", "terminate this process")
+        }
+    };
+    let role = backend.activity.lock().role;
+    let detail = if connection.catalog.catalog().is_superuser(role) && !connection.is_superuser() {
+        format!("Only roles with the SUPERUSER attribute may {many} of roles with the SUPERUSER attribute.")
+    } else if !connection.has_privileges_of(role) && !connection.has_privileges_of(oid::SIGNAL_BACKEND) {
+        format!(
+            "Only roles with privileges of the role whose {whose} or with privileges of the \"pg_signal_backend\" role may {this}."
+        )
+    } else {
+        return Ok(Some(backend));
+    };
+    Err(denied(format!("permission denied to {action}")).detail(detail))
 }
 
 fn cancel(connection: &mut Connection, arguments: &Arguments<'_>) -> Result<Value> {
-    let found = target(connection, arguments).map(|backend| backend.session.cancel()).is_some();
+    let found = target(connection, arguments, Signal::Cancel)?.map(|backend| backend.session.cancel()).is_some();
     connection.engine.check_interrupts().map(|()| found.into())
 }
 
 fn terminate(connection: &mut Connection, arguments: &Arguments<'_>) -> Result<Value> {
     let negative = |_| Error::new(SqlState::NUMERIC_VALUE_OUT_OF_RANGE, "\"timeout\" must not be negative");
     let timeout_ms = u64::try_from(arguments.int(1)).map_err(negative)?;
-    let Some(backend) = target(connection, arguments) else { return Ok(false.into()) };
+    let Some(backend) = target(connection, arguments, Signal::Terminate)? else { return Ok(false.into()) };
     backend.terminate();
     connection.engine.check_interrupts()?;
     let (id, began) = (backend.id(), Instant::now());

@@ -16,15 +16,32 @@ pub struct Definition {
     pub scope: Scope,
     /// Whether the client is told of every change.
     pub reported: bool,
+    /// Whether seeing it takes the role `pg_read_all_settings`. Its value is never logged.
+    pub secret: bool,
     pub description: &'static str,
 }
 
-/// When a setting can be changed.
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// What it takes to change a setting, easiest first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Scope {
-    Never,
-    ServerStart,
     Session,
+    Superuser,
+    Reload,
+    ServerStart,
+    Never,
+}
+
+impl Scope {
+    /// The furthest that a session reaches.
+    pub fn open_to(superuser: bool) -> Self {
+        if superuser { Self::Superuser } else { Self::Session }
+    }
+}
+
+pub const INERT: &str = "Accepted for compatibility, and has no effect.";
+
+pub fn is_secret(name: &str) -> bool {
+    find(name).is_some_and(|position| DEFINITIONS[position].secret)
 }
 
 /// The position of a setting in [`DEFINITIONS`]. Names ignore case.
@@ -36,7 +53,15 @@ pub fn find(name: &str) -> Option<usize> {
 }
 
 const fn session(name: &'static str, kind: Kind, default: &'static str, description: &'static str) -> Definition {
-    Definition { name, kind, default, scope: Scope::Session, reported: false, description }
+    Definition { name, kind, default, scope: Scope::Session, reported: false, secret: false, description }
+}
+
+const fn privileged(name: &'static str, kind: Kind, default: &'static str, description: &'static str) -> Definition {
+    Definition { scope: Scope::Superuser, ..session(name, kind, default, description) }
+}
+
+const fn reloadable(name: &'static str, kind: Kind, default: &'static str, description: &'static str) -> Definition {
+    Definition { scope: Scope::Reload, ..session(name, kind, default, description) }
 }
 
 const fn server(name: &'static str, kind: Kind, default: &'static str, description: &'static str) -> Definition {
@@ -49,7 +74,7 @@ const fn fact(name: &'static str, kind: Kind, default: &'static str, description
 
 /// A setting of PostgreSQL's that changes no answer.
 const fn inert(name: &'static str, kind: Kind, default: &'static str) -> Definition {
-    session(name, kind, default, "Accepted for compatibility, and has no effect.")
+    session(name, kind, default, INERT)
 }
 
 /// A setting of PostgreSQL's whose other values would change answers in ways that we do not offer.
@@ -60,6 +85,10 @@ const fn pinned(name: &'static str, value: &'static str) -> Definition {
 impl Definition {
     const fn reported(self) -> Self {
         Self { reported: true, ..self }
+    }
+
+    const fn secret(self) -> Self {
+        Self { secret: true, ..self }
     }
 }
 
@@ -88,6 +117,21 @@ const SERVER_VERSION: &str = concat!("18.0 (SpateDB ", env!("CARGO_PKG_VERSION")
 
 #[rustfmt::skip]
 pub static DEFINITIONS: &[Definition] = &[
+    server("authentication", Kind::Choice(&["scram-sha-256", "trust"]), "scram-sha-256", "How clients prove who they are."),
+    server("listen_addresses", TEXT, "localhost", "The addresses on which the server listens."),
+    server("port", range(0, 65_535), "5432", "The port on which the server listens."),
+    server("superuser_reserved_connections", range(0, 262_143), "3", "The last connections, which are kept for superusers."),
+    server("unix_socket_directories", TEXT, "/tmp", "Where the server's Unix sockets are.").secret(),
+    reloadable("allow_alter_system", BOOL, "on", "Whether ALTER SYSTEM may be used."),
+    reloadable("authentication_timeout", Kind::Integer { unit: Unit::Seconds, min: 1, max: 600 }, "1min", "The longest that a login may take."),
+    reloadable("max_message_size", Kind::Integer { unit: Unit::Kilobytes, min: 16, max: 1 << 20 }, "1GB", "The largest statement, or set of parameters, that a client may send."),
+    reloadable("ssl", BOOL, "off", "Whether TCP connections may use TLS."),
+    reloadable("ssl_cert_file", TEXT, "server.crt", "The server's certificate, and the chain above it."),
+    reloadable("ssl_key_file", TEXT, "server.key", "The server's private key."),
+    reloadable("ssl_min_protocol_version", Kind::Choice(&["TLSv1.2", "TLSv1.3"]), "TLSv1.2", "The oldest version of TLS that is accepted.").secret(),
+    reloadable("ssl_required", BOOL, "off", "Whether TCP connections must use TLS."),
+    reloadable("tcp_user_timeout", TIMEOUT, "0", "Ends a TCP connection whose client takes no data for this long."),
+
     server("checkpoint_timeout", Kind::Integer { unit: Unit::Seconds, min: 30, max: 86400 }, "5min", "The longest time between checkpoints."),
     server("log_destination", Kind::Choice(&["stderr", "jsonlog"]), "stderr", "Whether messages are written as text or as JSON."),
     server("max_connections", range(1, 262_143), "1000", "The most clients at once."),
@@ -102,7 +146,7 @@ pub static DEFINITIONS: &[Definition] = &[
     session("client_encoding", Kind::Text(encoding), "UTF8", "The client's character encoding.").reported(),
     session("client_min_messages", MESSAGE_LEVELS, "notice", "The mildest message that the client is sent."),
     session("DateStyle", Kind::Text(date_style), "ISO, MDY", "How dates are printed and read.").reported(),
-    session("deadlock_timeout", amount(Unit::Milliseconds, 1), "1s", "How long a wait lasts before it is checked for deadlock."),
+    privileged("deadlock_timeout", amount(Unit::Milliseconds, 1), "1s", "How long a wait lasts before it is checked for deadlock."),
     session("default_transaction_deferrable", BOOL, "off", "Whether new transactions are deferrable."),
     session("default_transaction_isolation", ISOLATION, "read committed", "The isolation level of new transactions."),
     session("default_transaction_read_only", BOOL, "off", "Whether new transactions are read-only.").reported(),
@@ -111,10 +155,11 @@ pub static DEFINITIONS: &[Definition] = &[
     session("idle_session_timeout", TIMEOUT, "0", "Ends a connection that is idle this long outside a transaction."),
     session("IntervalStyle", INTERVAL_STYLES, "postgres", "How intervals are printed.").reported(),
     session("lock_timeout", TIMEOUT, "0", "The longest wait for a lock."),
-    session("log_lock_waits", BOOL, "off", "Whether a wait for a lock that outlasts deadlock_timeout is logged."),
-    session("log_min_duration_statement", amount(Unit::Milliseconds, -1), "-1", "Logs statements that take this long."),
+    privileged("log_lock_waits", BOOL, "off", "Whether a wait for a lock that outlasts deadlock_timeout is logged."),
+    privileged("log_min_duration_statement", amount(Unit::Milliseconds, -1), "-1", "Logs statements that take this long."),
     session("maintenance_work_mem", amount(Unit::Kilobytes, 64), "256MB", "Memory for an index build or a load."),
     session("role", TEXT, "none", "The current role."),
+    session("scram_iterations", range(1, spatedb_password::MAX_ITERATIONS as i64), "4096", "How many times a new password is hashed.").reported(),
     session("search_path", Kind::Text(name_list), "\"$user\", public", "The schemas searched for unqualified names.").reported(),
     session("session_authorization", TEXT, "", "The session's user.").reported(),
     session("statement_timeout", TIMEOUT, "0", "The longest that a statement may run."),
@@ -127,27 +172,26 @@ pub static DEFINITIONS: &[Definition] = &[
     session("work_mem", amount(Unit::Kilobytes, 64), "16MB", "Memory for a sort or a hash table, before it spills."),
 
     fact("block_size", COUNT, "8192", "The size of a page."),
+    fact("config_file", TEXT, "", "The configuration file.").secret(),
     fact("data_checksums", BOOL, "on", "Whether pages have checksums."),
-    fact("data_directory", TEXT, "", "Where the data is kept."),
+    fact("data_directory", TEXT, "", "Where the data is kept.").secret(),
     fact("fsync", BOOL, "on", "Whether writes are synced to the disk."),
     fact("in_hot_standby", BOOL, "off", "Whether this server is a standby.").reported(),
     fact("integer_datetimes", BOOL, "on", "Whether times are kept as integers.").reported(),
     fact("is_superuser", BOOL, "on", "Whether the current user is a superuser.").reported(),
-    fact("listen_addresses", TEXT, "localhost", "The addresses on which the server listens."),
     fact("max_function_args", COUNT, "100", "The most arguments of a function."),
     fact("max_identifier_length", COUNT, "63", "The longest name, in bytes."),
     fact("max_index_keys", COUNT, "32", "The most columns of an index."),
     fact("max_prepared_transactions", COUNT, "0", "The most transactions prepared for two-phase commit."),
-    fact("port", COUNT, "5432", "The port on which the server listens."),
     fact("server_encoding", TEXT, "UTF8", "The encoding of stored text.").reported(),
     fact("server_version", TEXT, SERVER_VERSION, "The version of PostgreSQL that the server speaks.").reported(),
     fact("server_version_num", COUNT, "180000", "The same version as a number."),
-    fact("ssl", BOOL, "off", "Whether connections may be encrypted."),
 
     pinned("array_nulls", "on"),
     pinned("default_table_access_method", "heap"),
     pinned("default_tablespace", ""),
     pinned("default_with_oids", "off"),
+    pinned("password_encryption", "scram-sha-256"),
     pinned("quote_all_identifiers", "off"),
     pinned("session_replication_role", "origin"),
     pinned("standard_conforming_strings", "on").reported(),
@@ -222,7 +266,6 @@ pub static DEFINITIONS: &[Definition] = &[
     inert("parallel_leader_participation", BOOL, "on"),
     inert("parallel_setup_cost", COST, "1000"),
     inert("parallel_tuple_cost", COST, "0.1"),
-    inert("password_encryption", Kind::Choice(&["md5", "scram-sha-256"]), "scram-sha-256"),
     inert("plan_cache_mode", Kind::Choice(&["auto", "force_generic_plan", "force_custom_plan"]), "auto"),
     inert("random_page_cost", COST, "4"),
     inert("recursive_worktable_factor", Kind::Real { min: 0.001, max: 1e6 }, "10"),

@@ -1,20 +1,28 @@
 //! Settings, with PostgreSQL's names, units and rules.
 //!
-//! A change belongs to its transaction: a rollback undoes it, and a commit ends it if it was `LOCAL`. Changes are
-//! journalled, so a transaction that makes none pays nothing. Statements read the digest in [`Effective`] and never
+//! Each has an *initial* value, from the highest [`Source`] that gives one, and perhaps a value that the session has set
+//! over it. A reload changes only the former, so it can come at any point of a transaction.
+//!
+//! A session's change belongs to its transaction: a rollback undoes it, and a commit ends it if it was `LOCAL`. Changes
+//! are journalled, so a transaction that makes none pays nothing. Statements read the digest in [`Effective`] and never
 //! look a name up.
 
 mod definitions;
 mod effective;
+mod file;
+mod listing;
+mod server;
 mod value;
 
 use std::sync::Arc;
 
 use spatedb_error::{Error, Result, SqlState};
 
-use definitions::{DEFINITIONS, Definition, Scope};
-pub use definitions::{join_values, unrecognized};
+use definitions::{DEFINITIONS, Definition};
+pub use definitions::{Scope, is_secret, join_values, unrecognized};
 pub use effective::{Effective, isolation_name, isolation_named};
+pub use listing::Listing;
+pub use server::{ServerSettings, Sources};
 pub use value::{Stored, Unit};
 
 /// How long a change lasts once its transaction commits.
@@ -24,18 +32,43 @@ pub enum Lifetime {
     Session,
 }
 
+/// Where an initial value came from. Each overrides those before it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Source {
+    Default,
+    File,
+    CommandLine,
+    Database,
+    Role,
+    RoleInDatabase,
+    Client,
+    /// Something that the server knows of itself.
+    Fact,
+}
+
 #[derive(Clone)]
 struct Entry {
-    current: Stored,
-    /// What a commit leaves, which differs from `current` under a local change.
-    lasting: Stored,
     /// What RESET restores.
     initial: Stored,
+    source: Source,
+    set: Assigned,
+}
+
+/// What the session has set. `None` stands for the initial value.
+#[derive(Clone, Default)]
+struct Assigned {
+    current: Option<Stored>,
+    /// What a commit leaves, which differs from `current` under a local change.
+    lasting: Option<Stored>,
 }
 
 impl Entry {
-    fn new(value: Stored) -> Self {
-        Self { current: value.clone(), lasting: value.clone(), initial: value }
+    fn new(initial: Stored, source: Source) -> Self {
+        Self { initial, source, set: Assigned::default() }
+    }
+
+    fn value(&self) -> &Stored {
+        self.set.current.as_ref().unwrap_or(&self.initial)
     }
 }
 
@@ -45,7 +78,7 @@ pub struct Settings {
     entries: Vec<Entry>,
     custom_names: Vec<String>,
     /// What each change of this transaction replaced.
-    journal: Vec<(usize, Entry)>,
+    journal: Vec<(usize, Assigned)>,
     changed: bool,
 }
 
@@ -53,23 +86,10 @@ pub struct Settings {
 #[derive(Clone, Copy, Default)]
 pub struct SettingsMark(usize);
 
-/// A setting as `SHOW ALL` and `pg_settings` list it.
-pub struct Listing {
-    pub name: &'static str,
-    pub description: &'static str,
-    pub unit: Unit,
-    pub context: &'static str,
-    pub kind: &'static str,
-    pub range: Option<(String, String)>,
-    pub choices: Option<&'static [&'static str]>,
-    pub default: Stored,
-    pub initial: Stored,
-    pub current: Stored,
-}
-
 impl Default for Settings {
     fn default() -> Self {
-        let entries = DEFINITIONS.iter().map(|definition| Entry::new(default_of(definition))).collect();
+        let entries =
+            DEFINITIONS.iter().map(|definition| Entry::new(default_of(definition), Source::Default)).collect();
         Self { entries, custom_names: Vec::new(), journal: Vec::new(), changed: true }
     }
 }
@@ -78,22 +98,38 @@ fn default_of(Definition { name, kind, default, .. }: &Definition) -> Stored {
     kind.parse(name, default, default).expect("every default is valid")
 }
 
+fn defined(name: &str) -> usize {
+    definitions::find(name).expect("the setting is defined")
+}
+
+fn scope_at(position: usize) -> Scope {
+    DEFINITIONS.get(position).map_or(Scope::Session, |definition| definition.scope)
+}
+
 impl Settings {
     fn position(&self, name: &str) -> Option<usize> {
         let custom = || self.custom_names.iter().position(|custom| custom.eq_ignore_ascii_case(name));
         definitions::find(name).or_else(|| Some(DEFINITIONS.len() + custom()?))
     }
 
-    /// Finds a setting that is about to be changed, creating it if it is a custom one.
-    fn admit(&mut self, name: &str, allowed: Scope) -> Result<usize> {
+    fn add_custom(&mut self, name: &str) -> usize {
+        self.custom_names.push(name.to_owned());
+        self.entries.push(Entry::new(Stored::Text(Arc::default()), Source::Default));
+        self.entries.len() - 1
+    }
+
+    /// Finds a setting that is about to be changed, creating it if it is a custom one. `reach` is the narrowest scope
+    /// that the changer may touch.
+    fn admit(&mut self, name: &str, reach: Scope) -> Result<usize> {
         let Some(position) = self.position(name) else {
-            definitions::check_custom_name(name)?;
-            self.custom_names.push(name.to_owned());
-            self.entries.push(Entry::new(Stored::Text(Arc::default())));
-            return Ok(self.entries.len() - 1);
+            return definitions::check_custom_name(name).map(|()| self.add_custom(name));
         };
-        let reason = match DEFINITIONS.get(position).map_or(Scope::Session, |definition| definition.scope) {
-            scope if scope == allowed || scope == Scope::Session => return Ok(position),
+        let reason = match scope_at(position) {
+            scope if scope <= reach => return Ok(position),
+            Scope::Superuser => {
+                return Err(spatedb_catalog::denied(format!("permission denied to set parameter \"{name}\"")));
+            }
+            Scope::Reload => " now",
             Scope::ServerStart => " without restarting the server",
             _ => "",
         };
@@ -102,7 +138,7 @@ impl Settings {
 
     fn parse_at(&self, position: usize, text: &str) -> Result<Stored> {
         match DEFINITIONS.get(position) {
-            Some(definition) => definition.kind.parse(definition.name, text, self.entries[position].current.text()),
+            Some(definition) => definition.kind.parse(definition.name, text, self.entries[position].value().text()),
             None => Ok(Stored::Text(text.into())),
         }
     }
@@ -112,106 +148,101 @@ impl Settings {
         self.parse_at(self.position(name).ok_or_else(|| unrecognized(name))?, text)
     }
 
-    fn initialize(&mut self, name: &str, text: &str, allowed: Scope) -> Result<()> {
-        let position = self.admit(name, allowed)?;
-        self.entries[position] = Entry::new(self.parse_at(position, text)?);
+    /// Gives a setting its initial value.
+    pub fn initialize(&mut self, name: &str, text: &str, source: Source, reach: Scope) -> Result<()> {
+        let position = self.admit(name, reach)?;
+        self.entries[position] = Entry::new(self.parse_at(position, text)?, source);
         self.changed = true;
         Ok(())
-    }
-
-    pub fn set_at_server_start(&mut self, name: &str, text: &str) -> Result<()> {
-        self.initialize(name, text, Scope::ServerStart)
-    }
-
-    pub fn set_at_login(&mut self, name: &str, text: &str) -> Result<()> {
-        self.initialize(name, text, Scope::Session)
     }
 
     /// Records something that the server knows of itself, whatever the setting's scope.
     pub fn state_fact(&mut self, name: &str, value: Stored) {
-        let position = definitions::find(name).expect("the setting is defined");
-        self.entries[position] = Entry::new(value);
+        self.entries[defined(name)] = Entry::new(value, Source::Fact);
         self.changed = true;
     }
 
+    /// Replaces a default that depends on the machine.
+    pub fn suggest(&mut self, name: &str, value: Stored) {
+        self.entries[defined(name)] = Entry::new(value, Source::Default);
+    }
+
+    /// Takes the server's new values of whatever can change while it runs, and has no value from a higher source.
+    pub fn follow(&mut self, server: &Self) {
+        for name in &server.custom_names {
+            if self.position(name).is_none() {
+                self.add_custom(name);
+            }
+        }
+        let unset = Entry::new(Stored::Text(Arc::default()), Source::Default);
+        let customs =
+            self.custom_names.iter().map(|name| server.position(name).map_or(&unset, |at| &server.entries[at]));
+        let theirs = server.entries[..DEFINITIONS.len()].iter().chain(customs);
+        for (position, (ours, theirs)) in self.entries.iter_mut().zip(theirs).enumerate() {
+            if ours.source <= Source::CommandLine && scope_at(position) <= Scope::Reload {
+                self.changed |= ours.initial != theirs.initial;
+                (ours.initial, ours.source) = (theirs.initial.clone(), theirs.source);
+            }
+        }
+    }
+
     /// `None` resets.
-    pub fn set(&mut self, name: &str, text: Option<&str>, lifetime: Lifetime) -> Result<()> {
-        let position = self.admit(name, Scope::Session)?;
-        let value =
-            text.map_or_else(|| Ok(self.entries[position].initial.clone()), |text| self.parse_at(position, text))?;
+    pub fn set(&mut self, name: &str, text: Option<&str>, lifetime: Lifetime, reach: Scope) -> Result<()> {
+        let position = self.admit(name, reach)?;
+        let value = text.map(|text| self.parse_at(position, text)).transpose()?;
         self.assign(position, value, lifetime);
         Ok(())
     }
 
-    fn assign(&mut self, position: usize, value: Stored, lifetime: Lifetime) {
+    fn assign(&mut self, position: usize, value: Option<Stored>, lifetime: Lifetime) {
         let entry = &mut self.entries[position];
-        self.journal.push((position, entry.clone()));
+        self.journal.push((position, entry.set.clone()));
         if lifetime == Lifetime::Session {
-            entry.lasting = value.clone();
+            entry.set.lasting.clone_from(&value);
         }
-        self.changed |= entry.current != value;
-        entry.current = value;
+        self.changed |= entry.value() != value.as_ref().unwrap_or(&entry.initial);
+        entry.set.current = value;
     }
 
     /// Leaves the user's identity alone, as PostgreSQL does.
     pub fn reset_all(&mut self) {
-        let kept = [definitions::find("role"), definitions::find("session_authorization")];
-        for position in (0..self.entries.len()).filter(|&position| !kept.contains(&Some(position))) {
-            let Entry { current, lasting, initial } = &self.entries[position];
-            if current != initial || lasting != initial {
-                self.assign(position, initial.clone(), Lifetime::Session);
+        let kept = [defined("role"), defined("session_authorization")];
+        for position in (0..self.entries.len()).filter(|position| !kept.contains(position)) {
+            let Assigned { current, lasting } = &self.entries[position].set;
+            if current.is_some() || lasting.is_some() {
+                self.assign(position, None, Lifetime::Session);
             }
         }
     }
 
     /// The value of a setting that is known to be defined.
     pub fn get(&self, name: &str) -> &Stored {
-        &self.entries[definitions::find(name).expect("the setting is defined")].current
+        self.entries[defined(name)].value()
+    }
+
+    pub fn is_default(&self, name: &str) -> bool {
+        self.entries[defined(name)].source == Source::Default
     }
 
     /// A memory size in bytes, or a time in microseconds.
     pub fn quantity(&self, name: &str) -> i64 {
-        let position = definitions::find(name).expect("the setting is defined");
-        self.entries[position].current.integer() * DEFINITIONS[position].kind.unit().size()
+        self.get(name).integer() * DEFINITIONS[defined(name)].kind.unit().size()
     }
 
     /// A setting's own spelling of its name, and its value.
     pub fn show(&self, name: &str) -> Option<(&str, String)> {
         let position = self.position(name)?;
-        let value = &self.entries[position].current;
+        let value = self.entries[position].value();
         Some(match DEFINITIONS.get(position) {
             Some(definition) => (definition.name, value.show(definition.kind.unit())),
             None => (&self.custom_names[position - DEFINITIONS.len()], value.text().to_owned()),
         })
     }
 
-    /// In the order of their names.
-    pub fn list(&self) -> Vec<Listing> {
-        let listing = |(definition, entry): (&Definition, &Entry)| Listing {
-            name: definition.name,
-            description: definition.description,
-            unit: definition.kind.unit(),
-            context: match definition.scope {
-                Scope::Never => "internal",
-                Scope::ServerStart => "postmaster",
-                Scope::Session => "user",
-            },
-            kind: definition.kind.name(),
-            range: definition.kind.range(),
-            choices: if let value::Kind::Choice(choices) = definition.kind { Some(choices) } else { None },
-            default: default_of(definition),
-            initial: entry.initial.clone(),
-            current: entry.current.clone(),
-        };
-        let mut listings: Vec<_> = DEFINITIONS.iter().zip(&self.entries).map(listing).collect();
-        listings.sort_by_key(|listing| listing.name.to_ascii_lowercase());
-        listings
-    }
-
     /// The settings that clients follow, always in the same order.
     pub fn reported(&self) -> impl Iterator<Item = (&'static str, &Stored)> {
         let all = DEFINITIONS.iter().zip(&self.entries);
-        all.filter(|(definition, _)| definition.reported).map(|(definition, entry)| (definition.name, &entry.current))
+        all.filter(|(definition, _)| definition.reported).map(|(definition, entry)| (definition.name, entry.value()))
     }
 
     /// Whether any value has changed since the last call.
@@ -224,17 +255,17 @@ impl Settings {
     }
 
     pub fn roll_back_to(&mut self, mark: SettingsMark) {
-        for (position, entry) in self.journal.drain(mark.0..).rev() {
-            self.entries[position] = entry;
+        for (position, set) in self.journal.drain(mark.0..).rev() {
+            self.entries[position].set = set;
             self.changed = true;
         }
     }
 
     pub fn commit(&mut self) {
         for (position, _) in self.journal.drain(..) {
-            let entry = &mut self.entries[position];
-            self.changed |= entry.current != entry.lasting;
-            entry.current = entry.lasting.clone();
+            let set = &mut self.entries[position].set;
+            self.changed |= set.current != set.lasting;
+            set.current.clone_from(&set.lasting);
         }
     }
 }

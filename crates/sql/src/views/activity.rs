@@ -9,15 +9,14 @@ use spatedb_engine::{LockTag, WaitClass, Wanted};
 use super::*;
 use crate::backend::{Activity, Backend};
 
-pub(super) const ALL: &[View] = &[PG_STAT_ACTIVITY, PG_STAT_PROGRESS_COPY, PG_WAIT_EVENTS];
+pub(super) const ALL: &[View] = &[PG_STAT_ACTIVITY, PG_STAT_PROGRESS_COPY, PG_STAT_SSL, PG_WAIT_EVENTS];
 
 const CLIENT_READ: (&str, &str) = ("Client", "ClientRead");
 
 impl Connection {
     /// Whether the current role may see what a connection of this role is doing.
     fn may_watch(&self, role: Oid) -> bool {
-        let own = self.identity.current_role;
-        own == role || self.catalog.catalog().get::<Role>(own).is_some_and(|own| own.superuser)
+        self.has_privileges_of(role) || self.has_privileges_of(oid::READ_ALL_STATS)
     }
 }
 
@@ -134,4 +133,19 @@ view! {
     type text = kind;
     name text = name;
     description text = description;
+}
+
+view! {
+    PG_STAT_SSL = 12253 "pg_stat_ssl", |c| for (id, is_visible, tls) in c.cluster.0.backends.all().into_iter().map(|backend| {
+        let is_visible = c.may_watch(backend.activity.lock().role);
+        (backend.id(), is_visible, backend.encryption.clone().filter(|_| is_visible))
+    });
+    pid int4 = id;
+    ssl bool = is_visible.then_some(tls.is_some());
+    version text = tls.as_ref().map(|tls| tls.version);
+    cipher text = tls.as_ref().map(|tls| tls.cipher.as_str());
+    bits int4 = tls.as_ref().map(|tls| tls.bits);
+    client_dn text;
+    client_serial numeric;
+    issuer_dn text;
 }

@@ -2,38 +2,29 @@
 
 use super::*;
 use crate::cursor::Scroll;
-use crate::settings::{Listing, Unit};
+use crate::settings::Unit;
 
 pub(super) const ALL: &[View] = &[PG_SETTINGS, PG_PREPARED_STATEMENTS, PG_CURSORS];
 
 view! {
-    PG_SETTINGS = 12900 "pg_settings", |c| for setting in c.settings.list();
+    PG_SETTINGS = 12900 "pg_settings", |c| for setting in c.listed_settings();
     name text = setting.name;
-    setting text = c.transaction_setting(setting.name)
-        .map_or_else(|| setting.current.show(Unit::None), |(_, value)| value.into());
+    setting text = setting.current.show(Unit::None);
     unit text = setting.unit.name();
     category text;
     short_desc text = setting.description;
     extra_desc text;
     context text = setting.context;
     vartype text = setting.kind;
-    source text = source_of(&setting);
+    source text = setting.source;
     min_val text = setting.range.as_ref().map(|(min, _)| min.as_str());
     max_val text = setting.range.as_ref().map(|(_, max)| max.as_str());
     enumvals _text = setting.choices.map(|choices| Value::array(choices.iter().copied()));
     boot_val text = setting.default.show(Unit::None);
     reset_val text = setting.initial.show(Unit::None);
-    sourcefile text;
-    sourceline int4;
-    pending_restart bool = false;
-}
-
-fn source_of(Listing { default, initial, current, .. }: &Listing) -> &'static str {
-    match () {
-        () if current != initial => "session",
-        () if initial != default => "override",
-        () => "default",
-    }
+    sourcefile text = setting.line.as_ref().map(|line| line.file.to_string_lossy().into_owned());
+    sourceline int4 = setting.line.as_ref().map(|line| line.number);
+    pending_restart bool = setting.is_pending;
 }
 
 view! {

@@ -48,15 +48,19 @@ fn check(path: &Path) -> Result<(), Failed> {
 
 fn new_cluster(disk: SimDisk) -> spatedb_error::Result<Cluster> {
     let mut configuration = Configuration::new("/data".into(), None);
-    configuration.set("shared_buffers", "32MB")?;
+    for (name, value) in
+        [("shared_buffers", "32MB"), ("authentication", "trust"), ("port", "0"), ("unix_socket_directories", "")]
+    {
+        configuration.set(name, value)?;
+    }
     Cluster::open(Arc::new(disk), configuration)
 }
 
 fn new_server(disk: SimDisk) -> Result<(Cluster, SocketAddr), Failed> {
     let cluster = new_cluster(disk)?;
-    let listener = Listener::bind(0)?;
+    let listener = Listener::bind(&cluster.settings())?;
     let address = (Ipv4Addr::LOCALHOST, listener.port()).into();
-    listener.serve(Server { cluster: cluster.clone(), on_idle: || {} })?;
+    listener.serve(Server::new(cluster.clone(), || {})?)?;
     Ok((cluster, address))
 }
 

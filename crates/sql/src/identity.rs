@@ -1,0 +1,80 @@
+//! Who a session is, and whom it acts as.
+
+use spatedb_catalog::{Oid, SearchPath, denied};
+use spatedb_error::{Error, Result, SqlState};
+use spatedb_system::Identity;
+
+use crate::connection::Connection;
+use crate::settings::Stored;
+
+/// The roles that the settings `session_authorization` and `role` have named.
+///
+/// A name is looked up when it is set, and not again: a session must not turn into whoever takes over a name.
+pub struct Roles {
+    /// The one that logged in, with the name that it had then.
+    login: (String, Oid),
+    named: Vec<(String, Oid)>,
+}
+
+impl Roles {
+    pub fn new(name: &str, oid: Oid) -> Self {
+        Self { login: (name.to_owned(), oid), named: Vec::new() }
+    }
+
+    fn find(&self, name: &str) -> Option<Oid> {
+        self.named.iter().chain([&self.login]).find(|(known, _)| known == name).map(|&(_, oid)| oid)
+    }
+}
+
+impl Connection {
+    pub(crate) fn is_superuser(&self) -> bool {
+        self.catalog.catalog().is_superuser(self.identity.current_role)
+    }
+
+    pub(crate) fn has_privileges_of(&self, role: Oid) -> bool {
+        self.catalog.catalog().has_privileges_of(self.identity.current_role, role)
+    }
+
+    /// Whether the client logged in to copy the server's pages or its log.
+    pub fn is_replication(&self) -> bool {
+        self.replication
+    }
+
+    /// Fails unless the current role may do so.
+    pub fn require_replication(&self) -> Result<()> {
+        crate::login::require_replication(self.catalog.catalog().role(self.identity.current_role))
+    }
+
+    /// Checks the value of a setting that names a role. Nothing is asked of any other setting.
+    pub(crate) fn check_role_setting(&mut self, setting: &str, name: Option<&str>) -> Result<()> {
+        let is_role = setting.eq_ignore_ascii_case("role");
+        if !is_role && !setting.eq_ignore_ascii_case("session_authorization") {
+            return Ok(());
+        }
+        let Some(name) = name.filter(|&name| !is_role || name != "none") else { return Ok(()) };
+        let (catalog, login) = (self.catalog.refresh(&self.engine), self.roles.login.1);
+        let missing = || Error::new(SqlState::INVALID_PARAMETER_VALUE, format!("role \"{name}\" does not exist"));
+        let role = catalog.role_named(name).ok_or_else(missing)?.oid;
+        if is_role && !catalog.can_set_role(self.identity.session_role, role) {
+            return Err(denied(format!("permission denied to set role \"{name}\"")));
+        }
+        if !is_role && role != login && !catalog.is_superuser(login) {
+            return Err(denied(format!("permission denied to set session authorization \"{name}\"")));
+        }
+        self.roles.named.retain(|(known, _)| known != name);
+        self.roles.named.push((name.to_owned(), role));
+        Ok(())
+    }
+
+    /// Works out who the user is and where names are found.
+    pub(crate) fn resolve_identity(&mut self) {
+        let role = |setting| self.roles.find(self.settings.get(setting).text());
+        let session_role = role("session_authorization").unwrap_or(self.roles.login.1);
+        self.identity = Identity { session_role, current_role: role("role").unwrap_or(session_role) };
+        let names = spatedb_parser::split_names(self.settings.get("search_path").text(), ',').unwrap_or_default();
+        let user = self.catalog.catalog().role_name(self.identity.current_role);
+        self.search_path = SearchPath::new(names, user, self.engine.id());
+        self.settings.state_fact("is_superuser", Stored::Bool(self.is_superuser()));
+        self.epoch += 1;
+    }
+}
