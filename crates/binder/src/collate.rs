@@ -1,8 +1,8 @@
 //! Building nodes, each with the collation and the position that its operands give it.
 
 use spatedb_catalog::Catalog;
-use spatedb_error::Result;
-use spatedb_query::{Expr, ExprKind, Oid, Position, collation};
+use spatedb_error::{Error, Result};
+use spatedb_query::{Call, Callee, Expr, ExprKind, Oid, Position, collation};
 use spatedb_types::{Kind, Type};
 
 use crate::binder::{Binder, Near};
@@ -63,6 +63,16 @@ impl<'e> Collations<'e> {
     }
 }
 
+fn needs_collation(call: &Call) -> bool {
+    let is_pattern = |symbol: &str| symbol.contains('~');
+    matches!(call.callee, Callee::Builtin(function) if function.comparison.is_some() != function.operator.is_some_and(is_pattern))
+}
+
+fn indeterminate() -> Error {
+    error!(INDETERMINATE_COLLATION, "could not determine which collation to use for string comparison")
+        .hint("Use the COLLATE clause to set the collation explicitly.")
+}
+
 /// Whether the expression's collation comes from a `COLLATE` clause.
 fn is_explicit(expr: &Expr) -> bool {
     let mut explicit = matches!(expr.kind, ExprKind::Collate(_));
@@ -93,13 +103,17 @@ impl Binder<'_> {
             }
         });
         outcome?;
-        let agreed = collations.agreed();
+        let (agreed, mut is_conflict) = (collations.agreed(), collations.conflict);
+        expr.for_each_child(|child| is_conflict &= child.collation != 0 || !child.ty.is_collatable());
         if let ExprKind::Call(call)
         | ExprKind::Distinct(call)
         | ExprKind::NullIf(call)
         | ExprKind::Quantified(_, call) = &mut expr.kind
         {
             call.collation = agreed.unwrap_or(0);
+            if is_conflict && needs_collation(call) {
+                return Err(indeterminate());
+            }
         }
         let own_collation = ty.is_domain() && expr.collation != collation::DEFAULT;
         if let Some(agreed) = agreed.filter(|_| ty.is_collatable() && !own_collation) {

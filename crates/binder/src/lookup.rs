@@ -71,6 +71,7 @@ pub fn find_type(resolver: &dyn Resolver, name: &ast::TypeName) -> Result<Option
     match ty.array() {
         _ if name.array_dimensions == 0 => Ok(Some(ty)),
         None if ty.is_array() && ty.is_domain() => Err(Error::unsupported("an array of a domain over an array").at(at)),
+        None if ty.is(Type::INT2VECTOR) || ty.is(Type::OIDVECTOR) => Err(Error::unsupported(format_args!("an array of {ty}")).at(at)),
         array => Ok(array),
     }
 }
@@ -110,9 +111,6 @@ pub fn bind_collation(resolver: &dyn Resolver, ty: Type, name: Option<&ast::Qual
     check_qualifiers(resolver, &catalog, name)?;
     match collation::named(&name.name) {
         Some(collation) if is_system(name) => Ok(collation),
-        None if name.name == "unicode" || name.name.ends_with("-x-icu") => {
-            Err(Error::unsupported(format_args!("collation \"{name}\"")).at(name.at))
-        }
         _ => Err(error!(UNDEFINED_OBJECT, "collation \"{name}\" for encoding \"UTF8\" does not exist").at(name.at)),
     }
 }

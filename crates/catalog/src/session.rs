@@ -153,6 +153,15 @@ impl CatalogSession {
         CatalogSavepoint(self.changes.len())
     }
 
+    /// The committed version, with only those of our changes that came before a savepoint, or with none.
+    pub fn as_of(&self, savepoint: Option<CatalogSavepoint>) -> Catalog {
+        let (mut cluster, database) = (self.store.cluster(), self.current.database);
+        let earlier = &self.changes[..savepoint.map_or(0, |savepoint| savepoint.0)];
+        earlier.iter().for_each(|change| cluster.apply(change.clone()));
+        let local = cluster.local(database).clone();
+        Catalog { version: CatalogVersion(cluster.version), database, shared: cluster.shared, local }
+    }
+
     /// Forgets later changes. The caller rolls the engine back.
     pub fn rollback_to(&mut self, session: &Session, savepoint: CatalogSavepoint) {
         if self.changes.len() > savepoint.0 {

@@ -13,7 +13,7 @@ pub trait Host: spatedb_executor::Host + spatedb_binder::Resolver {
     /// Fails with 25006 in a read-only transaction.
     fn require_writable(&self, command: &str) -> Result<()>;
 
-    /// Whether this transaction created or truncated the table.
+    /// Whether this transaction created or truncated the table, since its innermost savepoint.
     fn is_new_table(&self, table: &Relation) -> bool;
 
     /// Where relative file names start, or `None` if the current role may not use the server's files.

@@ -116,6 +116,19 @@ pub(crate) fn alter_settings(
     role: Option<&ast::RoleSpec>,
     action: &SetAction,
 ) -> Result<()> {
+    let edit = edit_of_settings(cx, action)?;
+    match (database, role) {
+        (Some(name), None) => cx.update(cx.database(name)?.oid, |database: &mut Database| edit(&mut database.settings)),
+        (None, Some(role)) => cx.update(cx.role(role)?, |role: &mut Role| edit(&mut role.settings)),
+        _ => Err(Error::unsupported("a setting for all roles, or for a role in one database,")),
+    }
+}
+
+/// What a `SET` or `RESET` clause does to the settings that an object stores.
+pub(crate) fn edit_of_settings<'a>(
+    cx: &mut Context,
+    action: &'a SetAction,
+) -> Result<impl FnOnce(&mut Vec<(String, String)>) + use<'a>> {
     let (removed, added) = match action {
         SetAction::Value { name, values } => (Some(name), Some(cx.host.setting_to_store(name, Some(values))?)),
         SetAction::FromCurrent(name) => (Some(name), Some(cx.host.setting_to_store(name, None)?)),
@@ -123,15 +136,10 @@ pub(crate) fn alter_settings(
         SetAction::ResetAll => (None, None),
         _ => return Err(Error::unsupported("storing transaction characteristics")),
     };
-    let edit = |settings: &mut Vec<(String, String)>| {
+    Ok(move |settings: &mut Vec<(String, String)>| {
         settings.retain(|(name, _)| removed.is_some_and(|removed| !name.eq_ignore_ascii_case(removed)));
         settings.extend(added);
-    };
-    match (database, role) {
-        (Some(name), None) => cx.update(cx.database(name)?.oid, |database: &mut Database| edit(&mut database.settings)),
-        (None, Some(role)) => cx.update(cx.role(role)?, |role: &mut Role| edit(&mut role.settings)),
-        _ => Err(Error::unsupported("a setting for all roles, or for a role in one database,")),
-    }
+    })
 }
 
 pub(crate) fn rename(cx: &mut Context, name: &str, new_name: &str) -> Result<()> {

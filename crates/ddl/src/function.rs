@@ -34,9 +34,10 @@ pub(crate) fn create(cx: &mut Context, statement: &ast::CreateFunction) -> Resul
         parallel: Parallel::Unsafe,
         cost: 100.0,
         rows: if returns_set { 1000.0 } else { 0.0 },
+        settings: Vec::new(),
         comment: None,
     };
-    statement.options.iter().try_for_each(|option| apply(&mut function, option))?;
+    statement.options.iter().try_for_each(|option| apply(cx, &mut function, option))?;
     let polymorphic = check_pseudo_types(&function)?;
     if let Some(body) = &statement.body {
         if polymorphic {
@@ -168,7 +169,7 @@ fn check_pseudo_types(function: &Function) -> Result<bool> {
     }
 }
 
-fn apply(function: &mut Function, option: &FunctionOption) -> Result<()> {
+fn apply(cx: &mut Context, function: &mut Function, option: &FunctionOption) -> Result<()> {
     match *option {
         FunctionOption::As(_) | FunctionOption::Language(_) => {}
         FunctionOption::Volatility(ast::Volatility::Immutable) => function.volatility = Volatility::Immutable,
@@ -190,7 +191,7 @@ fn apply(function: &mut Function, option: &FunctionOption) -> Result<()> {
                 _ => return Err(error!(SYNTAX_ERROR, "parameter \"parallel\" must be SAFE, RESTRICTED, or UNSAFE")),
             }
         }
-        FunctionOption::Set(_) => return Err(Error::unsupported("a SET clause on a function")),
+        FunctionOption::Set(ref action) => crate::database::edit_of_settings(cx, action)?(&mut function.settings),
     }
     Ok(())
 }
@@ -249,10 +250,12 @@ fn incompatibility(old: &Function, new: &Function) -> Option<Error> {
 
 /// A polymorphic function's types are not known until it is called, so only its syntax can be checked.
 fn check_body(cx: &mut Context, function: &Function, text: &str, polymorphic: bool) -> Result<()> {
+    let entered = cx.host.enter_settings(&function.settings)?;
     let checked = spatedb_parser::parse(text).and_then(|parsed| {
         let statements: Vec<_> = parsed.into_iter().map(|parsed| parsed.statement).collect();
         if polymorphic { Ok(()) } else { bind_function_body(cx.host, function, &statements).map(drop) }
     });
+    cx.host.leave_settings(entered);
     checked.map_err(|mut error| {
         // It counts from the start of the body, not of the statement.
         error.report_mut().offset = None;
@@ -263,6 +266,6 @@ fn check_body(cx: &mut Context, function: &Function, text: &str, polymorphic: bo
 pub(crate) fn alter(cx: &mut Context, reference: &ast::FunctionRef, options: &[FunctionOption]) -> Result<()> {
     let oid = cx.function(reference)?.oid;
     let mut function = Function::clone(&*cx.lock_object(oid, LockMode::Exclusive)?);
-    options.iter().try_for_each(|option| apply(&mut function, option))?;
+    options.iter().try_for_each(|option| apply(cx, &mut function, option))?;
     cx.update(oid, |old| *old = function)
 }

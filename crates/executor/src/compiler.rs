@@ -195,7 +195,7 @@ impl Columns {
     /// Copies the plain columns from a whole row.
     #[inline]
     pub fn set(&self, run: &mut Run, row: &[Value]) {
-        self.plain.iter().for_each(|&(position, slot)| run.slots[slot] = row[position].clone());
+        self.plain.iter().for_each(|&(position, slot)| run.slots[slot].assign(&row[position]));
         self.set_present(run);
     }
 

@@ -1,6 +1,7 @@
 //! What running a statement needs from the connection that runs it.
 
 use std::sync::Arc;
+use std::ops::Range;
 
 use spatedb_catalog::{Catalog, Function, Relation};
 use spatedb_engine::{Isolation, LockMode, Session};
@@ -38,8 +39,16 @@ pub trait Host: Context {
     /// their tables. The last statement's columns are converted to the result's type, or to those of its fields.
     fn bind_function(&mut self, function: &Function, arguments: &[Type], result: Type) -> Result<Vec<Query>>;
 
+    /// Puts a function's `SET` clauses in force, until the result is given to [`Host::leave_settings`].
+    fn enter_settings(&mut self, settings: &[(String, String)]) -> Result<Range<usize>>;
+
+    fn leave_settings(&mut self, entered: Range<usize>);
+
     /// Calls a function whose body is [`spatedb_types::Body::Session`].
     fn call_session_function(&mut self, function: FunctionId, arguments: &[Value]) -> Result<Value>;
+
+    /// False while `session_replication_role` is `replica`.
+    fn enforces_foreign_keys(&self) -> bool;
 
     /// The engine's level for the current transaction.
     fn isolation(&self) -> Isolation;

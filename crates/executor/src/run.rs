@@ -86,9 +86,10 @@ impl<'a> Run<'a> {
         self.environment.host()
     }
 
-    /// Every loop that may be long calls it, so that the statement can be cancelled.
+    /// Every loop that may be long calls it, so that the statement can be cancelled, or stopped for want of memory.
     #[inline]
     pub fn step(&mut self) -> Result<()> {
+        spatedb_memory::check()?;
         self.shared.steps = self.shared.steps.wrapping_add(1);
         if self.shared.steps.is_multiple_of(1024) { self.snapshot()?.check_interrupts() } else { Ok(()) }
     }
@@ -101,7 +102,7 @@ impl<'a> Run<'a> {
     #[inline]
     pub fn restore(&mut self, slots: &[Slot], values: &[Value]) {
         for (&slot, value) in slots.iter().zip(values) {
-            self.slots[slot] = value.clone();
+            self.slots[slot].assign(value);
         }
     }
 

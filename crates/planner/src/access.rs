@@ -229,6 +229,8 @@ impl Planner<'_> {
         let is_point = index.unique && access.equal.len() == keys.len();
         if is_point {
             rows = rows.min(descents);
+        } else if !(index.unique && keys.len() == 1) {
+            self.has_choices.set(true);
         }
         let correlation = self.column_statistics(&keys[0]).map_or(0.5, |known| f64::from(known.correlation).powi(2));
         let fetch = FETCH_COSTS.0 * correlation + FETCH_COSTS.1 * (1.0 - correlation);

@@ -107,6 +107,7 @@ impl Planner<'_> {
         if list.items.len() > Set::BITS as usize {
             return Err(too_complex("cannot join more than 128 tables"));
         }
+        self.has_choices.set(self.has_choices.get() || list.items.len() > 1);
         let sources: Vec<_> = list.items.iter().map(|item| item.input.sources()).collect();
         let mut locals = vec![Vec::new(); sources.len()];
         let (mut gate, mut last, mut conditions) = (Vec::new(), Vec::new(), Vec::new());
@@ -363,7 +364,8 @@ impl Search<'_, '_> {
             driven.map(|each| (Method::Driven, looping(each))),
             may_hash.then(|| (Method::HashMember, hashing(outer, inner))),
             may_hash.then(|| (Method::HashPrefix, hashing(inner, outer))),
-            Some((Method::Loop, plain)),
+            // What runs for each row anyway loses nothing by having the conditions, and may make itself an index.
+            (member.lateral == 0 || driven.is_none()).then_some((Method::Loop, plain)),
         ];
         options.into_iter().flatten().min_by(|a, b| a.1.first(wanted_rows).total_cmp(&b.1.first(wanted_rows)))
     }

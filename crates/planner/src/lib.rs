@@ -24,6 +24,7 @@ mod simplify;
 mod whole_row;
 mod write;
 
+use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use spatedb_catalog::Catalog;
@@ -41,7 +42,8 @@ pub fn plan(mut query: Query, catalog: &Catalog, context: &dyn Context, paramete
     let mut planner = Planner::new(catalog, context, parameters);
     planner.whole_rows = whole_row::expand_in_query(&mut query, catalog);
     let rows = planner.query(query, f64::INFINITY)?;
-    Ok(Plan { rows, subplans: planner.subplans, writes, prefers_literals: planner.prefers_literals })
+    let Planner { subplans, prefers_literals, has_choices, .. } = planner;
+    Ok(Plan { rows, subplans, writes, prefers_literals, has_choices: has_choices.get() })
 }
 
 struct Planner<'a> {
@@ -63,6 +65,10 @@ struct Planner<'a> {
     /// How many of the enclosing queries are being planned a second time, in another way.
     alternatives: u32,
     prefers_literals: bool,
+    /// How many queries are being planned, one within another.
+    depth: u32,
+    has_failing_constant: Cell<bool>,
+    has_choices: Cell<bool>,
 }
 
 impl<'a> Planner<'a> {
@@ -80,6 +86,9 @@ impl<'a> Planner<'a> {
             sources: BTreeMap::new(),
             alternatives: 0,
             prefers_literals: false,
+            depth: 0,
+            has_failing_constant: Cell::new(false),
+            has_choices: Cell::new(false),
         }
     }
 

@@ -28,6 +28,8 @@ pub struct Plan {
     pub writes: bool,
     /// Whether it reads a table with a partial or an expression index, which literals may match where parameters cannot.
     pub prefers_literals: bool,
+    /// Whether it joins, or could read a stretch of an index, so that statistics might change it.
+    pub has_choices: bool,
 }
 
 /// A planned query: its outputs are to be evaluated for each row of the node.

@@ -39,6 +39,9 @@ impl<'a> Planner<'a> {
             self.substitute(expr);
         }
         self.simplify(expr);
+        if self.has_failing_constant.take() && self.depth == 1 {
+            self.check_constants(expr)?;
+        }
         self.make_subplans(expr)
     }
 

@@ -8,12 +8,16 @@ use spatedb_types::Type;
 
 use crate::estimate::SourceFacts;
 use crate::facts::{ascending, columns_of, locks_rows};
+use crate::select::Ordered;
 use crate::{Cte, Estimate, GroupMethod, Node, NodeKind, Planner, Recursive, Rows};
 
 impl Planner<'_> {
     /// `wanted_rows` is how many rows the caller expects to read.
     pub(crate) fn query(&mut self, query: Query, wanted_rows: f64) -> Result<Rows> {
-        self.query_of(query, wanted_rows, None)
+        self.depth += 1;
+        let rows = self.query_of(query, wanted_rows, None);
+        self.depth -= 1;
+        rows
     }
 
     /// `recursive` names the recursive CTE that this is the query of.
@@ -25,6 +29,11 @@ impl Planner<'_> {
         let skipped = offset.as_ref().and_then(count).unwrap_or(0.0);
         let kept = limit.as_ref().map_or(f64::INFINITY, |limit| count(limit).unwrap_or(100.0));
         let types: Vec<Type> = columns.iter().map(|column| column.ty).collect();
+        let collation = |output: usize| match &body {
+            Body::Select(select) => select.outputs[output].collation,
+            _ => columns[output].collation,
+        };
+        let order_by: Vec<_> = order_by.into_iter().map(|key| Ordered { key, collation: collation(key.output) }).collect();
 
         let mut rows = match body {
             Body::Select(select) => self.select(*select, &order_by, skipped + kept.min(wanted_rows))?,
@@ -46,7 +55,7 @@ impl Planner<'_> {
             let volatile: Vec<_> =
                 (0..rows.outputs.len()).filter(|&output| self.is_volatile(&rows.outputs[output])).collect();
             rows = self.compute(rows, &volatile);
-            let ties = order_by.iter().filter(|_| with_ties).map(|key| rows.outputs[key.output].clone()).collect();
+            let ties = order_by.iter().filter(|_| with_ties).map(|by| rows.outputs[by.key.output].clone()).collect();
             let all = rows.node.estimate;
             let estimate = Estimate {
                 rows: all.rows.min(kept).max(1.0),
@@ -80,7 +89,9 @@ impl Planner<'_> {
                 self.inline_ctes.insert(id, query);
                 continue;
             }
+            self.depth += 1;
             let rows = self.query_of(query, f64::INFINITY, recursive.then_some(id))?;
+            self.depth -= 1;
             self.note_cte(id, rows.node.estimate.rows);
             planned.push(Cte { id, name, rows, writes });
         }

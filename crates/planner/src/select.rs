@@ -3,7 +3,7 @@
 use spatedb_error::Result;
 use spatedb_query::logic::constant;
 use spatedb_query::{
-    Aggregate, Distinct, Expr, ExprKind, Grouping, RowLocking, Select, SortExpr, SortKey, SourceKind, Test, Windowing,
+    Aggregate, Distinct, Expr, ExprKind, Grouping, Oid, RowLocking, Select, SortExpr, SortKey, SourceKind, Test, Windowing,
 };
 use spatedb_types::{Type, Value};
 
@@ -13,9 +13,16 @@ use crate::join::Goal;
 use crate::member::HASH_BUILD_COST;
 use crate::{Estimate, GroupMethod, Join, JoinKind, JoinMethod, Node, NodeKind, Planner, Rows};
 
+/// A key of `ORDER BY`, with the collation that its output had before planning rewrote it.
+#[derive(Clone, Copy)]
+pub(crate) struct Ordered {
+    pub key: SortKey,
+    pub collation: Oid,
+}
+
 impl Planner<'_> {
     /// The outputs include the hidden ones.
-    pub(crate) fn select(&mut self, mut select: Select, order_by: &[SortKey], wanted_rows: f64) -> Result<Rows> {
+    pub(crate) fn select(&mut self, mut select: Select, order_by: &[Ordered], wanted_rows: f64) -> Result<Rows> {
         let early = select.grouping.as_mut().map_or_else(Vec::new, |grouping| self.early_having(grouping));
         let mut list = self.flatten(std::mem::take(&mut select.from), select.filter.take(), Place::default());
         list.conditions.extend(early);
@@ -27,11 +34,10 @@ impl Planner<'_> {
         let mut order_by = order_by.to_vec();
         if let Distinct::On(keys) = &distinct {
             let unsorted: Vec<_> =
-                keys.iter().filter(|&&key| order_by.iter().all(|sorted| sorted.output != key)).collect();
-            order_by.extend(unsorted.into_iter().map(|&output| SortKey {
-                output,
-                descending: false,
-                nulls_first: false,
+                keys.iter().filter(|&&key| order_by.iter().all(|sorted| sorted.key.output != key)).collect();
+            order_by.extend(unsorted.into_iter().map(|&output| Ordered {
+                key: SortKey { output, descending: false, nulls_first: false },
+                collation: outputs[output].collation,
             }));
         }
         let streams = windowing.is_none() && distinct != Distinct::All && !outputs.iter().any(returns_set);
@@ -91,9 +97,9 @@ impl Planner<'_> {
         }))
     }
 
-    pub(crate) fn sort(&mut self, rows: Rows, order_by: &[SortKey], presorted: usize) -> Rows {
+    pub(crate) fn sort(&mut self, rows: Rows, order_by: &[Ordered], presorted: usize) -> Rows {
         let volatile: Vec<usize> =
-            order_by.iter().map(|key| key.output).filter(|&output| self.is_volatile(&rows.outputs[output])).collect();
+            order_by.iter().map(|by| by.key.output).filter(|&output| self.is_volatile(&rows.outputs[output])).collect();
         let Rows { node, outputs } = self.compute(rows, &volatile);
         let mut keys = sort_exprs(order_by, &outputs);
         keys.retain(|key| constant(&key.expr).is_none());
@@ -207,9 +213,9 @@ impl Planner<'_> {
     }
 }
 
-pub(crate) fn sort_exprs(order_by: &[SortKey], outputs: &[Expr]) -> Vec<SortExpr> {
-    let sort_expr = |key: &SortKey| SortExpr {
-        expr: outputs[key.output].clone(),
+pub(crate) fn sort_exprs(order_by: &[Ordered], outputs: &[Expr]) -> Vec<SortExpr> {
+    let sort_expr = |&Ordered { key, collation }: &Ordered| SortExpr {
+        expr: outputs[key.output].clone().into_sort_key(collation),
         descending: key.descending,
         nulls_first: key.nulls_first,
     };
@@ -246,7 +252,7 @@ fn extreme_order(aggregate: &Aggregate) -> Option<SortExpr> {
         "max" => true,
         _ => return None,
     };
-    let expr = call.args.first().filter(|_| call.filter.is_none())?.clone();
+    let expr = call.args.first().filter(|_| call.filter.is_none())?.clone().into_sort_key(call.collation);
     Some(SortExpr { expr, descending, nulls_first: descending })
 }
 
@@ -272,7 +278,8 @@ fn windows(mut node: Node, Windowing { source, windows, calls }: Windowing) -> N
         if calls.is_empty() {
             continue;
         }
-        let keys: Vec<_> = window.partition_by.iter().cloned().map(ascending).chain(window.order_by.clone()).collect();
+        let mut keys: Vec<_> = window.partition_by.iter().cloned().map(ascending).chain(window.order_by.clone()).collect();
+        keys.iter_mut().for_each(|key| key.expr = key.expr.take().into_own_sort_key());
         if !sorted_by.starts_with(&keys) {
             node = node.sorted(keys.clone());
             sorted_by = keys;

@@ -1,10 +1,12 @@
 //! Rewrites expressions into simpler ones with the same value.
 //!
-//! A constant expression that fails is left as it is, and so fails only if the statement comes to evaluate it.
+//! A constant expression that fails is left as it is. PostgreSQL fails while it plans, even if no row would come to it,
+//! and for the outermost query so do we: see [`Planner::check_constants`].
 
+use spatedb_error::Result;
 use spatedb_query::logic::{constant, equality, same};
 use spatedb_query::{Call, Callee, CastMethod, Expr, ExprKind, Quantifier};
-use spatedb_types::{Args, Body, CastContext, FunctionId, Type, Value, Volatility, apply_modifier};
+use spatedb_types::{Args, Body, CastContext, Collation, FunctionId, Type, Value, Volatility, apply_modifier};
 
 use crate::Planner;
 use crate::facts::column;
@@ -16,11 +18,35 @@ impl Planner<'_> {
             ExprKind::And(terms) => *expr = connective(std::mem::take(terms), false),
             ExprKind::Or(terms) => *expr = self.disjunction(std::mem::take(terms)),
             _ => {
-                if let Some(value) = self.apply(expr, Volatility::Immutable, &|arg| constant(arg).cloned()) {
-                    expr.kind = ExprKind::Const(value);
+                match self.fold(expr) {
+                    Some(Ok(value)) => expr.kind = ExprKind::Const(value),
+                    Some(Err(_)) => self.has_failing_constant.set(true),
+                    None => {}
                 }
             }
         }
+    }
+
+    fn fold(&self, expr: &Expr) -> Option<Result<Value>> {
+        self.apply(expr, Volatility::Immutable, &|arg| constant(arg).cloned())
+    }
+
+    /// Raises the error of a constant that fails within a simplified expression, unless another constant may guard it.
+    pub(crate) fn check_constants(&self, expr: &Expr) -> Result<()> {
+        let mut parts = Vec::new();
+        expr.for_each_child(|child| parts.push(child));
+        let is_variable = |guard: &Expr| !guard.free_sources().is_empty();
+        let is_guarded = match &expr.kind {
+            ExprKind::Case(case) => !case.operand.iter().any(is_variable) && !case.arms.iter().all(|(when, _)| is_variable(when)),
+            ExprKind::Coalesce(items) | ExprKind::And(items) | ExprKind::Or(items) => {
+                !items.iter().all(|item| is_variable(item) || matches!(self.fold(item), Some(Err(_))))
+            }
+            _ => false,
+        };
+        if !is_guarded {
+            parts.into_iter().try_for_each(|part| self.check_constants(part))?;
+        }
+        self.fold(expr).transpose().map(drop)
     }
 
     /// What the expression is likely to be when the plan runs.
@@ -28,37 +54,37 @@ impl Planner<'_> {
         match &expr.kind {
             ExprKind::Const(value) => Some(value.clone()),
             ExprKind::Param(index) => self.parameters.get(*index as usize).cloned(),
-            _ => self.apply(expr, Volatility::Stable, &|arg| self.likely_value(arg)),
+            _ => self.apply(expr, Volatility::Stable, &|arg| self.likely_value(arg))?.ok(),
         }
     }
 
     /// Takes the expression's last step, if it is steady enough and `operand` knows the operands.
-    fn apply(&self, expr: &Expr, allowed: Volatility, operand: &dyn Fn(&Expr) -> Option<Value>) -> Option<Value> {
-        let call = |function: FunctionId, args: &[Expr]| {
+    fn apply(&self, expr: &Expr, allowed: Volatility, operand: &dyn Fn(&Expr) -> Option<Value>) -> Option<Result<Value>> {
+        let call = |function: FunctionId, args: &[Expr], collation: Collation| {
             if function.volatility > allowed || !matches!(function.body, Body::Scalar(_)) {
                 return None;
             }
             let values = args.iter().map(operand).collect::<Option<Vec<_>>>()?;
             let types: Vec<Type> = args.iter().map(|arg| arg.ty).collect();
-            function.call(&Args { values: &values, types: &types, result: expr.ty, cx: self.context }).ok()
+            Some(function.call(&Args { values: &values, types: &types, result: expr.ty, collation, cx: self.context }))
         };
         match &expr.kind {
             ExprKind::Call(inner) => match inner.callee {
-                Callee::Builtin(function) => call(function, &inner.args),
-                Callee::User(_) => None,
+                Callee::Builtin(function) if !inner.spreads_array() => call(function, &inner.args, Collation(inner.collation)),
+                _ => None,
             },
             ExprKind::Cast(cast) => match cast.method {
-                CastMethod::Relabel => operand(&cast.arg),
-                CastMethod::Function(function) => call(function, std::slice::from_ref(&cast.arg)),
+                CastMethod::Relabel => operand(&cast.arg).map(Ok),
+                CastMethod::Function(function) => call(function, std::slice::from_ref(&cast.arg), Collation::default()),
                 CastMethod::Modifier => {
                     let context = if cast.explicit { CastContext::Explicit } else { CastContext::Assignment };
-                    apply_modifier(operand(&cast.arg)?, expr.ty, context).ok()
+                    Some(apply_modifier(operand(&cast.arg)?, expr.ty, context))
                 }
                 CastMethod::Text | CastMethod::Elements(_) | CastMethod::Domain => None,
             },
-            ExprKind::Not(arg) => Some(operand(arg)?.as_bool().map(|value| !value).into()),
+            ExprKind::Not(arg) => Some(Ok(operand(arg)?.as_bool().map(|value| !value).into())),
             ExprKind::Array { items, nested: false } => {
-                Some(Value::array(items.iter().map(operand).collect::<Option<Vec<_>>>()?))
+                Some(Ok(Value::array(items.iter().map(operand).collect::<Option<Vec<_>>>()?)))
             }
             _ => None,
         }

@@ -1,7 +1,7 @@
 //! Scalar expressions.
 
 use serde::{Deserialize, Serialize};
-use spatedb_types::{FunctionId, Type, Value};
+use spatedb_types::{Collation, FunctionId, Type, Value, collation, registry};
 
 use crate::{Oid, Query};
 
@@ -169,7 +169,15 @@ pub struct Call {
     pub syntax: Syntax,
 }
 
-/// How a call was written, for printing it back. It takes no part in comparing expressions.
+impl Call {
+    /// Whether its last argument is an array, whose elements are the arguments for `VARIADIC "any"`.
+    pub fn spreads_array(&self) -> bool {
+        let takes_any = |function: FunctionId| function.signature.parameters.last().is_some_and(|last| last.ty == Type::ANY);
+        matches!((&self.syntax, self.callee), (Syntax::Variadic, Callee::Builtin(function)) if takes_any(function))
+    }
+}
+
+/// How a call was written, for printing it back. Only `Variadic` takes part in comparing expressions.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Syntax {
     Function,
@@ -184,8 +192,8 @@ pub enum Syntax {
 }
 
 impl PartialEq for Syntax {
-    fn eq(&self, _: &Self) -> bool {
-        true
+    fn eq(&self, other: &Self) -> bool {
+        matches!(self, Self::Variadic) == matches!(other, Self::Variadic)
     }
 }
 
@@ -337,6 +345,22 @@ impl Expr {
             ExprKind::Collate(arg) => arg.unlabelled(),
             _ => self,
         }
+    }
+
+    /// What to sort by, in the plain order of values, to put this in the order of a collation.
+    pub fn into_sort_key(mut self, collation: Oid) -> Expr {
+        if let ExprKind::Row { fields, .. } = &mut self.kind {
+            fields.iter_mut().for_each(|field| *field = field.take().into_own_sort_key());
+        }
+        let function = Collation(collation).is_linguistic().then(|| registry().by_key(collation::SORT_KEY_FUNCTION));
+        let Some(callee) = function.flatten().map(Callee::Builtin) else { return self };
+        let call = Call { callee, args: vec![self], collation, returns_set: false, syntax: Syntax::Function };
+        Self::new(ExprKind::Call(Box::new(call)), Type::BYTEA)
+    }
+
+    pub fn into_own_sort_key(self) -> Expr {
+        let collation = self.collation;
+        self.into_sort_key(collation)
     }
 
     /// Moves the expression out, leaving a NULL of its type.

@@ -13,7 +13,6 @@
 //! - Trees hold OIDs and never handles, so they can be stored. In a stored tree a view is a [`SourceKind::Relation`];
 //!   in a statement bound for execution it has been replaced by its query.
 
-pub mod collation;
 mod expr;
 pub mod logic;
 mod modify;
@@ -22,6 +21,7 @@ mod walk;
 
 pub use expr::*;
 pub use modify::*;
+pub use spatedb_types::collation;
 pub use select::*;
 pub use spatedb_types::Oid;
 pub use walk::{Visitor, VisitorMut};

@@ -1,6 +1,6 @@
 //! Reasoning about conditions: what they compare, and what follows from them.
 
-use spatedb_types::{Comparison, Value};
+use spatedb_types::{Collation, Comparison, Value};
 
 use crate::{Call, Callee, Expr, ExprKind, Quantifier, Test};
 
@@ -21,7 +21,7 @@ pub fn same(a: &Expr, b: &Expr) -> bool {
 
 pub fn call_comparison(call: &Call) -> Option<(Comparison, &Expr, &Expr)> {
     match (call.callee, call.args.as_slice()) {
-        (Callee::Builtin(function), [left, right]) => Some((function.comparison?, left, right)),
+        (Callee::Builtin(function), [left, right]) => Some((function.comparison_under(Collation(call.collation))?, left, right)),
         _ => None,
     }
 }

@@ -3,8 +3,11 @@
 
 use std::mem::MaybeUninit;
 
+use mimalloc::MiMalloc;
+use spatedb_memory::Metered;
+
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: Metered<MiMalloc> = Metered(MiMalloc);
 
 /// Room below this function's frame for the calls that it makes.
 const STACK_MARGIN_BYTES: usize = 8 << 10;

@@ -45,6 +45,7 @@ impl Cluster {
         let (config, settings) = configuration.finish(Arc::clone(&disk))?;
         let engine = Engine::open(disk, config)?;
         let store = Store::open(&engine, spatedb_system::built_in().into_iter().chain(views::relations()).collect())?;
+        spatedb_memory::set_budget(settings.loaded().settings.quantity("max_query_memory") as usize);
         let backends = Arc::new(Backends::new(settings.loaded().settings.get("max_connections").integer() as usize));
         let (channels, started_at) = (Channels::default(), spatedb_types::datetime::now());
         Ok(Self(Arc::new(Shared {

@@ -34,6 +34,10 @@ impl Configuration {
         settings.suggest("shared_buffers", pages(defaults.shared_buffers_bytes));
         settings.suggest("max_wal_size", Stored::Integer((defaults.max_wal_bytes >> 20) as i64));
         settings.suggest("checkpoint_timeout", Stored::Integer(defaults.checkpoint_timeout.as_secs() as i64));
+        if let Some(bytes) = spatedb_os::memory_limit_bytes() {
+            // The page cache takes a half. The last quarter is for stacks, the allocator's waste and the system.
+            settings.suggest("max_query_memory", Stored::Integer(((bytes / 4) >> 20).max(64) as i64));
+        }
         Self { defaults, sources, port: None }
     }
 

@@ -35,8 +35,8 @@ impl spatedb_copy::Host for Connection {
     }
 
     fn is_new_table(&self, table: &Relation) -> bool {
-        let committed = self.catalog.store().catalog(self.catalog.catalog().database_oid());
-        committed.relation(table.oid).is_none_or(|old| old.storage_id() != table.storage_id())
+        let before = self.catalog.as_of(self.transaction.catalog_savepoint());
+        before.relation(table.oid).is_none_or(|old| old.storage_id() != table.storage_id())
     }
 
     fn file_directory(&self) -> Option<&Path> {

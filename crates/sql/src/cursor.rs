@@ -5,10 +5,12 @@
 
 use std::sync::Arc;
 
+use spatedb_catalog::Catalog;
 use spatedb_engine::LockMode;
 use spatedb_error::{Error, Result, SqlState};
 use spatedb_parser::ast::{self, FetchDirection};
-use spatedb_types::{Context, Oid};
+use spatedb_query::{Body, Distinct, Expr, ExprKind, FromItem, OutputColumn, Query, SourceKind, SystemColumn};
+use spatedb_types::{Context, Oid, Type, Value};
 
 use crate::client::{Column, CommandTag, Format};
 use crate::connection::Connection;
@@ -26,9 +28,13 @@ pub struct Cursor {
     /// `None` once a held cursor has outlived its transaction.
     source: Option<Rows>,
     exhausted: bool,
+    locks_rows: bool,
     passed: RowStore,
     /// The current row, counted from one. Zero is before the first, and one more than their number is after the last.
     position: u64,
+    /// For `WHERE CURRENT OF`: the tables whose `ctid`s follow each row's columns, and those of the current row.
+    tables: Vec<Oid>,
+    addresses: Vec<Value>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -84,9 +90,10 @@ impl Cursor {
             return Ok(false);
         }
         connection.engine.check_interrupts()?;
-        if let Some(rows) = &mut catch.rows {
-            rows.push(self.passed.get(row - 1)?.ok_or_else(|| Error::internal("a cursor lost its current row"))?)?;
-        }
+        let values = self.passed.get(row - 1)?.ok_or_else(|| Error::internal("a cursor lost its current row"))?;
+        let (shown, addresses) = values.split_at(self.columns.len());
+        addresses.clone_into(&mut self.addresses);
+        catch.rows.iter_mut().try_for_each(|rows| rows.push(shown))?;
         catch.count += 1;
         Ok(true)
     }
@@ -157,7 +164,8 @@ impl Connection {
     fn cursor_over(&self, source: Rows) -> Cursor {
         let (columns, passed) = (Arc::clone(&source.columns), self.row_store(source.columns.len()));
         let (source, scroll) = (Some(source), Scroll::Never);
-        Cursor { columns, binary: false, hold: false, scroll, source, exhausted: false, passed, position: 0 }
+        let (tables, addresses) = Default::default();
+        Cursor { columns, binary: false, hold: false, scroll, source, exhausted: false, locks_rows: false, passed, position: 0, tables, addresses }
     }
 
     /// `statement` is the one that holds `declaration`.
@@ -168,7 +176,7 @@ impl Connection {
         invocation: Invocation<'_>,
     ) -> Result<CommandTag> {
         let ast::DeclareCursor { name, binary, scroll, hold, .. } = declaration;
-        let resolved = self.resolve(statement, invocation.parameters)?;
+        let mut resolved = self.resolve(statement, invocation.parameters)?;
         if resolved.query.writes() {
             let message = "DECLARE CURSOR must not contain data-modifying statements in WITH";
             return Err(Error::new(SqlState::FEATURE_NOT_SUPPORTED, message));
@@ -186,9 +194,11 @@ impl Connection {
         }
         let shown = self.prepare_statement(invocation.text, None, spatedb_binder::Parameters::None)?;
         let mut portal = self.portals.open(name, shown, self.statement_time())?;
+        let columns = resolved.query.columns.iter().map(Column::of).collect();
+        let tables = add_addresses(&mut resolved.query, self.catalog.catalog());
         let planned = self.plan(resolved, invocation.arguments)?;
         if let Outcome::Rows(source) = self.run_plan(planned, invocation.arguments)? {
-            let cursor = Cursor { binary: *binary, hold: *hold, scroll, ..self.cursor_over(source) };
+            let cursor = Cursor { columns, binary: *binary, hold: *hold, scroll, locks_rows, tables, ..self.cursor_over(source) };
             portal.state = State::Cursor(Box::new(cursor));
             portal.formats.extend(binary.then(|| Format::Binary.code()));
         }
@@ -224,6 +234,23 @@ impl Connection {
         })
     }
 
+    /// The `ctid` of the table's row that a cursor is on.
+    pub(crate) fn cursor_row(&self, name: &str, table: Oid) -> Result<Value> {
+        let cursor = self.portals.get(name).and_then(|portal| portal.cursor()).ok_or_else(|| no_cursor(name))?;
+        let mut places = (0..cursor.tables.len()).filter(|&place| cursor.tables[place] == table);
+        let table_name = self.catalog.catalog().relation(table).map_or("", |table| &table.name);
+        let problem = match (places.next(), places.next()) {
+            _ if cursor.source.is_none() => "is held from a previous transaction".to_owned(),
+            (Some(place), None) if (1..=cursor.passed.end()).contains(&cursor.position) => {
+                return Ok(cursor.addresses.get(place).cloned().unwrap_or_default());
+            }
+            (Some(_), None) => "is not positioned on a row".to_owned(),
+            _ if cursor.locks_rows => format!("does not have a FOR UPDATE/SHARE reference to table \"{table_name}\""),
+            _ => format!("is not a simply updatable scan of table \"{table_name}\""),
+        };
+        Err(Error::new(SqlState::INVALID_CURSOR_STATE, format!("cursor \"{name}\" {problem}")))
+    }
+
     pub(crate) fn cursor_columns(&self, name: &str) -> Option<Arc<[Column]>> {
         let portal = self.portals.get(name)?;
         portal.cursor().map(|cursor| &cursor.columns).or(portal.statement.columns.as_ref()).cloned()
@@ -253,6 +280,29 @@ impl Connection {
         }
         Ok(())
     }
+}
+
+/// Appends to a query's columns the `ctid` of each table that it locks, or else of the only one that it reads.
+fn add_addresses(query: &mut Query, catalog: &Catalog) -> Vec<Oid> {
+    let Body::Select(select) = &mut query.body else { return Vec::new() };
+    if select.grouping.is_some() || select.windowing.is_some() || select.distinct != Distinct::No {
+        return Vec::new();
+    }
+    let sources: Vec<_> = select.from.iter().flat_map(FromItem::sources).collect();
+    let mut tables = Vec::new();
+    for source in &sources {
+        if let SourceKind::Relation(oid) = source.kind
+            && catalog.relation(oid).is_some_and(|relation| relation.table().is_some())
+            && (sources.len() == 1 || select.locks.iter().any(|lock| lock.source == source.id))
+        {
+            let position = query.columns.len();
+            select.outputs.insert(position, Expr::new(ExprKind::System(source.id, SystemColumn::Ctid), Type::TID));
+            query.columns.push(OutputColumn { name: String::new(), ty: Type::TID, collation: 0, origin: None });
+            query.order_by.iter_mut().filter(|key| key.output >= position).for_each(|key| key.output += 1);
+            tables.push(oid);
+        }
+    }
+    tables
 }
 
 fn no_cursor(name: &str) -> Error {

@@ -2,16 +2,17 @@
 
 use std::any::{Any, TypeId};
 use std::cell::RefCell;
+use std::ops::Range;
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use spatedb_catalog::{Catalog, CatalogSession, CatalogVersion, Function, Relation, SearchPath};
 use spatedb_engine::{Isolation, LockMode, LockScope, LockTag, Session, Wait};
 use spatedb_error::{Error, Result};
 use spatedb_executor::{DeferredChecks, Environment, Evaluator, Usage};
 use spatedb_parser::ast;
 use spatedb_query::Query;
-use spatedb_types::{Context, FunctionId, Kind, Oid, Settings, Type, UserType, Value};
+use spatedb_types::{Context, FunctionId, Kind, Oid, Settings, Type, UserType, UserTypeShape, Value};
 
 use crate::client::{Severity, without_position};
 use crate::connection::Connection;
@@ -65,7 +66,14 @@ impl Context for Connection {
         let catalog = self.catalog.catalog();
         let user = catalog.user_type(oid)?;
         let name = spatedb_system::user_type_name(catalog, &self.search_path, oid)?;
-        let description = Arc::new(UserType { name, ty: user.ty, shape: catalog.type_shape(oid)? });
+        let mut shape = catalog.type_shape(oid)?;
+        if let UserTypeShape::Enum(labels) = &mut shape
+            && let Some(UserTypeShape::Enum(committed)) = self.catalog.as_of(None).type_shape(oid)
+        {
+            let committed: HashSet<Oid> = committed.iter().map(|label| label.value.oid).collect();
+            labels.iter_mut().for_each(|label| label.is_pending = !committed.contains(&label.value.oid));
+        }
+        let description = Arc::new(UserType { name, ty: user.ty, shape });
         self.with_types(|cache| cache.descriptions.insert(oid, Arc::clone(&description)));
         Some(description)
     }
@@ -159,8 +167,23 @@ impl spatedb_executor::Host for Connection {
         Ok(statements.into_iter().map(|bound| bound.query).collect())
     }
 
+    fn enter_settings(&mut self, settings: &[(String, String)]) -> Result<Range<usize>> {
+        let start = self.settings.change_count();
+        settings.iter().try_for_each(|(name, value)| self.set(name, Some(value), settings::Lifetime::Transaction))?;
+        Ok(start..self.settings.change_count())
+    }
+
+    fn leave_settings(&mut self, entered: Range<usize>) {
+        self.settings.take_back(entered);
+        self.apply_settings();
+    }
+
     fn call_session_function(&mut self, function: FunctionId, arguments: &[Value]) -> Result<Value> {
         functions::call(self, function, arguments)
+    }
+
+    fn enforces_foreign_keys(&self) -> bool {
+        self.effective.enforces_foreign_keys
     }
 
     fn isolation(&self) -> Isolation {

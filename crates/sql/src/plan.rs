@@ -28,6 +28,8 @@ pub struct Basis {
     pub locks: Vec<(Oid, LockMode)>,
     /// A constant was read as the present time.
     pub reads_clock: bool,
+    /// Whether its plan is worth sampling its tables for. Until there is one, any that names several tables is.
+    has_choices: bool,
     uses: AtomicU8,
 }
 
@@ -115,7 +117,7 @@ impl Connection {
             _ => spatedb_binder::bind_statement(self, statement, parameters),
         }?;
         Ok(Resolved {
-            basis: Basis { version, epoch, locks, reads_clock: self.clock_read.get(), uses: 0.into() },
+            basis: Basis { version, epoch, has_choices: locks.len() > 1, locks, reads_clock: self.clock_read.get(), uses: 0.into() },
             query,
             parameter_types,
         })
@@ -138,12 +140,9 @@ impl Connection {
         Ok(self.catalog.refresh(&self.engine).version() == basis.version)
     }
 
-    /// Only a join has choices that are worth sampling its tables for.
     fn freshen_statistics(&mut self, basis: &Basis) -> Result<()> {
-        match basis.locks.as_slice() {
-            [] | [_] => Ok(()),
-            locks => spatedb_ddl::freshen_statistics(self, locks.iter().map(|&(relation, _)| relation)),
-        }
+        let tables = basis.locks.iter().map(|&(relation, _)| relation);
+        if basis.has_choices { spatedb_ddl::freshen_statistics(self, tables) } else { Ok(()) }
     }
 
     /// The arguments only guide the estimates.
@@ -152,7 +151,12 @@ impl Connection {
         let columns = resolved.columns();
         let command = command_of(&resolved.query);
         let plan = spatedb_planner::plan(resolved.query, self.catalog.catalog(), self, arguments)?;
-        Ok(Arc::new(Planned { basis: resolved.basis, plan, columns, command, spare: None.into() }))
+        let basis = Basis { has_choices: plan.has_choices, ..resolved.basis };
+        if basis.locks.len() == 1 {
+            // Too late for this plan, but in time for the next.
+            self.freshen_statistics(&basis)?;
+        }
+        Ok(Arc::new(Planned { basis, plan, columns, command, spare: None.into() }))
     }
 
     /// The plan's locks must be held.

@@ -94,6 +94,10 @@ impl Transaction {
         self.phase == Phase::Idle
     }
 
+    pub fn catalog_savepoint(&self) -> Option<CatalogSavepoint> {
+        self.savepoints.last().map(|savepoint| savepoint.catalog)
+    }
+
     pub fn has_savepoints(&self) -> bool {
         !self.savepoints.is_empty()
     }

@@ -139,10 +139,7 @@ impl Codec {
             Codec::Timestamp => Value::Timestamp(int8()?),
             Codec::TimestampTz => Value::TimestampTz(int8()?),
             Codec::Uuid => Value::Uuid(bytes.try_into().ok()?),
-            Codec::Scaled { scale } => Value::Numeric(match varint(bytes).checked_sub(1) {
-                Some(zigzag) => Numeric::from_scaled(((zigzag >> 1) as i64 ^ -((zigzag & 1) as i64)).into(), scale),
-                None => Numeric::NAN,
-            }),
+            Codec::Scaled { scale } => Value::Numeric(scaled(bytes).map_or(Numeric::NAN, |scaled| Numeric::from_scaled(scaled.into(), scale))),
             Codec::Text => Value::Text(Text::new(str::from_utf8(bytes).ok()?)),
             Codec::Padded { chars } => Value::BpChar(pad(bytes, chars)?),
             Codec::Bytea => Value::Bytea(bytes.into()),
@@ -242,6 +239,12 @@ fn put_varint(number: u64, out: &mut Vec<u8>) {
         out.push(0);
         put(number.to_le_bytes(), out);
     }
+}
+
+/// `None` for NaN.
+#[inline]
+pub(crate) fn scaled(field: &[u8]) -> Option<i64> {
+    varint(field).checked_sub(1).map(|zigzag| (zigzag >> 1) as i64 ^ -((zigzag & 1) as i64))
 }
 
 #[inline]

@@ -61,6 +61,11 @@ impl Layout {
         &self.columns
     }
 
+    #[inline]
+    pub(crate) fn codecs(&self) -> &[Codec] {
+        &self.codecs
+    }
+
     /// Appends a row with every value in line. There is one value for each column, of its type and modifier.
     pub fn encode(&self, values: &[Value], out: &mut Vec<u8>) -> Result<()> {
         let mut row = self.builder(out);
@@ -96,7 +101,7 @@ impl Layout {
     }
 
     #[inline(always)]
-    fn value(&self, heap: &Heap, column: usize, field: Field<'_>) -> Result<Value> {
+    pub(crate) fn value(&self, heap: &Heap, column: usize, field: Field<'_>) -> Result<Value> {
         let codec = self.codecs[column];
         let bytes = match field {
             Field::Null => return Ok(Value::Null),
@@ -138,7 +143,7 @@ impl Layout {
 }
 
 /// Walks a row's columns.
-struct Fields<'a> {
+pub(crate) struct Fields<'a> {
     count: usize,
     nulls: &'a [u8],
     rest: &'a [u8],
@@ -147,7 +152,7 @@ struct Fields<'a> {
 
 impl<'a> Fields<'a> {
     #[inline]
-    fn of(row: &'a [u8]) -> Result<Self> {
+    pub fn of(row: &'a [u8]) -> Result<Self> {
         let (first, count, rest) = match row {
             [first, rest @ ..] if first & LONG_COUNT != LONG_COUNT => (first, usize::from(first & LONG_COUNT), rest),
             [first, low, high, rest @ ..] => (first, usize::from(u16::from_le_bytes([*low, *high])), rest),
@@ -158,8 +163,14 @@ impl<'a> Fields<'a> {
         Ok(Self { count, nulls, rest, column: 0 })
     }
 
+    /// The fields, if the row has no NULL and at least this many columns.
+    #[inline]
+    pub fn without_gaps(&self, columns: usize) -> Option<&'a [u8]> {
+        (self.nulls.is_empty() && self.count >= columns).then_some(self.rest)
+    }
+
     #[inline(always)]
-    fn next(&mut self, codec: Codec) -> Result<Field<'a>> {
+    pub fn next(&mut self, codec: Codec) -> Result<Field<'a>> {
         let column = self.column;
         self.column += 1;
         if column >= self.count {

@@ -108,6 +108,8 @@ pub enum UserTypeShape {
 pub struct EnumLabel {
     pub label: String,
     pub value: EnumValue,
+    /// This transaction added it to an older type, and may not use it yet.
+    pub is_pending: bool,
 }
 
 #[derive(Clone, PartialEq, Eq, Debug, Serialize, Deserialize)]

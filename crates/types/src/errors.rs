@@ -43,10 +43,10 @@ pub fn too_deep() -> Error {
     error!(STATEMENT_TOO_COMPLEX, "stack depth limit exceeded")
 }
 
-/// Refuses to build a string of `bytes` bytes if that is too many.
+/// Refuses to build a string of `bytes` bytes if that is too many, for a string or for the memory that is left.
 pub fn check_length(bytes: usize) -> Result<()> {
     if bytes > MAX_BYTES {
         bail!(PROGRAM_LIMIT_EXCEEDED, "requested length too large");
     }
-    Ok(())
+    spatedb_memory::check_for(bytes)
 }

@@ -8,6 +8,7 @@ mod aggregate;
 mod array;
 mod boolean;
 mod bytea;
+pub mod collation;
 mod context;
 pub mod datetime;
 mod encoding;
@@ -42,6 +43,7 @@ mod uuid;
 mod value;
 
 pub use array::{Array, Dimension};
+pub use collation::Collation;
 pub use context::{
     ByteaOutput, Context, DateOrder, DateStyle, EnumLabel, Field, FixedContext, IntervalStyle, Settings, UserType,
     UserTypeShape,
@@ -73,6 +75,7 @@ fn declare(b: &mut Builder) {
     float::declare(b);
     numeric::declare(b);
     text::declare(b);
+    collation::declare(b);
     bytea::declare(b);
     datetime::declare(b);
     uuid::declare(b);

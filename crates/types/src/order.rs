@@ -27,7 +27,6 @@ impl Value {
             (Self::Text(a), Self::Text(b)) => a.as_str().cmp(b),
             (Self::BpChar(a), Self::BpChar(b)) => unpadded(a).cmp(unpadded(b)),
             (Self::Bytea(a), Self::Bytea(b)) => a.cmp(b),
-            (Self::Date(a), Self::Date(b)) => a.cmp(b),
             (Self::Time(a), Self::Time(b))
             | (Self::Timestamp(a), Self::Timestamp(b))
             | (Self::TimestampTz(a), Self::TimestampTz(b)) => a.cmp(b),
@@ -80,6 +79,7 @@ impl Ord for Value {
     fn cmp(&self, other: &Self) -> Ordering {
         match (self, other) {
             (Self::Int(a), Self::Int(b)) => a.cmp(b),
+            (Self::Date(a), Self::Date(b)) => a.cmp(b),
             (Self::Null, _) | (_, Self::Null) => self.is_null().cmp(&other.is_null()),
             _ => self.compare(other),
         }
@@ -173,6 +173,10 @@ const OPERATORS: [(&str, &str, Comparison, Body); 6] = operators!(compare_values
 
 #[inline]
 fn compare_values(a: &Args) -> Result<Ordering> {
+    Ok(a.collation.compare(&a[0], &a[1]))
+}
+
+fn compare_bytes(a: &Args) -> Result<Ordering> {
     Ok(a[0].cmp(&a[1]))
 }
 
@@ -228,9 +232,9 @@ pub fn declare(b: &mut Builder) {
     for (test, symbol, comparison, body) in operators!(compare_records) {
         b.function(&format!("record_{test}(record, record) -> bool"), body).operator(symbol).comparison(comparison);
     }
-    // Text always sorts by bytes, so the operators that ignore the collation are the plain ones.
+    let bytewise = operators!(compare_bytes);
 for t in ["text", "bpchar"] {
-for (&(test, _, comparison, body), symbol) in OPERATORS[2..].iter().zip(["~<~", "~<=~", "~>~", "~>=~"]) {
+for (&(test, _, comparison, body), symbol) in bytewise[2..].iter().zip(["~<~", "~<=~", "~>~", "~>=~"]) {
 b.function(&format!("{t}_pattern_{test}({t}, {t}) -> bool"), body).operator(symbol).comparison(comparison);
 }
 }

@@ -32,6 +32,21 @@ impl Text {
         Self(Repr::Inline { len: len as u8, bytes })
     }
 
+    /// ASCII bytes padded with blanks to a length, if that needs no allocation.
+    #[inline(always)]
+    pub fn short(text: &[u8], len: usize) -> Option<Self> {
+        if text.len() > len || len > INLINE_BYTES {
+            return None;
+        }
+        let mut bytes = [b' '; INLINE_BYTES];
+        match *text {
+            // Flags and codes are common, and not worth a call to `memcpy`.
+            [only] => bytes[0] = only,
+            _ => bytes[..text.len()].copy_from_slice(text),
+        }
+        text.is_ascii().then_some(Self(Repr::Inline { len: len as u8, bytes }))
+    }
+
     /// `text` followed by that many blanks.
     pub fn padded(text: &str, blanks: usize) -> Self {
         let len = text.len() + blanks;
@@ -48,12 +63,13 @@ impl Text {
     #[allow(unsafe_code, reason = "checking the encoding again would cost more than most uses of a short string")]
     pub fn as_str(&self) -> &str {
         match &self.0 {
-            // SAFETY: only `inline` builds this variant, from a whole `str` and blanks, and nothing changes it.
+            // SAFETY: only `inline` and `short` build this variant, from a whole `str` or ASCII, and blanks, and nothing changes it.
             Repr::Inline { len, bytes } => unsafe { std::str::from_utf8_unchecked(&bytes[..usize::from(*len)]) },
             Repr::Shared(text) => text,
         }
     }
 
+    #[inline]
     pub(crate) fn heap_bytes(&self) -> usize {
         match &self.0 {
             Repr::Inline { .. } => 0,

@@ -109,6 +109,43 @@ impl Value {
         matches!(self, Self::Null)
     }
 
+    /// Plain assignment, arranged so that the new value is built in its place and not moved there.
+    #[inline(always)]
+    pub fn set(&mut self, value: Value) {
+        if self.may_own_memory() {
+            self.clear();
+        }
+        std::mem::forget(std::mem::replace(self, value));
+    }
+
+    /// Becomes a copy of `source`. The commonest types are copied without a call.
+    #[inline(always)]
+    pub fn assign(&mut self, source: &Value) {
+        match source {
+            &Self::Int(number) => self.set(Self::Int(number)),
+            Self::Numeric(number) => self.set(Self::Numeric(number.clone())),
+            Self::Text(text) => self.set(Self::Text(text.clone())),
+            Self::BpChar(text) => self.set(Self::BpChar(text.clone())),
+            _ => self.set(source.clone()),
+        }
+    }
+
+    #[inline(always)]
+    fn may_own_memory(&self) -> bool {
+        match self {
+            Self::Numeric(number) => number.small().is_none(),
+            Self::Text(text) | Self::BpChar(text) => text.heap_bytes() > 0,
+            Self::Null | Self::Bool(_) | Self::Int(_) | Self::Float(_) => false,
+            Self::Date(_) | Self::Timestamp(_) | Self::TimestampTz(_) => false,
+            _ => true,
+        }
+    }
+
+    #[inline(never)]
+    fn clear(&mut self) {
+        *self = Self::Null;
+    }
+
     accessors! {
         as_bool -> bool { Self::Bool(value) => *value }
         as_int -> i64 { Self::Int(value) => *value }

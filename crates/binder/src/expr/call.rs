@@ -7,7 +7,7 @@ use spatedb_error::{Error, Result};
 use spatedb_parser::ast;
 use spatedb_query::{Call, Callee, Expr, ExprKind, Position, Syntax};
 use spatedb_types::resolve::{self, CastPath, Resolved, Unresolved};
-use spatedb_types::{Body, CastContext, Field, FunctionId, Kind, Parameter, Signature, Type, Value, registry};
+use spatedb_types::{Body, CastContext, Field, FunctionId, Kind, Parameter, Signature, Type, registry};
 
 use super::aggregate::check_plain_call;
 use crate::binder::{Binder, Near};
@@ -82,11 +82,7 @@ impl Binder<'_> {
         plain?;
         let syntax = match (call.sql_syntax, call.variadic) {
             (true, _) => Syntax::Special,
-            (false, true)
-                if !chosen.candidate.signature().parameters.iter().any(|parameter| parameter.ty == Type::ANY) =>
-            {
-                Syntax::Variadic
-            }
+            (false, true) if chosen.candidate.signature().variadic => Syntax::Variadic,
             (false, _) => Syntax::Function,
         };
         self.scalar_call(chosen, syntax, at)
@@ -176,10 +172,9 @@ impl Binder<'_> {
         if arguments.variadic
             && signature.variadic
             && signature.parameters.last().is_some_and(|last| last.ty == Type::ANY)
-            && let Some(last) = slots.last_mut()
-            && let Some(array) = last.pop()
+            && let Some(array) = slots.iter().flatten().last().filter(|last| !last.ty.is_array())
         {
-            *last = self.spread(array)?;
+            return Err(error!(DATATYPE_MISMATCH, "VARIADIC argument must be an array").near(array.at));
         }
         if let Some((ty, last)) = resolved.pack.zip(slots.last_mut()).filter(|(_, last)| !last.is_empty()) {
             let items = std::mem::take(last);
@@ -193,22 +188,6 @@ impl Binder<'_> {
             args.extend(slot);
         }
         Ok(Chosen { candidate, args, result: resolved.result.unmodified() })
-    }
-
-    /// The elements of an array that is passed for `VARIADIC "any"`, whose functions take them one by one.
-    fn spread(&self, array: Expr) -> Result<Vec<Expr>> {
-        let Some(element) = array.ty.element() else {
-            return Err(error!(DATATYPE_MISMATCH, "VARIADIC argument must be an array").near(array.at));
-        };
-        match array.kind {
-            ExprKind::Array { items, nested: false } => Ok(items),
-            ExprKind::Const(Value::Array(values)) => Ok(values
-                .elements()
-                .iter()
-                .map(|value| self.leaf(ExprKind::Const(value.clone()), element, array.at))
-                .collect()),
-            _ => Err(Error::unsupported("passing a computed or null array for VARIADIC \"any\"").near(array.at)),
-        }
     }
 
     fn default_argument(&self, candidate: &Candidate, position: usize) -> Result<Option<Expr>> {

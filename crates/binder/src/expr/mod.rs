@@ -30,6 +30,7 @@ pub(crate) use subquery::subquery_expr;
 impl Binder<'_> {
     pub fn expr(&mut self, expr: &ast::Expr) -> Result<Expr> {
         use ast::ExprKind as Ast;
+        spatedb_memory::check()?;
         let at = expr.at;
         match &expr.kind {
             Ast::Literal(literal) => self.literal(literal, at),
@@ -72,7 +73,7 @@ impl Binder<'_> {
             Ast::Grouping(args) => self.grouping_call(args, at),
             Ast::MergeAction => self.merge_action(at),
             Ast::SqlValue(value) => self.sql_value(*value, at),
-            Ast::CurrentOf(_) => Err(Error::unsupported("WHERE CURRENT OF")),
+            Ast::CurrentOf(_) => Err(Error::internal("CURRENT OF is not the whole filter of a write")),
         }
     }
 

@@ -6,9 +6,10 @@ mod insert;
 mod merge;
 mod target;
 
-use spatedb_error::Result;
+use spatedb_error::{Error, Result};
 use spatedb_parser::ast;
-use spatedb_query::{Action, Body, Delete, Expr, FromItem, Modify, OutputColumn, Query, Returning, Update};
+use spatedb_query::{Action, Body, Call, Callee, Delete, Expr, ExprKind, FromItem, Modify, OutputColumn, Query, Returning, Syntax, SystemColumn, Update};
+use spatedb_types::{Type, registry};
 
 use crate::binder::Binder;
 use crate::clause::Clause;
@@ -41,7 +42,10 @@ impl Binder<'_> {
     ) -> Result<(Vec<FromItem>, Option<Expr>)> {
         self.level_mut().scope = vec![Visible { reach: Reach::WriteTarget, ..Visible::new(target.entry.clone()) }];
         let from = self.items(from)?;
-        let filter = self.filter(filter, Clause::Where, "WHERE")?;
+        let filter = match filter {
+            Some(ast::Expr { kind: ast::ExprKind::CurrentOf(cursor), .. }) => Some(target.current_of(cursor)?),
+            _ => self.filter(filter, Clause::Where, "WHERE")?,
+        };
         let conditions: Vec<_> = target.view_filters.iter().cloned().chain(filter).collect();
         Ok((from, (!conditions.is_empty()).then(|| Expr::and(conditions))))
     }
@@ -83,6 +87,21 @@ impl Binder<'_> {
 }
 
 impl Target {
+    /// The condition that the row is the one that a cursor is on.
+    fn current_of(&self, cursor: &str) -> Result<Expr> {
+        if self.named.oid != self.table.oid {
+            return Err(error!(FEATURE_NOT_SUPPORTED, "WHERE CURRENT OF on a view is not implemented"));
+        }
+        let call = |key: &str, args| {
+            let function = registry().by_key(key).ok_or_else(|| Error::internal(format!("{key} is not declared")))?;
+            let call = Call { callee: Callee::Builtin(function), args, collation: 0, returns_set: false, syntax: Syntax::Function };
+            Ok::<_, Error>(Expr::new(ExprKind::Call(Box::new(call)), function.signature.result))
+        };
+        let args = vec![Expr::constant(cursor.into(), Type::TEXT), Expr::constant(self.table.oid.into(), Type::REGCLASS)];
+        let address = Expr::new(ExprKind::System(self.source.id, SystemColumn::Ctid), Type::TID);
+        call("tideq(tid,tid)", vec![address, call("spatedb_cursor_row(text,regclass)", args)?])
+    }
+
     fn statement(self, action: Action, returning: Option<(Returning, Vec<OutputColumn>)>) -> Query {
         let (returning, columns) = returning.unzip();
         let modify =

@@ -52,6 +52,12 @@ pub struct ForeignKey {
     pub on_delete: ReferentialAction,
     /// The columns that `ON DELETE SET NULL | DEFAULT` sets. Empty for all.
     pub on_delete_columns: Vec<u16>,
+    /// `DISABLE TRIGGER ALL` on the referencing table: its rows are not checked.
+    #[serde(default)]
+    pub checks_disabled: bool,
+    /// The same on the referenced table: its rows may change or go, whatever refers to them.
+    #[serde(default)]
+    pub actions_disabled: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug, Serialize, Deserialize)]

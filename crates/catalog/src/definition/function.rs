@@ -26,6 +26,9 @@ pub struct Function {
     pub parallel: Parallel,
     pub cost: f32,
     pub rows: f32,
+    /// Its `SET` clauses, which hold while it runs.
+    #[serde(default)]
+    pub settings: Vec<(String, String)>,
     pub comment: Option<String>,
 }
 

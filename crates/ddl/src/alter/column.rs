@@ -83,7 +83,7 @@ pub(super) fn find(table: &Relation, name: &str, verb: &str) -> Result<u16> {
 pub(super) fn drop(cx: &mut Context, table: &Relation, name: &str, if_exists: bool, behavior: Behavior) -> Result<()> {
     match find(table, name, "drop") {
         Ok(position) => {
-            user_type::require_unopened(cx, table)?;
+            user_type::require_unopened(cx, table, Some(position))?;
             drop::addresses(cx, &[Address::column(table.oid, position)], behavior)
         }
         Err(error) => cx.skip_or_fail(if_exists && !column::is_system(name), error),

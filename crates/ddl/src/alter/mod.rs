@@ -74,7 +74,7 @@ fn with_parts<'a>(catalog: &'a Catalog, relation: &'a Relation) -> impl Iterator
 
 fn lock_mode(action: &Action) -> LockMode {
     match action {
-        Action::AddConstraint(ast::Constraint { kind: ConstraintKind::ForeignKey(_), .. }) => {
+        Action::AddConstraint(ast::Constraint { kind: ConstraintKind::ForeignKey(_), .. }) | Action::SetTriggersEnabled(_) => {
             LockMode::ShareRowExclusive
         }
         Action::SetOptions(options) | Action::ResetOptions(options) if !Parameters::VIEW.names_any(options) => {
@@ -124,6 +124,8 @@ fn check_applies(relation: &Relation, action: &Action) -> Result<()> {
         Action::SetAccessMethod(_) => ("SET ACCESS METHOD", &[]),
         Action::ClusterOn(_) => ("CLUSTER ON", &[]),
         Action::ReplicaIdentity(_) => ("REPLICA IDENTITY", &[]),
+        Action::SetTriggersEnabled(true) => ("ENABLE TRIGGER ALL", &[]),
+        Action::SetTriggersEnabled(false) => ("DISABLE TRIGGER ALL", &[]),
         Action::AlterColumn { action, .. } => match action {
             AlterColumn::SetType { .. } => ("ALTER COLUMN ... SET DATA TYPE", &["composite type"]),
             AlterColumn::SetDefault(_) | AlterColumn::DropDefault => ("ALTER COLUMN ... SET DEFAULT", &["view"]),
@@ -181,6 +183,7 @@ fn apply<'a>(
         Action::SetAccessMethod(name) => options::check_table_access_method(name.as_deref()),
         Action::ClusterOn(index) => cluster_on(cx, relation, index.as_deref()),
         Action::ReplicaIdentity(identity) => set_replica_identity(cx, relation, identity),
+        Action::SetTriggersEnabled(enabled) => constraint::set_enforced(cx, oid, *enabled),
         Action::Nothing => Ok(()),
     }
 }

@@ -46,7 +46,7 @@ pub(super) fn run<'a>(cx: &mut Context, table: Oid, actions: impl Iterator<Item 
     if values.is_empty() {
         return Ok(());
     }
-    user_type::require_unopened(cx, &old)?;
+    user_type::require_unopened(cx, &old, None)?;
     let rewritten = old.table().is_some() && values.iter().any(|(position, value)| !keeps_bytes(value, *position));
     if rewritten {
         storage::rewrite(cx, new, &values)?;

@@ -57,6 +57,8 @@ pub(super) fn add(
         on_update: action(key.on_update),
         on_delete: action(key.on_delete),
         on_delete_columns,
+        checks_disabled: false,
+        actions_disabled: false,
     });
     let constraint = Constraint::new(cx.new_oid()?, name, table.oid, columns, kind);
     super::enter(cx, constraint, written, rows)

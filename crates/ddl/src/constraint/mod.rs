@@ -168,6 +168,24 @@ pub(crate) fn set_timing(
     })
 }
 
+/// `ENABLE` or `DISABLE TRIGGER ALL`. PostgreSQL enforces a foreign key by triggers on both its tables.
+pub(crate) fn set_enforced(cx: &mut Context, table: Oid, is_enforced: bool) -> Result<()> {
+    let catalog = cx.catalog();
+    let own = catalog.constraints(table).filter(|constraint| constraint.foreign_key().is_some());
+    for found in own.chain(catalog.references_to(table).map(|(constraint, _)| constraint)) {
+        cx.update(found.oid, |constraint: &mut Constraint| {
+            let ConstraintKind::ForeignKey(key) = &mut constraint.kind else { return };
+            if constraint.parent == table {
+                key.checks_disabled = !is_enforced;
+            }
+            if key.referenced_table == table {
+                key.actions_disabled = !is_enforced;
+            }
+        })?;
+    }
+    Ok(())
+}
+
 pub(crate) fn drop(
     cx: &mut Context,
     table: &Relation,

@@ -9,6 +9,7 @@ use spatedb_catalog::{
 };
 use spatedb_error::Result;
 use spatedb_parser::ast;
+use spatedb_query::{Expr, ExprKind};
 use spatedb_types::Type;
 
 use crate::context::Context;
@@ -151,10 +152,17 @@ pub(crate) fn require_unstored(cx: &Context, relation: &Relation) -> Result<()> 
 }
 
 /// Stored expressions take rows apart by position and type, so fields cannot go or change while any has to do with them.
-pub(crate) fn require_unopened(cx: &Context, relation: &Relation) -> Result<()> {
+/// A view that only reads the fields that stay is not in the way of one being `dropped`.
+pub(crate) fn require_unopened(cx: &Context, relation: &Relation, dropped: Option<u16>) -> Result<()> {
     require_unstored(cx, relation)?;
     let catalog = cx.catalog();
+    let is_affected = |expr: &Expr| match &expr.kind {
+        ExprKind::Field(row, field) => row.ty.base().oid() == relation.row_type && Some(*field) == dropped,
+        ExprKind::Const(_) | ExprKind::Row { .. } => expr.ty.element().unwrap_or(expr.ty).base().oid() == relation.row_type,
+        _ => false,
+    };
     let has_expressions = |object: &&Object| match object {
+        Object::Relation(user) if let (RelationKind::View(view), Some(_)) = (&user.kind, dropped) => view.query.any_expr(is_affected),
         Object::Relation(relation) => !matches!(relation.kind, RelationKind::Composite),
         Object::Function(function) => matches!(function.body, FunctionBody::Bound { .. }),
         other => matches!(other, Object::Constraint(_)),

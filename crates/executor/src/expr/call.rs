@@ -1,17 +1,19 @@
 //! Calls of functions and operators.
 
 use spatedb_error::{Error, Result, SqlState};
+use spatedb_query::logic::call_comparison;
 use spatedb_query::{Call, Callee, Expr, ExprKind};
-use spatedb_types::{Args, Body, FunctionId, Rows, Type, Value, Volatility};
+use spatedb_types::{Args, Body, Collation, FunctionId, Rows, Type, Value, Volatility};
 
+use super::arithmetic::{Arithmetic, Operation};
 use super::sql_function::SqlFunction;
-use super::{Code, eval_into};
+use super::{Code, eval_onto};
 use crate::compiler::Compiler;
 use crate::run::Run;
 
 /// A function, with the types that it is called for.
 pub(super) enum Callable {
-    Builtin { function: FunctionId, types: Vec<Type>, result: Type },
+    Builtin { function: FunctionId, types: Vec<Type>, result: Type, collation: Collation },
     Sql(Box<SqlFunction>),
 }
 
@@ -20,8 +22,8 @@ impl Callable {
     pub fn call(&mut self, values: &[Value], run: &mut Run) -> Result<Value> {
         match self {
             Self::Builtin { function, .. } if function.strict && values.iter().any(Value::is_null) => Ok(Value::Null),
-            Self::Builtin { function, types, result } => match function.body {
-                Body::Scalar(body) => body(&Args { values, types, result: *result, cx: run.environment.context() }),
+            Self::Builtin { function, types, result, collation } => match function.body {
+                Body::Scalar(body) => body(&Args { values, types, result: *result, collation: *collation, cx: run.environment.context() }),
                 Body::Session => run.host()?.call_session_function(*function, values),
                 _ => Err(misplaced_set()),
             },
@@ -34,8 +36,8 @@ impl Callable {
             Self::Builtin { function, .. } if function.strict && values.iter().any(Value::is_null) => {
                 Ok(Box::new(std::iter::empty()))
             }
-            Self::Builtin { function, types, result } => match function.body {
-                Body::Set(body) => body(&Args { values, types, result: *result, cx: run.environment.context() }),
+            Self::Builtin { function, types, result, collation } => match function.body {
+                Body::Set(body) => body(&Args { values, types, result: *result, collation: *collation, cx: run.environment.context() }),
                 _ => Err(Error::internal(format!("{} does not return a set", function.key))),
             },
             Self::Sql(function) => Ok(Box::new(function.call(values, run)?.into_iter().map(Ok))),
@@ -84,30 +86,61 @@ impl Compiler<'_> {
         if call.returns_set {
             return Err(misplaced_set());
         }
-        if let (Callee::Builtin(function), [left, right]) = (call.callee, call.args.as_slice())
-            && let Some(test) = function.comparison
-        {
+        if let Some((test, left, right)) = call_comparison(call) {
             return Ok(Code::Compare(test, Box::new([self.expr(left)?, self.expr(right)?])));
         }
-        self.apply(call.callee, &call.args, result)
+        if let (Callee::Builtin(function), true) = (call.callee, call.spreads_array()) {
+            return self.spread_call(function, call, result);
+        }
+        let function = self.callable_for(call, call.args.iter().map(|arg| arg.ty).collect(), result)?;
+        let Some(operation) = Operation::of(call, result) else { return self.invocation(function, &call.args) };
+        let operands = [self.expr(&call.args[0])?, self.expr(&call.args[1])?];
+        Ok(Code::Arithmetic(Box::new(Arithmetic::new(operation, operands, function))))
+    }
+
+    fn spread_call(&mut self, function: FunctionId, call: &Call, result: Type) -> Result<Code> {
+        let (mut args, collation) = (self.exprs(&call.args)?, Collation(call.collation));
+        let mut leading: Vec<Type> = call.args.iter().map(|arg| arg.ty).collect();
+        let element = leading.pop().and_then(Type::element).ok_or_else(|| Error::internal("VARIADIC has no array"))?;
+        Ok(Code::closure(move |run| {
+            let mut values = super::eval_all(&mut args, run)?;
+            match values.pop().as_ref().and_then(Value::as_array) {
+                Some(array) => values.extend_from_slice(array.elements()),
+                // Alone among these functions, it takes a NULL array for an empty one.
+                None if function.name == "format" => {}
+                None => return Ok(Value::Null),
+            }
+            let mut types = leading.clone();
+            types.resize(values.len(), element);
+            function.call(&Args { values: &values, types: &types, result, collation, cx: run.environment.context() })
+        }))
     }
 
     pub(super) fn apply(&mut self, callee: Callee, args: &[Expr], result: Type) -> Result<Code> {
-        let mut function = self.callable(callee, args.iter().map(|arg| arg.ty).collect(), result)?;
+        let function = self.callable(callee, args.iter().map(|arg| arg.ty).collect(), result, Collation::default())?;
+        self.invocation(function, args)
+    }
+
+    fn invocation(&mut self, mut function: Callable, args: &[Expr]) -> Result<Code> {
         let (mut args, mut values) = (self.exprs(args)?, Vec::new());
         Ok(Code::closure(move |run| {
-            eval_into(&mut args, run, &mut values)?;
+            eval_onto(&mut args, run, &mut values).inspect_err(|_| values.clear())?;
             let result = function.call(&values, run);
             values.clear();
+            spatedb_memory::check()?;
             result
         }))
     }
 
-    pub(super) fn callable(&mut self, callee: Callee, types: Vec<Type>, result: Type) -> Result<Callable> {
+    pub(super) fn callable_for(&mut self, call: &Call, types: Vec<Type>, result: Type) -> Result<Callable> {
+        self.callable(call.callee, types, result, Collation(call.collation))
+    }
+
+    fn callable(&mut self, callee: Callee, types: Vec<Type>, result: Type, collation: Collation) -> Result<Callable> {
         match callee {
             Callee::Builtin(function) => {
                 self.volatile_calls += usize::from(function.volatility == Volatility::Volatile);
-                Ok(Callable::Builtin { function, types, result })
+                Ok(Callable::Builtin { function, types, result, collation })
             }
             Callee::User(oid) => {
                 let missing =
@@ -124,7 +157,7 @@ impl Compiler<'_> {
         let (function, args) = match &expr.kind {
             ExprKind::Call(call) if call.returns_set => {
                 let types = call.args.iter().map(|arg| arg.ty).collect();
-                (Some(self.callable(call.callee, types, expr.ty)?), self.exprs(&call.args)?)
+                (Some(self.callable_for(call, types, expr.ty)?), self.exprs(&call.args)?)
             }
             _ => (None, vec![self.expr(expr)?]),
         };

@@ -2,8 +2,9 @@
 
 use foldhash::HashSet;
 use spatedb_error::{Error, Result};
-use spatedb_query::{Call, Callee, Case, Expr, Quantifier, Test};
-use spatedb_types::{Comparison, Type, Value};
+use spatedb_query::logic::call_comparison;
+use spatedb_query::{Call, Case, Expr, Quantifier, Test};
+use spatedb_types::{Collation, Comparison, Type, Value};
 
 use super::call::Callable;
 use super::{Code, compare};
@@ -94,9 +95,9 @@ impl Compiler<'_> {
     fn predicate(&mut self, call: &Call, of_elements: bool) -> Result<(Predicate, Code, Code)> {
         let [left, right] = call.args.as_slice() else { return Err(Error::internal("an operator needs two operands")) };
         let right_type = right.ty.element().filter(|_| of_elements).unwrap_or(right.ty);
-        let predicate = match call.callee {
-            Callee::Builtin(function) if let Some(test) = function.comparison => Predicate::Comparison(test),
-            callee => Predicate::Function(self.callable(callee, vec![left.ty, right_type], Type::BOOL)?),
+        let predicate = match call_comparison(call) {
+            Some((test, ..)) => Predicate::Comparison(test),
+            None => Predicate::Function(self.callable_for(call, vec![left.ty, right_type], Type::BOOL)?),
         };
         Ok((predicate, self.expr(left)?, self.expr(right)?))
     }
@@ -129,6 +130,14 @@ impl Compiler<'_> {
             && matches!(array, Code::Const(_) | Code::Parameter(_) | Code::Once(_));
         let mut hashed: (Option<u64>, HashSet<Value>) = Default::default();
         Ok(Code::closure(move |run| {
+            // A short list that is there to be borrowed is searched where it is.
+            if let (true, Some(operand), Some(Value::Array(list))) = (may_hash, operand.peek(run), array.peek(run))
+                && list.elements().len() <= MAX_SEARCHED_LIST
+            {
+                let mut verdict = Verdict::new(decisive);
+                list.elements().iter().any(|element| verdict.add(compare(seeks_equal, operand, element)));
+                return Ok(verdict.value());
+            }
             let (operand, array) = (operand.eval(run)?, array.eval(run)?);
             let Some(elements) = array.as_array().map(|array| array.elements()) else { return Ok(Value::Null) };
             if may_hash && elements.len() > MAX_SEARCHED_LIST && !operand.is_null() {
@@ -196,12 +205,13 @@ impl Compiler<'_> {
     }
 
     /// `GREATEST` and `LEAST`, which ignore NULLs.
-    pub(super) fn extreme(&mut self, items: &[Expr], beats: Comparison) -> Result<Code> {
+    pub(super) fn extreme(&mut self, items: &[Expr], beats: Comparison, collation: Collation) -> Result<Code> {
         let mut items = self.exprs(items)?;
         Ok(Code::closure(move |run| {
             items.iter_mut().try_fold(Value::Null, |best, item| {
                 let value = item.eval(run)?;
-                Ok(if best.is_null() || compare(beats, &value, &best) == Some(true) { value } else { best })
+                let is_better = !value.is_null() && (best.is_null() || beats.holds(collation.compare(&value, &best)));
+                Ok(if is_better { value } else { best })
             })
         }))
     }

@@ -3,6 +3,7 @@
 //! Most become closures over their operands. Those that filters spend their time on have variants of their own, so
 //! that a column can be compared with a constant in place.
 
+mod arithmetic;
 mod call;
 mod cast;
 mod container;
@@ -12,10 +13,11 @@ mod subplan;
 
 use spatedb_error::{Error, Result, SqlState};
 use spatedb_query::{Expr, ExprKind};
-use spatedb_types::{Comparison, Value};
+use spatedb_types::{Collation, Comparison, Value};
 
 use crate::compiler::{Compiler, Field};
 use crate::run::{Run, Slot};
+use arithmetic::Arithmetic;
 pub(crate) use call::SetCall;
 pub(crate) use subplan::Subplan;
 
@@ -26,6 +28,7 @@ pub(crate) enum Code {
     Slot(Slot),
     Parameter(usize),
     Compare(Comparison, Box<[Code; 2]>),
+    Arithmetic(Box<Arithmetic>),
     Once(Box<Once>),
     Closure(Closure),
 }
@@ -51,6 +54,17 @@ impl Code {
         }
     }
 
+    /// The same, building the value in its place.
+    #[inline(always)]
+    pub fn eval_to(&mut self, run: &mut Run, out: &mut Value) -> Result<()> {
+        match self {
+            Self::Slot(slot) => out.assign(&run.slots[*slot]),
+            Self::Arithmetic(arithmetic) => arithmetic.eval_to(run, out)?,
+            _ => out.set(self.eval(run)?),
+        }
+        Ok(())
+    }
+
     fn eval_other(&mut self, run: &mut Run) -> Result<Value> {
         if let Some(value) = self.peek(run) {
             return Ok(value.clone());
@@ -61,6 +75,10 @@ impl Code {
                 once.generation = Some(run.shared.generation);
                 Ok(once.value.clone())
             }
+            Self::Arithmetic(arithmetic) => {
+                let mut value = Value::Null;
+                arithmetic.eval_to(run, &mut value).map(|()| value)
+            }
             Self::Parameter(index) => {
                 Err(Error::new(SqlState::UNDEFINED_PARAMETER, format!("there is no parameter ${}", *index + 1)))
             }
@@ -70,7 +88,7 @@ impl Code {
 
     /// The value, if it is there to be borrowed.
     #[inline]
-    fn peek<'a>(&'a self, run: &'a Run) -> Option<&'a Value> {
+    pub fn peek<'a>(&'a self, run: &'a Run) -> Option<&'a Value> {
         match self {
             Self::Const(value) => Some(value),
             Self::Slot(slot) => Some(&run.slots[*slot]),
@@ -120,7 +138,7 @@ pub(crate) fn all_hold(conditions: &mut [Code], run: &mut Run) -> Result<bool> {
 #[inline]
 pub(crate) fn eval_onto(codes: &mut [Code], run: &mut Run, values: &mut Vec<Value>) -> Result<()> {
     for code in codes {
-        values.push(code.eval(run)?);
+        code.eval_to(run, values.push_mut(Value::Null))?;
     }
     Ok(())
 }
@@ -128,8 +146,13 @@ pub(crate) fn eval_onto(codes: &mut [Code], run: &mut Run, values: &mut Vec<Valu
 /// Replaces `values` with those of the expressions.
 #[inline]
 pub(crate) fn eval_into(codes: &mut [Code], run: &mut Run, values: &mut Vec<Value>) -> Result<()> {
-    values.clear();
-    eval_onto(codes, run, values)
+    if values.len() != codes.len() {
+        values.resize(codes.len(), Value::Null);
+    }
+    for (code, value) in codes.iter_mut().zip(values) {
+        code.eval_to(run, value)?;
+    }
+    Ok(())
 }
 
 fn eval_all(codes: &mut [Code], run: &mut Run) -> Result<Vec<Value>> {
@@ -151,7 +174,7 @@ impl Compiler<'_> {
         let is_steady =
             self.subplans.is_some() && self.volatile_calls == volatile_calls && !self.has_inputs_since(mark);
         Ok(match code {
-            Code::Closure(_) if is_steady => Code::Once(Box::new(Once { code, generation: None, value: Value::Null })),
+            Code::Closure(_) | Code::Arithmetic(_) if is_steady => Code::Once(Box::new(Once { code, generation: None, value: Value::Null })),
             _ => code,
         })
     }
@@ -185,8 +208,8 @@ impl Compiler<'_> {
             ExprKind::RowCompare(calls) => self.row_compare(calls),
             ExprKind::Case(case) => self.case(case),
             ExprKind::Coalesce(items) => self.coalesce(items),
-            ExprKind::Greatest(items) => self.extreme(items, Comparison::Gt),
-            ExprKind::Least(items) => self.extreme(items, Comparison::Lt),
+            ExprKind::Greatest(items) => self.extreme(items, Comparison::Gt, Collation(expr.collation)),
+            ExprKind::Least(items) => self.extreme(items, Comparison::Lt, Collation(expr.collation)),
             ExprKind::Array { items, nested } => self.array(items, *nested),
             ExprKind::Row { fields, names } => self.row(fields, names),
             ExprKind::Field(row, index) => self.field(row, *index, expr.ty),

@@ -71,6 +71,16 @@ impl SqlFunction {
         let snapshot = run.snapshot.filter(|_| self.definition.volatility != Volatility::Volatile);
         let host = run.host()?;
         host.session().check_interrupts()?;
+        if self.definition.settings.is_empty() {
+            return self.call_in(host, arguments, snapshot, generation);
+        }
+        let entered = host.enter_settings(&self.definition.settings)?;
+        let values = self.call_in(host, arguments, snapshot, generation);
+        host.leave_settings(entered);
+        values
+    }
+
+    fn call_in(&mut self, host: &mut dyn Host, arguments: &[Value], snapshot: Option<&Snapshot>, generation: u64) -> Result<Vec<Value>> {
         let is_current = |body: &Body| {
             body.catalog == host.catalog().version()
                 && (body.generation == generation || body.statements.iter().all(|statement| !statement.reads_tables))

@@ -7,9 +7,9 @@
 
 use spatedb_error::{Error, Result};
 use spatedb_planner::{GroupMethod, Node};
-use spatedb_query::{Aggregate, AggregateCall, Expr, Grouping};
+use spatedb_query::{Aggregate, AggregateCall, Expr, Grouping, Oid};
 use spatedb_types::key::Order;
-use spatedb_types::{Accumulator, Args, Body, FunctionId, Type, Value};
+use spatedb_types::{Accumulator, Args, Body, Collation, FunctionId, Type, Value};
 
 use super::keyed::KeyedInput;
 use super::sort::{RowSorter, order_of};
@@ -29,14 +29,15 @@ pub(super) struct Folder {
     start: fn() -> Box<dyn Accumulator>,
     types: Vec<Type>,
     result: Type,
+    collation: Collation,
 }
 
 impl Folder {
-    pub fn new<'e>(function: FunctionId, args: impl IntoIterator<Item = &'e Expr>, result: Type) -> Result<Self> {
+    pub fn new<'e>(function: FunctionId, args: impl IntoIterator<Item = &'e Expr>, result: Type, collation: Oid) -> Result<Self> {
         let Body::Aggregate(start) = function.body else {
             return Err(Error::internal(format!("{} is not an aggregate", function.key)));
         };
-        Ok(Self { function, start, types: args.into_iter().map(|arg| arg.ty).collect(), result })
+        Ok(Self { function, start, types: args.into_iter().map(|arg| arg.ty).collect(), result, collation: Collation(collation) })
     }
 
     pub fn start(&self) -> Box<dyn Accumulator> {
@@ -44,7 +45,7 @@ impl Folder {
     }
 
     fn args<'a>(&'a self, values: &'a [Value], run: &'a Run) -> Args<'a> {
-        Args { values, types: &self.types, result: self.result, cx: run.environment.context() }
+        Args { values, types: &self.types, result: self.result, collation: self.collation, cx: run.environment.context() }
     }
 
     #[inline]
@@ -74,7 +75,8 @@ struct Call {
 struct Sorting {
     keys: Vec<Code>,
     orders: Vec<Order>,
-    distinct: bool,
+    /// With `DISTINCT`, the collation of each argument.
+    distinct: Option<Vec<Collation>>,
     sorter: Option<RowSorter>,
     key: Vec<Value>,
 }
@@ -139,6 +141,12 @@ impl HashAggregate {
                 {
                     continue;
                 }
+                if let (None, [only]) = (&call.sorting, call.args.as_slice())
+                    && let Some(value) = only.peek(run)
+                {
+                    call.folder.add(&mut **state, std::slice::from_ref(value), run)?;
+                    continue;
+                }
                 eval_into(&mut call.args, run, &mut self.values)?;
                 match &mut call.sorting {
                     None => call.folder.add(&mut **state, &self.values, run)?,
@@ -156,7 +164,7 @@ impl HashAggregate {
         let (mut sorted, mut previous, mut current_group) = (sorter.finish()?, Vec::new(), None);
         while let Some(record) = sorted.next_record()? {
             run.step()?;
-            if sorting.distinct && record.key == previous {
+            if sorting.distinct.is_some() && record.key == previous {
                 continue;
             }
             record.key.clone_into(&mut previous);
@@ -185,9 +193,7 @@ impl HashAggregate {
 impl Sorting {
     fn push(&mut self, group: usize, args: &[Value], run: &mut Run) -> Result<()> {
         eval_into(&mut self.keys, run, &mut self.key)?;
-        if self.distinct {
-            self.key.extend_from_slice(args);
-        }
+        self.key.extend(self.distinct.iter().flatten().zip(args).map(|(collation, arg)| collation.sort_key(arg)));
         let sorter = match &mut self.sorter {
             Some(sorter) => sorter,
             None => self.sorter.insert(RowSorter::new(run)?),
@@ -335,11 +341,12 @@ impl Compiler<'_> {
         let mut sorting = None;
         if call.distinct || !call.order_by.is_empty() {
             let orders = call.order_by.iter().map(order_of).chain(args.iter().map(|_| Order::ASCENDING)).collect();
-            let keys = self.exprs(sort_keys())?;
-            sorting = Some(Box::new(Sorting { keys, orders, distinct: call.distinct, sorter: None, key: Vec::new() }));
+            let keys = self.exprs(&sort_keys().map(|key| key.clone().into_own_sort_key()).collect::<Vec<_>>())?;
+            let distinct = call.distinct.then(|| args.iter().map(|arg| Collation(arg.collation)).collect());
+            sorting = Some(Box::new(Sorting { keys, orders, distinct, sorter: None, key: Vec::new() }));
         }
         Ok(Call {
-            folder: Folder::new(call.function, direct.iter().chain(args.iter().copied()), call.ty)?,
+            folder: Folder::new(call.function, direct.iter().chain(args.iter().copied()), call.ty, call.collation)?,
             direct: self.exprs(direct)?,
             args: self.exprs(args)?,
             filter: self.optional_expr(call.filter.as_ref())?,

@@ -7,14 +7,14 @@ use spatedb_engine::RowId;
 use spatedb_error::Result;
 use spatedb_planner::{Access, KeyMatch, Scan};
 use spatedb_query::{Expr, Oid, SystemColumn};
-use spatedb_table::{ColumnSet, Reader, Table};
+use spatedb_table::{Projection, Reader, Table};
 use spatedb_types::Value;
 
 use super::auto_index::AutoIndex;
 use super::index_range::IndexRanges;
 use super::{Boxed, Operator};
 use crate::compiler::{Columns, Compiler};
-use crate::expr::{Code, all_hold};
+use crate::expr::Code;
 use crate::run::{Run, Slot, row_id, tid};
 use crate::stored::{IndexExpressions, table_with_indexes};
 use crate::usage::ScanMeter;
@@ -27,12 +27,12 @@ struct TableScan {
     reader: Reader,
     meter: ScanMeter,
     columns: Columns,
-    filter: Vec<Code>,
+    /// Each condition, after the columns that it is the first to read. A row is decoded only as far as it passes.
+    filter: Vec<(Projection, Code)>,
     /// For an `OR`, the term that each index is read for.
     terms: Vec<Code>,
-    /// What the filter reads, and what is decoded only for the rows that pass it.
-    stages: [Stage; 2],
-    decoded: Vec<Value>,
+    /// The columns that no condition reads.
+    rest: Projection,
     /// Where to leave the stored row for a write or a lock.
     current_row: Option<usize>,
 }
@@ -60,28 +60,6 @@ impl Path {
             }
         }
         Ok(true)
-    }
-}
-
-struct Stage {
-    wanted: ColumnSet,
-    slots: Vec<(usize, Slot)>,
-}
-
-impl Stage {
-    fn new(slots: Vec<(usize, Slot)>) -> Self {
-        Self { wanted: slots.iter().map(|&(position, _)| position).collect(), slots }
-    }
-
-    #[inline]
-    fn decode(&self, table: &Table, bytes: &[u8], decoded: &mut [Value], run: &mut Run) -> Result<()> {
-        if !self.slots.is_empty() {
-            table.decode(bytes, &self.wanted, decoded)?;
-            self.slots
-                .iter()
-                .for_each(|&(position, slot)| std::mem::swap(&mut run.slots[slot], &mut decoded[position]));
-        }
-        Ok(())
     }
 }
 
@@ -160,7 +138,7 @@ impl Operator for TableScan {
 
     fn next(&mut self, run: &mut Run) -> Result<bool> {
         let snapshot = run.snapshot()?;
-        loop {
+        'rows: loop {
             run.step()?;
             let Some(seen) = self.reader.advance(&self.table, &mut self.expressions.context(run.host()?), snapshot)?
             else {
@@ -171,7 +149,6 @@ impl Operator for TableScan {
             };
             self.meter.rows += 1;
             let bytes = self.reader.bytes();
-            self.stages[0].decode(&self.table, bytes, &mut self.decoded, run)?;
             self.columns.set_present(run);
             if !self.columns.system.is_empty() {
                 set_system_columns(
@@ -183,10 +160,16 @@ impl Operator for TableScan {
                     seen.version.upserted(),
                 );
             }
-            if !all_hold(&mut self.filter, run)? || !self.path.accepts(&mut self.terms, run)? {
+            for (columns, condition) in &mut self.filter {
+                columns.decode(&self.table, bytes, run.slots)?;
+                if !condition.holds(run)? {
+                    continue 'rows;
+                }
+            }
+            self.rest.decode(&self.table, bytes, run.slots)?;
+            if !self.path.accepts(&mut self.terms, run)? {
                 continue;
             }
-            self.stages[1].decode(&self.table, bytes, &mut self.decoded, run)?;
             if let Some(index) = self.current_row {
                 let current = &mut run.shared.current_rows[index];
                 current.seen = Some(seen);
@@ -201,9 +184,6 @@ impl Operator for TableScan {
         self.reader.close();
         if let Path::Repeated(index) = &mut self.path {
             index.close();
-        }
-        for stage in &self.stages {
-            stage.slots.iter().for_each(|&(position, _)| self.decoded[position] = Value::Null);
         }
     }
 }
@@ -253,15 +233,18 @@ impl Operator for ComputedScan {
 impl Compiler<'_> {
     pub(super) fn scan(&mut self, scan: &Scan) -> Result<Boxed> {
         self.reads_tables = true;
-        let mark = self.mark();
-        let filter = self.exprs(&scan.filter)?;
+        let (mut filter, mut tested) = (Vec::new(), Vec::new());
+        for condition in &scan.filter {
+            let mark = self.mark();
+            filter.push(self.expr(condition)?);
+            tested.push(self.inputs_since(mark));
+        }
         let (terms, indexes) = match &scan.access {
             Access::Index(access) => (Vec::new(), vec![access]),
             Access::AnyIndex(ranges) => ranges.iter().map(|(term, access)| (term, access)).unzip(),
             _ => Default::default(),
         };
         let terms = self.exprs(terms)?;
-        let tested = self.inputs_since(mark);
         let columns = self.take(scan.source);
         let path = match &scan.access {
             Access::Computed { equalities } => {
@@ -280,9 +263,14 @@ impl Compiler<'_> {
         };
         let (table, expressions) =
             table_with_indexes(&scan.relation, indexes.iter().map(|access| &*access.index), self.catalog)?;
-        let (early, late) = columns.plain.iter().partition(|(_, slot)| tested.contains(slot));
+        let mut unread = columns.plain.clone();
+        let first_reads = |slots: Vec<Slot>| {
+            let read: Vec<_> = unread.extract_if(.., |(_, slot)| slots.contains(slot)).collect();
+            Projection::new(&table.layout, &read)
+        };
+        let filter = tested.into_iter().map(first_reads).zip(filter).collect();
         Ok(Box::new(TableScan {
-            decoded: vec![Value::Null; table.layout.width()],
+            rest: Projection::new(&table.layout, &unread),
             table,
             oid: scan.relation.oid,
             expressions,
@@ -292,7 +280,6 @@ impl Compiler<'_> {
             columns,
             filter,
             terms,
-            stages: [Stage::new(early), Stage::new(late)],
             current_row: self.current_rows.get(&scan.source).copied(),
         }))
     }

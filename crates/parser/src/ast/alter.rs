@@ -49,6 +49,8 @@ pub enum AlterTableAction {
     /// `CLUSTER ON index`, or `SET WITHOUT CLUSTER`.
     ClusterOn(Option<String>),
     ReplicaIdentity(ReplicaIdentity),
+    /// `ENABLE` or `DISABLE TRIGGER ALL`.
+    SetTriggersEnabled(bool),
     /// `SET WITHOUT OIDS`, `DISABLE ROW LEVEL SECURITY` and others that ask for what is always so.
     Nothing,
 }

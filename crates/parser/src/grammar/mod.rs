@@ -75,7 +75,7 @@ impl<'a> Parser<'a> {
         let lexical_error = loop {
             match lexer.next_token() {
                 Ok(token) if token.kind == EOF => break None,
-                Ok(token) => tokens.push(token),
+                Ok(token) => spatedb_memory::check().map(|()| tokens.push(token))?,
                 Err(error) => break Some(error),
             }
         };
@@ -208,6 +208,7 @@ impl<'a> Parser<'a> {
     fn list_from<T>(&mut self, first: T, item: fn(&mut Self) -> Result<T>) -> Result<Vec<T>> {
         let mut items = vec![first];
         while self.eat(COMMA) {
+            spatedb_memory::check()?;
             items.push(item(self)?);
         }
         Ok(items)

@@ -10,5 +10,6 @@ mod hostile;
 mod loads;
 mod logins;
 mod monitoring;
+mod memory;
 mod process;
 mod protocol;

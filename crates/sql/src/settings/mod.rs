@@ -261,6 +261,19 @@ impl Settings {
         }
     }
 
+    /// How many changes this transaction has made.
+    pub fn change_count(&self) -> usize {
+        self.journal.len()
+    }
+
+    /// Restores the settings that these changes touched. Later changes to others stand.
+    pub fn take_back(&mut self, changes: std::ops::Range<usize>) {
+        let mut later = self.journal.split_off(changes.end);
+        later.retain(|(position, _)| self.journal[changes.start..].iter().all(|(restored, _)| restored != position));
+        self.roll_back_to(SettingsMark(changes.start));
+        self.journal.append(&mut later);
+    }
+
     pub fn commit(&mut self) {
         for (position, _) in self.journal.drain(..) {
             let set = &mut self.entries[position].set;

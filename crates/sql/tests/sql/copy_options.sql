@@ -69,3 +69,12 @@ copy t from program 'true';
 begin read only;
 copy t from '/nonexistent';
 rollback;
+
+-- FREEZE needs a table that is new since the innermost savepoint.
+BEGIN;
+CREATE TABLE frozen (n int);
+SAVEPOINT s;
+COPY frozen FROM stdin (FREEZE);
+1
+\.
+ROLLBACK;

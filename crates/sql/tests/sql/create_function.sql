@@ -36,3 +36,14 @@ CREATE OR REPLACE VIEW t AS SELECT 1;
 ALTER TABLE v RENAME y TO z;
 COMMENT ON COLUMN v.z IS 'a note';
 SELECT *, col_description('v'::regclass, 2) FROM v;
+
+-- SET clauses hold while the function runs.
+CREATE SCHEMA hidden;
+CREATE TABLE hidden.secret AS SELECT 7 AS n;
+CREATE FUNCTION reveal() RETURNS text LANGUAGE sql SET search_path = hidden, "Odd" SET timezone = 'Asia/Tokyo'
+    AS $$SELECT n || ' ' || current_setting('timezone') || set_config('app.seen', '!', false) FROM secret$$;
+SELECT reveal(), current_setting('search_path'), current_setting('app.seen') FROM generate_series(1, 2);
+SELECT proconfig, pg_get_functiondef(oid) FROM pg_proc WHERE proname = 'reveal';
+ALTER FUNCTION reveal RESET search_path;
+SELECT reveal();
+SELECT current_setting('timezone') = 'Asia/Tokyo';

@@ -49,3 +49,16 @@ DROP TABLE pair;
 DROP TYPE pair;
 DROP TABLE pairs;
 DROP TYPE pair;
+
+-- A new label of an older enum waits for the commit.
+CREATE TYPE tide AS ENUM ('low');
+BEGIN;
+ALTER TYPE tide ADD VALUE 'high';
+SELECT enum_first(NULL::tide);
+SAVEPOINT s;
+SELECT 'high'::tide;
+ROLLBACK TO s;
+SELECT enum_range(NULL::tide);
+ROLLBACK TO s;
+COMMIT;
+SELECT 'high'::tide;

@@ -55,3 +55,14 @@ select * from middle;
 select pg_get_viewdef('middle');
 select (w).b, (w).c, (w).* from (select wide as w from wide) s;
 select * from unnest(array(select wide from wide));
+
+-- An array for VARIADIC "any".
+SELECT concat_ws('-', VARIADIC array_agg(n)), format('%s %2$L', VARIADIC array_agg(n)), json_build_object(VARIADIC array_agg(n)),
+    num_nulls(VARIADIC array_agg(nullif(n, 1)))
+FROM generate_series(1, 2) n;
+SELECT concat(VARIADIC NULL::int[]), format('none', VARIADIC NULL::int[]), concat(VARIADIC '{{1,2},{3,4}}'::int[]);
+
+-- A constant that fails is an error though no row comes to it, unless another constant guards it.
+SELECT CASE WHEN n > 5 THEN 1 / 0 END FROM generate_series(1, 2) n;
+SELECT 1 / 0 WHERE false;
+SELECT CASE WHEN false THEN 1 / 0 END, CASE 1 WHEN 0 THEN 1 / 0 END, coalesce(1, 1 / 0), false AND 1 / 0 = 1;

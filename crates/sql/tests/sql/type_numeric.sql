@@ -25,3 +25,12 @@ SELECT to_char(1, '9.9.9');
 SELECT to_number('-12,345.60', '99G999D99'), to_number('<5>', '9PR'), to_number('7.5-', '9D9S'), to_number('$ 12', 'L99'),
     to_number('mcmxc', 'RN');
 SELECT to_number('IIII', 'RN');
+
+-- Arithmetic on columns, on both sides of what fits 64 bits.
+SELECT a * b + a - 1, (a - b) * (a + b), i * i - 1
+FROM (VALUES (1.50, 0.125, 3), (92233720368547758.07, 0.001, 46340), (3037000500, 3037000500, NULL), ('NaN', 1, -1),
+    (1e-60, 1e-60, 0)) v (a, b, i);
+SELECT i * i FROM (VALUES (1), (46341)) v (i);
+SELECT i - 1::int2 FROM (VALUES (1::int2), ('-32768')) v (i);
+SELECT i + i FROM (VALUES (1), (4611686018427387904)) v (i);
+SELECT to_char('-inf'::float4, '9.999EEEE');

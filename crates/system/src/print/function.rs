@@ -1,6 +1,7 @@
 //! The signatures and definitions of functions.
 
 use spatedb_catalog::{FunctionBody, Parallel, ParameterMode, Volatility};
+use spatedb_parser::quote_literal;
 use spatedb_query::Body;
 
 use super::query::Labels;
@@ -88,6 +89,11 @@ pub(crate) fn function_definition(scope: Scope, function: &Function) -> Result<S
         .push_if(function.cost != 100.0, &format!(" COST {}", function.cost))
         .push_if(function.returns_set && function.rows != 1000.0, &format!(" ROWS {}", function.rows));
     p.push_if(!p.out.is_empty(), "\n");
+    for (name, value) in &function.settings {
+        let list = (name == "search_path").then(|| spatedb_parser::split_names(value, ',')).flatten();
+        let values: Vec<_> = list.unwrap_or_else(|| vec![value.clone()]).iter().map(|value| quote_literal(value)).collect();
+        p.push(" SET ").name(name).push(&format!(" TO {}\n", values.join(", ")));
+    }
     let body = match &function.body {
         FunctionBody::Text(text) => {
             let mut tag = "$function".to_owned();

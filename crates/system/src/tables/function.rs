@@ -99,7 +99,8 @@ relation! {
     probin text;
     prosqlbody pg_node_tree = r.user().filter(|function| matches!(function.body, FunctionBody::Bound { .. }))
         .map(|function| NodeTree::Statements(function.oid));
-    proconfig _text;
+    proconfig _text = r.user().filter(|function| !function.settings.is_empty())
+        .map(|function| Value::array(function.settings.iter().map(|(name, value)| format!("{name}={value}"))));
     proacl _aclitem;
 }
 

@@ -145,8 +145,9 @@ relation! {
 }
 
 /// A collation's provider, encoding and locale.
-fn locale(name: &str) -> (&'static str, i32, Option<&str>) {
+fn locale(oid: Oid, name: &str) -> (&'static str, i32, Option<&str>) {
     match name {
+        _ if let Some(tag) = spatedb_types::Collation(oid).icu_locale() => ("i", -1, Some(tag)),
         "default" => ("d", -1, None),
         "C" | "POSIX" => ("c", -1, Some(name)),
         "pg_c_utf8" => ("b", UTF8, Some("C.UTF-8")),
@@ -157,7 +158,7 @@ fn locale(name: &str) -> (&'static str, i32, Option<&str>) {
 
 relation! {
     PG_COLLATION = 3456 "pg_collation", |_s| for (oid, name, (provider, encoding, locale)) in
-        collation::ALL.map(|(oid, name)| (oid, name, locale(name)));
+        collation::all().map(|(oid, name)| (oid, name, locale(oid, name)));
     oid oid = oid;
     collname name = name;
     collnamespace oid = oid::PG_CATALOG;
@@ -167,7 +168,7 @@ relation! {
     collencoding int4 = encoding;
     collcollate text = locale.filter(|_| provider == "c");
     collctype text = locale.filter(|_| provider == "c");
-    colllocale text = locale.filter(|_| provider == "b");
+    colllocale text = locale.filter(|_| provider != "c");
     collicurules text;
     collversion text;
 }

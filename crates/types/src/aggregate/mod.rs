@@ -5,6 +5,8 @@ mod ordered;
 mod statistics;
 mod sum;
 
+use std::cmp::Ordering;
+
 use spatedb_error::Result;
 
 use crate::{Accumulator, Args, Builder, Value};
@@ -17,8 +19,8 @@ pub fn declare(b: &mut Builder) {
     b.aggregate("count() -> int8", start::<Count>);
     b.aggregate("count(any) -> int8", start::<Count>);
     for t in ORDERED.split(' ') {
-        b.aggregate(&format!("min({t}) -> {t}"), || fold(|least, next| (next <= least).then(|| next.clone())));
-        b.aggregate(&format!("max({t}) -> {t}"), || fold(|most, next| (next >= most).then(|| next.clone())));
+        b.aggregate(&format!("min({t}) -> {t}"), || extreme(Ordering::Less));
+        b.aggregate(&format!("max({t}) -> {t}"), || extreme(Ordering::Greater));
     }
     b.aggregate("any_value(anyelement) -> anyelement", || fold(|_, _| None));
     for name in ["bool_and", "every"] {
@@ -74,6 +76,30 @@ impl Accumulator for Count {
 
     fn finish(&self, _: &Args) -> Result<Value> {
         Ok(self.0.into())
+    }
+}
+
+/// `min` or `max`. Of equal values it gives the last, as PostgreSQL does.
+struct Extreme {
+    best: Value,
+    /// How the best compares with a value that does not replace it.
+    wanted: Ordering,
+}
+
+fn extreme(wanted: Ordering) -> Box<dyn Accumulator> {
+    Box::new(Extreme { best: Value::Null, wanted })
+}
+
+impl Accumulator for Extreme {
+    fn add(&mut self, args: &Args) -> Result<()> {
+        if self.best.is_null() || args.collation.compare(&self.best, &args[0]) != self.wanted {
+            self.best = args[0].clone();
+        }
+        Ok(())
+    }
+
+    fn finish(&self, _: &Args) -> Result<Value> {
+        Ok(self.best.clone())
     }
 }
 

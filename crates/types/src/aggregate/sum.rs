@@ -22,14 +22,15 @@ pub fn declare(b: &mut Builder) {
 
 /// A running total.
 trait Total: Default + Send {
-    fn plus(&self, args: &Args) -> Result<Self>;
+    fn include(&mut self, args: &Args) -> Result<()>;
     fn value(&self, args: &Args) -> Result<Value>;
     fn mean(&self, count: i64) -> Result<Value>;
 }
 
 impl Total for i128 {
-    fn plus(&self, args: &Args) -> Result<Self> {
-        Ok(self + i128::from(args.int(0)))
+    fn include(&mut self, args: &Args) -> Result<()> {
+        *self += i128::from(args.int(0));
+        Ok(())
     }
 
     fn value(&self, args: &Args) -> Result<Value> {
@@ -45,8 +46,8 @@ impl Total for i128 {
 }
 
 impl Total for f64 {
-    fn plus(&self, args: &Args) -> Result<Self> {
-        float::add(*self, args.float(0), args.result)
+    fn include(&mut self, args: &Args) -> Result<()> {
+        float::add(*self, args.float(0), args.result).map(|sum| *self = sum)
     }
 
     fn value(&self, _: &Args) -> Result<Value> {
@@ -59,8 +60,8 @@ impl Total for f64 {
 }
 
 impl Total for Numeric {
-    fn plus(&self, args: &Args) -> Result<Self> {
-        self.add(args.numeric(0))
+    fn include(&mut self, args: &Args) -> Result<()> {
+        self.add_in_place(args.numeric(0))
     }
 
     fn value(&self, _: &Args) -> Result<Value> {
@@ -73,8 +74,8 @@ impl Total for Numeric {
 }
 
 impl Total for Interval {
-    fn plus(&self, args: &Args) -> Result<Self> {
-        self.add(args.interval(0))
+    fn include(&mut self, args: &Args) -> Result<()> {
+        self.add(args.interval(0)).map(|sum| *self = sum)
     }
 
     fn value(&self, _: &Args) -> Result<Value> {
@@ -94,7 +95,7 @@ struct Sum<T> {
 
 impl<T: Total> Accumulator for Sum<T> {
     fn add(&mut self, args: &Args) -> Result<()> {
-        self.total = self.total.plus(args)?;
+        self.total.include(args)?;
         self.count += 1;
         Ok(())
     }

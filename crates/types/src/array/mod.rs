@@ -66,7 +66,7 @@ pub(crate) fn check_dimension_count(count: usize) -> Result<()> {
 
 /// Refuses a list that would take too much memory, before it is built.
 pub(crate) fn check_element_count(count: usize) -> Result<()> {
-    if count > MAX_ELEMENTS { Err(too_large()) } else { Ok(()) }
+    if count > MAX_ELEMENTS { Err(too_large()) } else { spatedb_memory::check() }
 }
 
 /// Checks a shape against the limits, and counts its elements.
@@ -77,7 +77,7 @@ fn count_elements(dimensions: &[Dimension]) -> Result<usize> {
     let count = dimensions.iter().try_fold(usize::from(!dimensions.is_empty()), times).ok_or_else(too_large)?;
     match dimensions.iter().find(|d| d.lower.checked_add(d.length).is_none()) {
         Some(dimension) => bail!(PROGRAM_LIMIT_EXCEEDED, "array lower bound is too large: {}", dimension.lower),
-        None => Ok(count),
+        None => spatedb_memory::check_for(count * size_of::<Value>()).map(|()| count),
     }
 }
 

@@ -125,7 +125,7 @@ impl Numeric {
 
     /// The mantissa and the scale, if it is finite and fits.
     #[inline]
-    pub(crate) fn small(&self) -> Option<(i128, u32)> {
+    pub fn small(&self) -> Option<(i128, u32)> {
         match self.0 {
             Repr::Small(Mantissa(mantissa), scale) => Some((mantissa, scale.into())),
             _ => None,
@@ -275,6 +275,18 @@ impl Numeric {
             Some((sum, scale)) => Ok(Self::from_scaled(sum, scale)),
             None => self.add_slowly(other),
         }
+    }
+
+    #[inline]
+    pub(crate) fn add_in_place(&mut self, other: &Self) -> Result<()> {
+        if let (Repr::Small(total, scale), &Repr::Small(Mantissa(addend), other_scale)) = (&mut self.0, &other.0)
+            && *scale == other_scale
+            && let Some(sum) = { total.0 }.checked_add(addend).filter(|&sum| sum != i128::MIN)
+        {
+            *total = Mantissa(sum);
+            return Ok(());
+        }
+        self.add(other).map(|sum| *self = sum)
     }
 
     fn add_slowly(&self, other: &Self) -> Result<Numeric> {

@@ -11,7 +11,7 @@ use spatedb_error::{Error, Result};
 use crate::array::check_element_count;
 use crate::errors::{bail, check_length, error};
 use crate::text::{byte_offset, escape_character};
-use crate::{Args, Builder, Value, rows};
+use crate::{Args, Builder, Collation, Value, rows};
 use engine::{Match, Regex};
 use translate::{Options, similar_to_regex};
 
@@ -50,7 +50,7 @@ pub fn declare(b: &mut Builder) {
     });
     for declaration in overloads("regexp_matches", ", flags text", "setof text[]") {
         b.set_function(&declaration, |a| {
-            let (regex, global) = compile(a.text(1), flags(a, 2))?;
+            let (regex, global) = compile(a.text(1), flags(a, 2), a.collation)?;
             let found = regex.matches(a.text(0), 0).take(if global { usize::MAX } else { 1 });
             Ok(rows(found.map(|found| Ok(groups(a.text(0), &found?))).collect::<Result<Vec<_>>>()?))
         });
@@ -61,8 +61,8 @@ pub fn declare(b: &mut Builder) {
     for further in ["", ", flags text", ", start int4", ", start int4, N int4", ", start int4, N int4, flags text"] {
         b.function(&format!("regexp_replace(string text, pattern text, replacement text{further}) -> text"), replace);
     }
-    b.function("substring(text, text) -> text", |a| extract(a.text(0), a.text(1)));
-    b.function("substring(text, text, text) -> text", |a| extract(a.text(0), &similar(a.text(1), a.text(2))?));
+    b.function("substring(text, text) -> text", |a| extract(a, a.text(1)));
+    b.function("substring(text, text, text) -> text", |a| extract(a, &similar(a.text(1), a.text(2))?));
     b.function("similar_to_escape(text) -> text", |a| Ok(similar(a.text(0), "\\")?.into()));
     b.function("similar_to_escape(text, text) -> text", |a| Ok(similar(a.text(0), a.text(1))?.into()));
 }
@@ -76,8 +76,8 @@ fn flags<'a>(a: &Args<'a>, index: usize) -> &'a str {
 }
 
 /// Also tells whether the flags ask for every match.
-fn compile(pattern: &str, flags: &str) -> Result<(Rc<Regex>, bool)> {
-    let mut options = Options::default();
+fn compile(pattern: &str, flags: &str, collation: Collation) -> Result<(Rc<Regex>, bool)> {
+    let mut options = Options::under(collation);
     for letter in flags.chars().filter(|&letter| letter != 'g') {
         if !options.set(letter)? {
             bail!(INVALID_PARAMETER_VALUE, "invalid regular expression option: \"{letter}\"");
@@ -88,18 +88,18 @@ fn compile(pattern: &str, flags: &str) -> Result<(Rc<Regex>, bool)> {
 
 /// Compiles the pattern of a function that does not take the flag `g`.
 fn single(a: &Args, flags_at: usize, name: &str) -> Result<Rc<Regex>> {
-    match compile(a.text(1), flags(a, flags_at))? {
+    match compile(a.text(1), flags(a, flags_at), a.collation)? {
         (regex, false) => Ok(regex),
         _ => bail!(INVALID_PARAMETER_VALUE, "{name}() does not support the \"global\" option"),
     }
 }
 
 fn is_match(a: &Args, flags: &str) -> Result<bool> {
-    test(a.text(0), a.text(1), flags)
+    compile(a.text(1), flags, a.collation)?.0.is_match(a.text(0))
 }
 
 pub fn test(text: &str, pattern: &str, flags: &str) -> Result<bool> {
-compile(pattern, flags)?.0.is_match(text)
+compile(pattern, flags, Collation::default())?.0.is_match(text)
 }
 
 fn invalid_parameter(name: &str, value: i64) -> Error {
@@ -123,8 +123,8 @@ fn groups(text: &str, found: &Match) -> Value {
     Value::array(found[usize::from(found.len() > 1)..].iter().map(|span| span.clone().map(|span| &text[span])))
 }
 
-fn extract(text: &str, pattern: &str) -> Result<Value> {
-    let regex = compile(pattern, "")?.0;
+fn extract(a: &Args, pattern: &str) -> Result<Value> {
+    let (text, regex) = (a.text(0), compile(pattern, "", a.collation)?.0);
     let found = regex.matches(text, 0).next().transpose()?;
     Ok(found.and_then(|found| found.get(regex.groups().min(1))?.clone()).map(|span| &text[span]).into())
 }
@@ -163,7 +163,7 @@ parts.push(text[done..span.start].into());
 
 fn replace(a: &Args) -> Result<Value> {
     let (text, from) = (a.text(0), start(a, 3)?);
-    let (regex, global) = compile(a.text(1), flags(a, (a.len() - 1).max(3)))?;
+    let (regex, global) = compile(a.text(1), flags(a, (a.len() - 1).max(3)), a.collation)?;
     let only = match number(a, 4, "n", 0)? {
         _ if a.len() <= 4 && !global => Some(0),
         n => n.checked_sub(1),

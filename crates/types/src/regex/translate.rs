@@ -2,10 +2,11 @@
 
 use std::fmt::Write;
 
+use regex_syntax::hir::{Class, ClassUnicode, ClassUnicodeRange, HirKind};
 use spatedb_error::{Error, Result};
 
 use crate::errors::{bail, error};
-use crate::scan;
+use crate::{Collation, scan};
 
 const MAX_REPETITIONS: u32 = 255;
 
@@ -19,9 +20,15 @@ pub struct Options {
     /// Spaces and comments are ignored.
     expanded: bool,
     literal: bool,
+    /// Classes and case go beyond ASCII.
+    unicode: bool,
 }
 
 impl Options {
+    pub fn under(collation: Collation) -> Self {
+        Self { unicode: collation.knows_unicode(), ..Self::default() }
+    }
+
     /// Applies an option letter, and tells whether it is one.
     pub fn set(&mut self, letter: char) -> Result<bool> {
         match letter {
@@ -104,15 +111,41 @@ fn set_of(pairs: &str) -> Set {
     pairs.chars().step_by(2).zip(pairs.chars().skip(1).step_by(2)).collect()
 }
 
-/// What `\d`, `\s`, `\w` and their capitals match.
-fn shorthand(letter: char) -> Option<Set> {
-    let set = set_of(named_class(&letter.to_ascii_lowercase().to_string())?);
-    if letter.is_ascii_lowercase() {
-        return Some(set);
+/// The members of a class such as `alpha`.
+fn class_set(name: &str, options: Options) -> Option<Set> {
+    let beyond_ascii = match name {
+        _ if !options.unicode => "",
+        "alnum" => r"[\p{Alphabetic}\p{Nd}]",
+        "alpha" => r"\p{Alphabetic}",
+        "graph" => r"[^\s\p{Cc}\p{Cn}]",
+        "lower" => r"\p{Lowercase}",
+        "print" => r"[^\p{Cc}\p{Cn}]",
+        "punct" => r"\p{P}",
+        "space" | "s" => r"\s",
+        "upper" => r"\p{Uppercase}",
+        "word" | "w" => r"[\p{Alphabetic}\p{Nd}_]",
+        _ => "",
+    };
+    match regex_syntax::parse(beyond_ascii).ok()?.kind() {
+        HirKind::Class(Class::Unicode(class)) => Some(ranges_of(class)),
+        _ => named_class(name).map(set_of),
     }
-    let starts = ['\0'].into_iter().chain(set.iter().map(|&(_, last)| char::from(last as u8 + 1)));
-    let ends = set.iter().map(|&(first, _)| char::from(first as u8 - 1)).chain([char::MAX]);
-    Some(starts.zip(ends).collect())
+}
+
+fn ranges_of(class: &ClassUnicode) -> Set {
+    class.iter().map(|range| (range.start(), range.end())).collect()
+}
+
+fn changed(set: Set, change: fn(&mut ClassUnicode)) -> Set {
+    let mut class = ClassUnicode::new(set.into_iter().map(|(first, last)| ClassUnicodeRange::new(first, last)));
+    change(&mut class);
+    ranges_of(&class)
+}
+
+/// What `\d`, `\s`, `\w` and their capitals match.
+fn shorthand(letter: char, options: Options) -> Option<Set> {
+    let set = class_set(&letter.to_ascii_lowercase().to_string(), options)?;
+    Some(if letter.is_ascii_lowercase() { set } else { changed(set, ClassUnicode::negate) })
 }
 
 struct Translator<'a> {
@@ -265,7 +298,9 @@ self.rest = rest;
     }
 
     fn set(&mut self, mut set: Set, negated: bool) -> bool {
-        if self.options.ignore_case {
+        if self.options.ignore_case && self.options.unicode {
+            set = changed(set, ClassUnicode::case_fold_simple);
+        } else if self.options.ignore_case {
             let has = |c: char| set.iter().any(|&(first, last)| (first..=last).contains(&c));
             let letters: Vec<char> = ('a'..='z').filter(|&c| has(c) || has(c.to_ascii_uppercase())).collect();
             set.extend(letters.into_iter().flat_map(|c| [c, c.to_ascii_uppercase()]).map(|c| (c, c)));
@@ -302,7 +337,7 @@ self.rest = rest;
     fn escaped_set(&mut self) -> Result<Set> {
         let whole = self.rest;
         let c = match self.next() {
-            Some(letter @ ('d' | 's' | 'w' | 'D' | 'S' | 'W')) => return Ok(shorthand(letter).unwrap_or_default()),
+            Some(letter @ ('d' | 's' | 'w' | 'D' | 'S' | 'W')) => return Ok(shorthand(letter, self.options).unwrap_or_default()),
             Some('c') => self.next().map(|c| char::from(c as u8 & 0x1f)),
             Some('u') => self.code(16, 4..=4),
             Some('U') => self.code(16, 8..=8),
@@ -353,9 +388,8 @@ self.rest = rest;
                 let (name, rest) = inner.split_once(&format!("{mark}]")).ok_or_else(unbalanced)?;
                 self.rest = rest;
                 match mark {
-                    ":" => named_class(name)
+                    ":" => class_set(name, self.options)
                         .filter(|_| name.len() > 1)
-                        .map(set_of)
                         .ok_or_else(|| invalid("invalid character class")),
                     _ => name.parse().map(|c| vec![(c, c)]).map_err(|_| invalid("invalid collating element")),
                 }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use spatedb_error::{Error, Result};
 
 use super::{Signature, registry};
-use crate::{Array, Context, Json, Numeric, Oid, Type, Value};
+use crate::{Array, Collation, Context, Json, Numeric, Oid, Type, Value};
 
 /// A built-in function, operator, cast function or aggregate.
 #[derive(Clone)]
@@ -26,9 +26,18 @@ pub struct Function {
     /// The operator that it implements.
     pub operator: Option<&'static str>,
     /// Set if the result is just that of [`Value::cmp`] on the two arguments. The call can then be hashed, merged or
-    /// answered from an index (see [`crate::key::probe`]).
+    /// answered from an index (see [`crate::key::probe`]). Ask [`Function::comparison_under`] if they may be text.
     pub comparison: Option<Comparison>,
     pub body: Body,
+}
+
+impl Function {
+    /// Its [`Function::comparison`], unless the collation gives it another meaning.
+    pub fn comparison_under(&self, collation: Collation) -> Option<Comparison> {
+        let is_pattern_operator = self.operator.is_some_and(|symbol| symbol.starts_with('~'));
+        let is_plain = !collation.is_linguistic() || is_pattern_operator;
+        self.comparison.filter(|test| is_plain || matches!(test, Comparison::Eq | Comparison::Ne))
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -119,6 +128,8 @@ pub struct Args<'a> {
     pub types: &'a [Type],
     /// The actual type of the result.
     pub result: Type,
+    /// What the arguments that are text agree on.
+    pub collation: Collation,
     pub cx: &'a dyn Context,
 }
 

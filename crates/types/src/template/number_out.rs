@@ -32,8 +32,10 @@ pub fn to_char(a: &Args) -> Result<Value> {
 /// Rounds the exact binary value, and shows no more digits than the type is sure of.
 fn from_float(number: f64, sure_digits: usize, pattern: &mut Pattern) -> Result<Numeric> {
     if !number.is_finite() {
-        pattern.decimals =
-            pattern.decimals.min(sure_digits.saturating_sub(if number.is_nan() { "NaN" } else { "Infinity" }.len()));
+        if !pattern.has(Node::Exponent) {
+            let spelling = if number.is_nan() { "NaN" } else { "Infinity" };
+            pattern.decimals = pattern.decimals.min(sure_digits.saturating_sub(spelling.len()));
+        }
         return Numeric::from_f64(number, 1);
     }
     if pattern.has(Node::Exponent) {

@@ -27,11 +27,6 @@ pub fn declare(b: &mut Builder) {
         b.function(&format!("octet_length({t}) -> int4"), |a| Ok((a.text(0).len() as i64).into()));
     }
     b.function("bit_length(text) -> int4", |a| integer::fit(Some(a.text(0).len() as i64 * 8), a.result));
-    for name in ["lower", "casefold"] {
-        b.function(&format!("{name}(text) -> text"), |a| Ok(a.text(0).to_ascii_lowercase().into()));
-    }
-    b.function("upper(text) -> text", |a| Ok(a.text(0).to_ascii_uppercase().into()));
-    b.function("initcap(text) -> text", |a| Ok(capitalize(a.text(0)).into()));
     b.function("reverse(text) -> text", |a| Ok(a.text(0).chars().rev().collect::<String>().into()));
     b.function("ascii(text) -> int4", |a| Ok(a.text(0).chars().next().map_or(0, u32::from).into()));
     b.function("chr(int4) -> text", chr);
@@ -108,14 +103,6 @@ fn part(text: &str, range: Range<usize>) -> &str {
 /// How many characters `left` keeps.
 fn cut(a: &Args) -> usize {
     if a.int(1) < 0 { (length(a.text(0)) + a.int(1)).max(0) as usize } else { a.int(1) as usize }
-}
-
-fn capitalize(text: &str) -> String {
-    let convert = |in_word: &mut bool, c: char| {
-        let starts_word = !std::mem::replace(in_word, c.is_ascii_alphanumeric());
-        Some(if starts_word { c.to_ascii_uppercase() } else { c.to_ascii_lowercase() })
-    };
-    text.chars().scan(false, convert).collect()
 }
 
 fn chr(a: &Args) -> Result<Value> {

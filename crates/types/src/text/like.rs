@@ -35,6 +35,10 @@ enum Letters {
 }
 
 fn like(a: &Args, letters: Letters) -> Result<bool> {
+    if letters == Letters::AnyCase && a.collation.knows_unicode() {
+        let [text, pattern] = [0, 1].map(|index| a.collation.lower(a.text(index)));
+        return matches(text.as_bytes(), pattern.as_bytes(), Letters::Exact);
+    }
     matches(a.text(0).as_bytes(), a.text(1).as_bytes(), letters)
 }
 

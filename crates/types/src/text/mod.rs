@@ -1,6 +1,6 @@
 //! The character types: `text`, `varchar`, `char(n)`, `name` and `"char"`.
 //!
-//! Text behaves as in the C locale: it sorts by bytes, and only ASCII letters have case.
+//! Unless a [collation](crate::collation) says otherwise, text sorts by bytes, and only ASCII letters have case.
 
 mod format;
 mod functions;

@@ -39,7 +39,7 @@ impl Function {
     pub fn new(call: &WindowCall, first: usize) -> Result<Self> {
         let kind = match call.function.name.as_str() {
             _ if !matches!(call.function.body, Body::Window) => {
-                Kind::Aggregate(Folder::new(call.function, &call.args, call.ty)?, None)
+                Kind::Aggregate(Folder::new(call.function, &call.args, call.ty, call.collation)?, None)
             }
             "row_number" => Kind::RowNumber,
             "rank" => Kind::Rank,

@@ -155,7 +155,7 @@ relation! {
 }
 
 relation! {
-    COLLATIONS = 13386 "collations", |s| for (_, name) in collation::ALL;
+    COLLATIONS = 13386 "collations", |s| for (_, name) in collation::all();
     collation_catalog name = s.database();
     collation_schema name = "pg_catalog";
     collation_name name = name;
