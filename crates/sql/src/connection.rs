@@ -49,6 +49,8 @@ pub struct Connection {
     pub(crate) types: TypeCache,
     /// When the running statement arrived. `None` between statements.
     pub(crate) statement_start: Option<i64>,
+    /// When it last asked whether tables have changed much since they were sampled.
+    pub(crate) drift_checked_at: i64,
     statement_deadline: Option<Instant>,
     pub(crate) finished: Finished,
     /// Set whenever the transaction's time is read, to catch constants such as `'now'`.
@@ -105,6 +107,7 @@ impl Cluster {
             report_due: true,
             types: TypeCache::default(),
             statement_start: None,
+            drift_checked_at: 0,
             statement_deadline: None,
             finished: Finished::default(),
             clock_read: Cell::new(false),

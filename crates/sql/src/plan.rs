@@ -15,7 +15,7 @@ use spatedb_executor::Execution;
 use spatedb_parser::ast;
 use spatedb_planner::Plan;
 use spatedb_query::{Action, Body, Query};
-use spatedb_types::{Oid, Type, Value};
+use spatedb_types::{Context, Oid, Type, Value};
 
 use crate::client::Column;
 use crate::connection::Connection;
@@ -141,8 +141,17 @@ impl Connection {
     }
 
     fn freshen_statistics(&mut self, basis: &Basis) -> Result<()> {
-        let tables = basis.locks.iter().map(|&(relation, _)| relation);
-        if basis.has_choices { spatedb_ddl::freshen_statistics(self, tables) } else { Ok(()) }
+        if !basis.has_choices {
+            return Ok(());
+        }
+        let (tables, mut drifted) = (basis.locks.iter().map(|&(relation, _)| relation), Vec::new());
+        // Counting changes takes a latch of the whole server, so a connection does it at most once a second.
+        if self.statement_time().abs_diff(self.drift_checked_at) > 1_000_000 {
+            self.drift_checked_at = self.statement_time();
+            let mut statistics = self.cluster.statistics();
+            drifted.extend(tables.clone().filter(|&table| statistics.has_drifted(self.catalog.catalog(), table)));
+        }
+        spatedb_ddl::freshen_statistics(self, tables, &drifted)
     }
 
     /// The arguments only guide the estimates.

@@ -18,7 +18,7 @@ fn strong_name(expr: &Expr) -> Option<&str> {
             });
             field.or_else(|| strong_name(base))?
         }
-        ExprKind::Call(call) => &call.name.name,
+        ExprKind::Call(call) => Some(call.label.unwrap_or(&call.name.name)).filter(|&name| name != "?column?")?,
         ExprKind::Cast { operand, .. } | ExprKind::Collate { operand, .. } => strong_name(operand)?,
         ExprKind::Case { otherwise, .. } => strong_name(otherwise.as_ref()?)?,
         ExprKind::Subquery(query) => first_column_name(query),

@@ -27,15 +27,15 @@ pub(super) fn run(cx: &mut Context, table: Oid) -> Result<()> {
     Ok(())
 }
 
-/// Samples those of the tables, which are locked, whose size has strayed from what their statistics say. Call it before
-/// planning a query that has choices to make. It waits for nobody, and leaves the transaction as it was.
-pub fn freshen_statistics(host: &mut dyn Host, tables: impl Iterator<Item = Oid>) -> Result<()> {
+/// Samples those of the tables, which are locked, whose size has strayed from what their statistics say, and those that
+/// are `drifted`. Call it for a query that has choices to make. It waits for nobody, and leaves the transaction as it was.
+pub fn freshen_statistics(host: &mut dyn Host, tables: impl Iterator<Item = Oid>, drifted: &[Oid]) -> Result<()> {
     for oid in tables {
         let (catalog, session) = host.sessions();
         let Some(relation) = catalog.catalog().relation(oid).cloned() else { continue };
         let Some(pages) = relation.table().map(|table| f64::from(table.heap.page_count())) else { continue };
         let known = catalog.catalog().statistics(oid).map_or(0.0, |statistics| f64::from(statistics.pages));
-        if pages.max(known) <= pages.min(known) * STALE_RATIO {
+        if pages.max(known) <= pages.min(known) * STALE_RATIO && !drifted.contains(&oid) {
             continue;
         }
         // A lock on the statistics' own OID, which is no relation's, picks one connection to do the work.

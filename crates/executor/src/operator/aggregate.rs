@@ -30,6 +30,8 @@ pub(super) struct Folder {
     types: Vec<Type>,
     result: Type,
     collation: Collation,
+    /// Whether it is one of those that gather their inputs.
+    may_grow: bool,
 }
 
 impl Folder {
@@ -37,7 +39,7 @@ impl Folder {
         let Body::Aggregate(start) = function.body else {
             return Err(Error::internal(format!("{} is not an aggregate", function.key)));
         };
-        Ok(Self { function, start, types: args.into_iter().map(|arg| arg.ty).collect(), result, collation: Collation(collation) })
+        Ok(Self { function, start, types: args.into_iter().map(|arg| arg.ty).collect(), result, collation: Collation(collation), may_grow: function.name.contains("_agg") })
     }
 
     pub fn start(&self) -> Box<dyn Accumulator> {
@@ -55,6 +57,16 @@ impl Folder {
         } else {
             state.add(&self.args(values, run))
         }
+    }
+
+    /// The same, and by how many bytes the state has grown.
+    #[inline]
+    fn add_measured(&self, state: &mut dyn Accumulator, values: &[Value], run: &Run) -> Result<usize> {
+        if !self.may_grow {
+            return self.add(state, values, run).map(|()| 0);
+        }
+        let before = state.heap_bytes();
+        self.add(state, values, run).map(|()| state.heap_bytes().saturating_sub(before))
     }
 
     pub fn finish(&self, state: &dyn Accumulator, run: &Run) -> Result<Value> {
@@ -95,6 +107,8 @@ struct HashAggregate {
     groups: KeyTable,
     /// For each group, one for each call.
     states: Vec<Box<dyn Accumulator>>,
+    /// What they hold beyond [`STATE_BYTES`] each.
+    gathered_bytes: usize,
     /// `None` before the first pass.
     next_group: Option<usize>,
     values: Vec<Value>,
@@ -120,7 +134,7 @@ impl HashAggregate {
             if self.has_pending_row {
                 return Ok(None);
             }
-        } else if self.input.is_full(self.groups.bytes() + self.states.len() * STATE_BYTES) {
+        } else if self.input.is_full(self.groups.bytes() + self.states.len() * STATE_BYTES + self.gathered_bytes) {
             return self.input.set_aside(run, hash).map(|()| None);
         }
         Self::start_group(&mut self.states, &self.calls);
@@ -144,12 +158,12 @@ impl HashAggregate {
                 if let (None, [only]) = (&call.sorting, call.args.as_slice())
                     && let Some(value) = only.peek(run)
                 {
-                    call.folder.add(&mut **state, std::slice::from_ref(value), run)?;
+                    self.gathered_bytes += call.folder.add_measured(&mut **state, std::slice::from_ref(value), run)?;
                     continue;
                 }
                 eval_into(&mut call.args, run, &mut self.values)?;
                 match &mut call.sorting {
-                    None => call.folder.add(&mut **state, &self.values, run)?,
+                    None => self.gathered_bytes += call.folder.add_measured(&mut **state, &self.values, run)?,
                     Some(sorting) => sorting.push(group, &self.values, run)?,
                 }
             }
@@ -186,6 +200,7 @@ impl HashAggregate {
     fn clear(&mut self) {
         self.groups.clear();
         release(&mut self.states);
+        self.gathered_bytes = 0;
         self.calls.iter_mut().filter_map(|call| call.sorting.as_mut()).for_each(|sorting| sorting.sorter = None);
     }
 }
@@ -320,6 +335,7 @@ impl Compiler<'_> {
             standing,
             groups,
             states,
+            gathered_bytes: 0,
             next_group: None,
             values,
         }))

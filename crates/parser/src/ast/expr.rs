@@ -193,6 +193,8 @@ pub struct Call {
     pub over: Option<Over>,
     /// Written in SQL's special syntax, such as `EXTRACT(year FROM d)`, and printed back that way.
     pub sql_syntax: bool,
+    /// What its column is called, if that syntax has another name than the function.
+    pub label: Option<&'static str>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -44,6 +44,11 @@ impl Parser<'_> {
             return self.constant_of(call.name, call.args.into_iter().map(|argument| argument.value).collect());
         }
         self.within_group(&mut call)?;
+        self.filter_and_window(&mut call)?;
+        Ok(Expr::new(ExprKind::Call(call), at))
+    }
+
+    pub(super) fn filter_and_window(&mut self, call: &mut Call) -> Result<()> {
         call.filter = self.clause(&[FILTER, LPAREN, WHERE], Self::expr)?;
         if call.filter.is_some() {
             self.expect(RPAREN)?;
@@ -52,7 +57,7 @@ impl Parser<'_> {
             LPAREN => Ok(Over::Window(Box::new(p.window()?))),
             _ => p.ident().map(Over::Named),
         })?;
-        Ok(Expr::new(ExprKind::Call(call), at))
+        Ok(())
     }
 
     fn arguments(&mut self, name: QualifiedName) -> Result<Box<Call>> {
@@ -196,8 +201,10 @@ impl Parser<'_> {
             (SUBSTRING, _) => Self::substring,
             (TRIM, _) => Self::trim,
             (JSON_OBJECT, _) => Self::json_object,
+            (JSON_ARRAY, _) => Self::json_array,
+            (JSON_OBJECTAGG | JSON_ARRAYAGG, _) => return self.json_aggregate().map(Some),
             (
-                TREAT | JSON | JSON_ARRAY | JSON_ARRAYAGG | JSON_EXISTS | JSON_OBJECTAGG | JSON_QUERY | JSON_SCALAR
+                TREAT | JSON | JSON_EXISTS | JSON_QUERY | JSON_SCALAR
                 | JSON_SERIALIZE | JSON_TABLE | JSON_VALUE | XMLCONCAT | XMLELEMENT | XMLEXISTS | XMLFOREST | XMLPARSE
                 | XMLPI | XMLROOT | XMLSERIALIZE | XMLTABLE,
                 _,
@@ -271,13 +278,13 @@ impl Parser<'_> {
     }
 
     fn json_object(&mut self, at: usize) -> Result<ExprKind> {
-        if !matches!(self.peek(), RPAREN | RETURNING) {
-            let first = self.argument()?;
-            if !matches!(self.peek(), COLON | VALUE) {
-                return self.ordinary_call("json_object", first, at);
-            }
+        if matches!(self.peek(), RPAREN | RETURNING) {
+            return self.json_members(None, at);
         }
-        Err(Error::unsupported("JSON_OBJECT()").at(at))
+        match (self.argument()?, self.peek()) {
+            (Argument { name: None, value }, COLON | VALUE) => self.json_members(Some(value), at),
+            (first, _) => self.ordinary_call("json_object", first, at),
+        }
     }
 
     fn overlay(&mut self, at: usize) -> Result<ExprKind> {

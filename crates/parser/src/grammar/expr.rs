@@ -47,6 +47,7 @@ pub(super) fn plain_call(name: QualifiedName, args: Vec<Expr>) -> Call {
         filter: None,
         over: None,
         sql_syntax: false,
+        label: None,
     }
 }
 
@@ -249,7 +250,7 @@ impl Parser<'_> {
             TRUE => IsTest::True,
             FALSE => IsTest::False,
             UNKNOWN => IsTest::Unknown,
-            JSON => return Err(self.unsupported("IS JSON")),
+            JSON => return Ok(negate_if(negated, self.after(1).is_json(left, at), at)),
             _ => {
                 let args = std::iter::once(left).chain(self.normal_form()).collect();
                 self.expect(NORMALIZED)?;

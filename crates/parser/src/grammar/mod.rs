@@ -12,6 +12,7 @@ mod create;
 mod expr;
 mod from;
 mod function;
+mod json;
 mod object;
 mod options;
 mod primary;

@@ -25,6 +25,22 @@ fn a_statement_that_would_exhaust_memory_fails_alone() {
 }
 
 #[test]
+fn what_spills_stays_within_the_budget() {
+    let (_directory, server) = Process::fresh(&["-c", "max_query_memory=32MB", "-c", "work_mem=1MB"]);
+    let mut client = server.connect();
+    let rows = "(SELECT n, repeat('x', 20000) || n AS pad FROM generate_series(1, 3000) n OFFSET 0)";
+    for query in [
+        format!("SELECT pad FROM {rows} r ORDER BY -n OFFSET 0"),
+        format!("SELECT DISTINCT pad FROM {rows} r"),
+        format!("SELECT array_agg(pad) AS pad FROM {rows} r GROUP BY n"),
+        format!("SELECT a.pad FROM {rows} a JOIN {rows} b USING (pad)"),
+        format!("SELECT lead(pad, 0) OVER () AS pad FROM {rows} r"),
+    ] {
+        assert_eq!(client.run(&format!("SELECT count(pad) FROM ({query}) q")), ["3000"], "{query}");
+    }
+}
+
+#[test]
 fn connections_share_one_budget() {
     let (_directory, server) = Process::fresh(&["-c", "max_query_memory=64MB"]);
     let (mut first, mut second) = (server.connect(), server.connect());

@@ -18,6 +18,7 @@ use spatedb_catalog::{Catalog, Database};
 use spatedb_ddl::Census;
 use spatedb_engine::waits::{self, Event, Totals};
 use spatedb_engine::{CheckpointStats, Engine, WaitClass};
+use spatedb_executor::Use;
 use spatedb_types::{Oid, datetime};
 
 pub use connection::ConnectionCounts;
@@ -191,6 +192,19 @@ impl Statistics<'_> {
         let history = book.relations.entry(relation).or_default();
         add(&mut uses, &history.uses);
         (history, uses)
+    }
+
+    /// Whether a fifth of a table's rows have changed since they were counted. A busy table is so at most once a minute.
+    pub fn has_drifted(&mut self, catalog: &Catalog, table: Oid) -> bool {
+        const PAUSE_MICROS: i64 = 60_000_000;
+        const FEW_CHANGES: u64 = 1000;
+        let (history, uses) = self.history(catalog, table);
+        let stored = || (catalog.statistics(table).map_or(0, |statistics| statistics.rows as u64), Default::default());
+        let (rows, uses_then) = history.census.unwrap_or_else(stored);
+        let changes = figures::since(uses, &uses_then);
+        let changes: u64 = [Use::Inserts, Use::Updates, Use::Deletes].map(|what| changes[what as usize]).iter().sum();
+        changes > FEW_CHANGES + rows / 5
+            && history.automatic_analyses.last.is_none_or(|last| datetime::now() - last > PAUSE_MICROS)
     }
 
     pub fn note_census(&mut self, catalog: &Catalog, table: Oid, rows: u64, census: Census) {

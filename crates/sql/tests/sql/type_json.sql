@@ -30,3 +30,18 @@ SELECT * FROM json_to_record('{"a":1}') AS r (a int4[]);
 SELECT x FROM unnest('{"{}","[1]","[]",true,2,null,"\"s\""}'::jsonb[]) x ORDER BY x;
 SELECT * FROM json_populate_record(ROW(1), '{}') AS r (a int4);
 SELECT * FROM jsonb_populate_record(NULL::record, '{"a":2}') AS r (a int4);
+
+-- The standard's constructors.
+SELECT JSON_OBJECT('a': 1, 2 VALUE NULL, 'c': '[1]' FORMAT JSON), JSON_OBJECT('b': 1, 'a': NULL ABSENT ON NULL RETURNING jsonb),
+    JSON_OBJECT(), JSON_OBJECT('a': JSON_ARRAY() RETURNING text);
+SELECT JSON_OBJECT('a': 1, 'a': NULL ABSENT ON NULL WITH UNIQUE KEYS);
+SELECT JSON_OBJECT(NULL: 1);
+SELECT JSON_ARRAY(1, NULL, 'x', ARRAY[2]), JSON_ARRAY(1, NULL NULL ON NULL RETURNING jsonb), JSON_ARRAY(RETURNING jsonb);
+SELECT JSON_ARRAYAGG(v ORDER BY k DESC), JSON_ARRAYAGG(v NULL ON NULL RETURNING jsonb) FILTER (WHERE k > 1),
+    JSON_OBJECTAGG(k: v), JSON_OBJECTAGG(k VALUE v ABSENT ON NULL WITH UNIQUE RETURNING jsonb)
+FROM (VALUES (1, 'a'), (2, NULL), (3, 'c')) t (k, v);
+SELECT JSON_OBJECTAGG(n % 2: n WITH UNIQUE KEYS RETURNING jsonb) FROM generate_series(1, 3) n;
+SELECT t, t IS JSON, t IS NOT JSON SCALAR, t IS JSON ARRAY, t IS JSON OBJECT WITH UNIQUE KEYS
+FROM (VALUES ('1'), (' []'), ('{"a": 1}'), ('{"a": {"b": 1, "b": 2}}'), ('{'), (''), (NULL)) v (t);
+CREATE VIEW constructed AS SELECT JSON_OBJECT('a': 1 ABSENT ON NULL), JSON_ARRAY(1, 2 NULL ON NULL), '[]'::jsonb IS JSON ARRAY AS is;
+SELECT pg_get_viewdef('constructed');

@@ -90,7 +90,9 @@ impl<'a> Printer<'a> {
             ("is_normalized", 2) => "(~0 IS #1 NORMALIZED)",
             ("pg_collation_for", 1) => "COLLATION FOR (0)",
             ("system_user", 0) => "SYSTEM_USER",
-            _ => return false,
+            ("spatedb_is_json", 3) if is_set(&args[2]) => "(~0 IS JSON #1 WITH UNIQUE KEYS)",
+            ("spatedb_is_json", 3) => "(~0 IS JSON #1)",
+            _ => return self.json_constructor(name, args),
         };
         let mut previous = ' ';
         for c in pattern.chars() {
@@ -107,6 +109,26 @@ impl<'a> Printer<'a> {
             }
             previous = c;
         }
+        true
+    }
+
+    fn json_constructor(&mut self, name: &str, args: &'a [Expr]) -> bool {
+        let Some((ty, shape)) = name.strip_prefix("spatedb_").and_then(|rest| rest.split_once('_')) else { return false };
+        match (shape, args) {
+            ("object", [skips_nulls, unique, members @ ..]) => {
+                self.push("JSON_OBJECT(").list(members.chunks(2), |p, pair| {
+                    p.expr(&pair[0]);
+                    p.push(" : ").expr(&pair[1]);
+                });
+                self.push_if(is_set(skips_nulls), " ABSENT ON NULL").push_if(is_set(unique), " WITH UNIQUE KEYS");
+            }
+            ("array", [skips_nulls, items @ ..]) => {
+                self.push("JSON_ARRAY(").exprs(items);
+                self.push_if(!is_set(skips_nulls), " NULL ON NULL");
+            }
+            _ => return false,
+        }
+        self.push(&format!(" RETURNING {ty})"));
         true
     }
 
@@ -231,4 +253,8 @@ impl<'a> Printer<'a> {
             (true, false) => " DESC NULLS LAST",
         });
     }
+}
+
+fn is_set(flag: &Expr) -> bool {
+    matches!(flag.kind, ExprKind::Const(Value::Bool(true)))
 }

@@ -10,7 +10,7 @@ use super::{
     infinity, is_infinite, is_infinite_date, join, lexer, now, out_of_range,
 };
 use crate::errors::{bail, error};
-use crate::{Args, Builder, Rows, Value, float, scan, to_text};
+use crate::{Args, Builder, Rows, Type, Value, float, scan, to_text};
 
 pub fn declare(b: &mut Builder) {
     for name in ["now", "transaction_timestamp"] {
@@ -18,6 +18,12 @@ pub fn declare(b: &mut Builder) {
     }
     b.function("statement_timestamp() -> timestamptz", |a| Ok(Value::TimestampTz(a.cx.statement_time()))).stable();
     b.function("clock_timestamp() -> timestamptz", |_| Ok(Value::TimestampTz(now()))).volatile();
+    b.function("timeofday() -> text", |a| {
+        let values = [Value::TimestampTz(now()), "Dy Mon DD HH24:MI:SS.US YYYY TZ".into()];
+        let print = crate::registry().by_key("to_char(timestamptz,text)").expect("to_char is declared");
+        print.call(&Args { values: &values, types: &[Type::TIMESTAMPTZ, Type::TEXT], ..*a })
+    })
+    .volatile();
     b.function("isfinite(date) -> bool", |a| Ok((!is_infinite_date(a.date(0))).into()));
     b.function("isfinite(interval) -> bool", |a| Ok(a.interval(0).is_finite().into()));
     b.function("to_timestamp(float8) -> timestamptz", from_unix_time);

@@ -1,5 +1,6 @@
 //! Turns SQL values into JSON. Everything is first written as `json`, whose spacing is PostgreSQL's.
 
+use foldhash::HashSet;
 use spatedb_error::Result;
 
 use super::{Json, write_string};
@@ -23,6 +24,16 @@ pub fn declare(b: &mut Builder) {
         aggregate("agg_strict", "anyelement", || gather(Nulls::Skip));
         aggregate("object_agg", "any, any", || gather(Nulls::Keep));
         aggregate("object_agg_strict", "any, any", || gather(Nulls::Skip));
+        aggregate("object_agg_unique", "any, any", || gather_unique(Nulls::Keep));
+        aggregate("object_agg_unique_strict", "any, any", || gather_unique(Nulls::Skip));
+        for rest in ["", ", variadic any"] {
+            b.function(&format!("spatedb_{t}_array(skip_nulls bool{rest}) -> {t}"), standard_array).stable().takes_nulls();
+            let declaration = format!("spatedb_{t}_object(skip_nulls bool, unique_keys bool{rest}) -> {t}");
+            b.function(&declaration, standard_object).stable().takes_nulls();
+        }
+    }
+    for t in ["text", "json", "jsonb"] {
+        b.function(&format!("spatedb_is_json({t}, kind text, unique_keys bool) -> bool"), is_json);
     }
     for pretty in ["", ", bool"] {
         b.function(&format!("row_to_json(record{pretty}) -> json"), convert).stable();
@@ -144,6 +155,49 @@ fn build_object(a: &Args) -> Result<Value> {
     })
 }
 
+/// `JSON_ARRAY(...)`
+fn standard_array(a: &Args) -> Result<Value> {
+    let items: Vec<usize> = (1..a.len()).filter(|&index| !a[index].is_null() || a[0].as_bool() != Some(true)).collect();
+    list(a, b"[]", items.len(), |writer, n| writer.value(&a[items[n]], a.types[items[n]], ","))
+}
+
+/// `JSON_OBJECT(...)`
+fn standard_object(a: &Args) -> Result<Value> {
+    let mut keys: Vec<usize> = (2..a.len() - 1).step_by(2).collect();
+    if a[1].as_bool() == Some(true) {
+        let mut seen = HashSet::default();
+        keys.iter().try_for_each(|&key| require_new_key(&mut seen, a, key))?;
+    }
+    keys.retain(|&key| a[key].is_null() || !a[key + 1].is_null() || a[0].as_bool() != Some(true));
+    list(a, b"{}", keys.len(), |writer, n| writer.member([&a[keys[n]], &a[keys[n] + 1]], &a.types[keys[n]..]))
+}
+
+fn require_new_key(seen: &mut HashSet<String>, a: &Args, index: usize) -> Result<()> {
+    if a[index].is_null() {
+        return Ok(());
+    }
+    match seen.replace(to_text(&a[index], a.types[index], a.cx)?) {
+        Some(_) if a.result.kind() == Kind::Jsonb => bail!(DUPLICATE_JSON_OBJECT_KEY_VALUE, "duplicate JSON object key value"),
+        Some(key) => bail!(DUPLICATE_JSON_OBJECT_KEY_VALUE, "duplicate JSON object key value: \"{key}\""),
+        None => Ok(()),
+    }
+}
+
+/// `IS JSON`
+fn is_json(a: &Args) -> Result<Value> {
+    let text = to_text(&a[0], a.types[0], a.cx)?;
+    let kind = match text.trim_start().bytes().next() {
+        Some(b'[') => "ARRAY",
+        Some(b'{') => "OBJECT",
+        _ => "SCALAR",
+    };
+    let checked = if a.bool(2) { super::parse::validate_with_unique_keys(&text) } else { super::parse::validate(&text) };
+    match checked {
+        Err(error) if !error.state().code().starts_with("22") => Err(error),
+        _ => Ok((checked.is_ok() && [kind, "VALUE"].contains(&a.text(1))).into()),
+    }
+}
+
 fn object_from_pairs(a: &Args) -> Result<Value> {
     let texts = a.array(0).elements();
     match a.array(0).dimensions() {
@@ -178,10 +232,16 @@ struct Gathered {
     nulls: Nulls,
     /// `None` until there is a row.
     parts: Option<Vec<u8>>,
+    /// Present if they must be unique.
+    keys: Option<HashSet<String>>,
 }
 
 fn gather(nulls: Nulls) -> Box<dyn Accumulator> {
-    Box::new(Gathered { nulls, parts: None })
+    Box::new(Gathered { nulls, parts: None, keys: None })
+}
+
+fn gather_unique(nulls: Nulls) -> Box<dyn Accumulator> {
+    Box::new(Gathered { nulls, parts: None, keys: Some(HashSet::default()) })
 }
 
 impl Accumulator for Gathered {
@@ -190,6 +250,7 @@ impl Accumulator for Gathered {
         if a.len() == 2 && a[0].is_null() && a.result.kind() == Kind::Jsonb {
             bail!(INVALID_PARAMETER_VALUE, "field name must not be null");
         }
+        self.keys.iter_mut().try_for_each(|seen| require_new_key(seen, a, 0))?;
         if self.nulls == Nulls::Skip && a[a.len() - 1].is_null() {
             return Ok(());
         }

@@ -18,11 +18,17 @@ pub fn validate(text: &str) -> Result<()> {
     Parser::new(text, Purpose::Check).document().map(drop)
 }
 
+pub fn validate_with_unique_keys(text: &str) -> Result<()> {
+    Parser::new(text, Purpose::CheckKeys).document().map(drop)
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Purpose {
     Build,
     /// Every value is read as null.
     Check,
+    /// The same, and no object may have a key twice.
+    CheckKeys,
 }
 
 struct Parser<'a> {
@@ -146,7 +152,7 @@ let json = match token.bytes().next() {
             Some(b'[') => self.array(depth + 1)?,
             Some(b'{') => self.object(depth + 1)?,
             None | Some(b']' | b'}' | b',' | b':') => return Err(self.expected("JSON value")),
-            _ if self.purpose == Purpose::Check => Json::Null,
+            _ if self.purpose != Purpose::Build => Json::Null,
             Some(b'"') => Json::String(unquote(token)?),
             Some(b'n') => Json::Null,
             Some(first @ (b't' | b'f')) => Json::Bool(first == b't'),
@@ -175,7 +181,7 @@ let json = match token.bytes().next() {
             if !self.token().starts_with('"') {
                 return Err(self.expected(wanted));
             }
-            let key = (self.purpose == Purpose::Build).then(|| unquote(self.token())).transpose()?;
+            let key = (self.purpose != Purpose::Check).then(|| unquote(self.token())).transpose()?;
             self.advance()?;
             if !self.eat(":")? {
                 return Err(self.expected("\":\""));
@@ -183,7 +189,16 @@ let json = match token.bytes().next() {
             members.extend(key.zip(Some(self.value(depth)?)));
             (more, wanted) = (self.eat(",")?, "string");
         }
-        if self.token() == "}" { Ok(Json::object(members)) } else { Err(self.expected("\",\" or \"}\"")) }
+        if self.token() != "}" {
+            return Err(self.expected("\",\" or \"}\""));
+        }
+        let written = members.len();
+        match Json::object(members) {
+            Json::Object(kept) if self.purpose == Purpose::CheckKeys && kept.len() < written => {
+                Err(error!(DUPLICATE_JSON_OBJECT_KEY_VALUE, "duplicate JSON object key value"))
+            }
+            object => Ok(object),
+        }
     }
 }
 
