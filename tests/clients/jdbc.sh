@@ -3,4 +3,5 @@
 . "$(dirname "$0")/common.sh"
 
 mvn --quiet --batch-mode dependency:copy -Dartifact=org.postgresql:postgresql:42.7.8 -DoutputDirectory="$SCRATCH/jars"
-java --class-path "$SCRATCH/jars/*" "$(dirname "$0")/jdbc/Main.java" "jdbc:postgresql://$PGHOST:$PGPORT/$PGDATABASE"
+javac -Xlint:all -Werror -d "$SCRATCH" "$(dirname "$0")/jdbc/Main.java"
+java --class-path "$SCRATCH:$SCRATCH/jars/*" Main "jdbc:postgresql://$PGHOST:$PGPORT/$PGDATABASE"

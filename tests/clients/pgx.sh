@@ -6,4 +6,6 @@ cp "$(dirname "$0")/pgx/main.go" "$SCRATCH"
 cd "$SCRATCH" || exit
 prints 'creating new go.mod' go mod init scenario
 prints 'added github.com/jackc/pgx' go get github.com/jackc/pgx/v5@v5.7
-go run -mod=mod .
+go vet -mod=mod .
+same "what gofmt would change" "" "$(gofmt -d main.go)"
+go run .

@@ -17,3 +17,6 @@ prints 'public\|reading\|table\|postgres' sql -c '\dt'
 prints 'price\|numeric\(8,2\)' sql -c '\d reading'
 prints 'reading_pkey" PRIMARY KEY, btree \(id\)' psql -X -c '\d+ reading'
 prints "^$PGDATABASE\\|postgres\\|UTF8" sql -c '\l'
+
+sql -c "CREATE TYPE tide AS ENUM ('ebb', 'flood')" -c 'CREATE FUNCTION surge() RETURNS int RETURN 1'
+python3 "$(dirname "$0")/psql/complete.py"

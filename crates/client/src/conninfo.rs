@@ -41,7 +41,11 @@ fn url(text: &str) -> Result<Settings> {
             None => return Err(Error::cannot_connect("missing \"=\" in a parameter of the connection URL")),
         });
     }
-    parts.into_iter().filter(|(_, value)| !value.is_empty()).map(|(name, value)| Ok((decode(name)?, decode(value)?))).collect()
+    parts
+        .into_iter()
+        .filter(|(_, value)| !value.is_empty())
+        .map(|(name, value)| Ok((decode(name)?, decode(value)?)))
+        .collect()
 }
 
 fn host_and_port(server: &str) -> (&str, &str) {

@@ -105,7 +105,9 @@ fn log_in(config: &mut Config, route: Route) -> Result<Connection> {
     let is_on = |name| connection.parameter(name) == Some("on");
     match config.get("target_session_attrs") {
         Some("read-write" | "primary") if is_on("in_hot_standby") => Err(Error::cannot_connect("server is a standby")),
-        Some("read-write") if is_on("default_transaction_read_only") => Err(Error::cannot_connect("session is read-only")),
+        Some("read-write") if is_on("default_transaction_read_only") => {
+            Err(Error::cannot_connect("session is read-only"))
+        }
         _ => Ok(connection),
     }
 }

@@ -1,12 +1,12 @@
 //! A socket of either family, with or without TLS.
 
+use std::fmt;
 use std::io::{self, Read, Write};
 use std::net::{TcpStream, ToSocketAddrs};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
-use std::fmt;
 
 use rustix::net::sockopt::{self, Timeout};
 use rustls::{ClientConnection, StreamOwned};

@@ -1,7 +1,7 @@
 //! What running a statement needs from the connection that runs it.
 
-use std::sync::Arc;
 use std::ops::Range;
+use std::sync::Arc;
 
 use spatedb_catalog::{Catalog, Function, Relation};
 use spatedb_engine::{Isolation, LockMode, Session};

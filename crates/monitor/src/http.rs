@@ -77,7 +77,9 @@ fn exchange(mut client: Timed, handler: &Handler) -> io::Result<()> {
         let mut headers = [httparse::EMPTY_HEADER; MAX_HEADERS];
         let mut request = httparse::Request::new(&mut headers);
         match request.parse(&buffer[..filled]) {
-            Ok(httparse::Status::Complete(_)) => break (respond(&request, is_local, handler), request.method != Some("HEAD")),
+            Ok(httparse::Status::Complete(_)) => {
+                break (respond(&request, is_local, handler), request.method != Some("HEAD"));
+            }
             Ok(httparse::Status::Partial) if filled < MAX_REQUEST_BYTES => {}
             Ok(httparse::Status::Partial) | Err(httparse::Error::TooManyHeaders) => {
                 break (Response::refusal("431 Request Header Fields Too Large", "The request is too long."), true);

@@ -51,11 +51,13 @@ impl Monitor {
             Ok(port) => TcpListener::bind((Ipv4Addr::LOCALHOST, port)),
             Err(_) => TcpListener::bind(address),
         };
-        let (address, listener) = bound.and_then(|listener| Ok((listener.local_addr()?, listener))).map_err(|cause| {
-            Error::io(format_args!("serve HTTP on \"{address}\""), &cause)
-                .hint("Give --http a free port, or an address of this machine as HOST:PORT.")
-        })?;
-        let shared = Shared { address, cluster: OnceLock::new(), sources: RwLock::default(), history: Mutex::default() };
+        let (address, listener) =
+            bound.and_then(|listener| Ok((listener.local_addr()?, listener))).map_err(|cause| {
+                Error::io(format_args!("serve HTTP on \"{address}\""), &cause)
+                    .hint("Give --http a free port, or an address of this machine as HOST:PORT.")
+            })?;
+        let shared =
+            Shared { address, cluster: OnceLock::new(), sources: RwLock::default(), history: Mutex::default() };
         let monitor = Self(Arc::new(shared));
         let shared = Arc::clone(&monitor.0);
         spawn("http listener", move || http::serve(&listener, Arc::new(move |request| shared.answer(request))))?;

@@ -33,7 +33,8 @@ impl Planner<'_> {
             Body::Select(select) => select.outputs[output].collation,
             _ => columns[output].collation,
         };
-        let order_by: Vec<_> = order_by.into_iter().map(|key| Ordered { key, collation: collation(key.output) }).collect();
+        let order_by: Vec<_> =
+            order_by.into_iter().map(|key| Ordered { key, collation: collation(key.output) }).collect();
 
         let mut rows = match body {
             Body::Select(select) => self.select(*select, &order_by, skipped + kept.min(wanted_rows))?,

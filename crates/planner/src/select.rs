@@ -3,7 +3,8 @@
 use spatedb_error::Result;
 use spatedb_query::logic::constant;
 use spatedb_query::{
-    Aggregate, Distinct, Expr, ExprKind, Grouping, Oid, RowLocking, Select, SortExpr, SortKey, SourceKind, Test, Windowing,
+    Aggregate, Distinct, Expr, ExprKind, Grouping, Oid, RowLocking, Select, SortExpr, SortKey, SourceKind, Test,
+    Windowing,
 };
 use spatedb_types::{Type, Value};
 
@@ -278,7 +279,8 @@ fn windows(mut node: Node, Windowing { source, windows, calls }: Windowing) -> N
         if calls.is_empty() {
             continue;
         }
-        let mut keys: Vec<_> = window.partition_by.iter().cloned().map(ascending).chain(window.order_by.clone()).collect();
+        let mut keys: Vec<_> =
+            window.partition_by.iter().cloned().map(ascending).chain(window.order_by.clone()).collect();
         keys.iter_mut().for_each(|key| key.expr = key.expr.take().into_own_sort_key());
         if !sorted_by.starts_with(&keys) {
             node = node.sorted(keys.clone());

@@ -17,13 +17,11 @@ impl Planner<'_> {
         match &mut expr.kind {
             ExprKind::And(terms) => *expr = connective(std::mem::take(terms), false),
             ExprKind::Or(terms) => *expr = self.disjunction(std::mem::take(terms)),
-            _ => {
-                match self.fold(expr) {
-                    Some(Ok(value)) => expr.kind = ExprKind::Const(value),
-                    Some(Err(_)) => self.has_failing_constant.set(true),
-                    None => {}
-                }
-            }
+            _ => match self.fold(expr) {
+                Some(Ok(value)) => expr.kind = ExprKind::Const(value),
+                Some(Err(_)) => self.has_failing_constant.set(true),
+                None => {}
+            },
         }
     }
 
@@ -37,7 +35,9 @@ impl Planner<'_> {
         expr.for_each_child(|child| parts.push(child));
         let is_variable = |guard: &Expr| !guard.free_sources().is_empty();
         let is_guarded = match &expr.kind {
-            ExprKind::Case(case) => !case.operand.iter().any(is_variable) && !case.arms.iter().all(|(when, _)| is_variable(when)),
+            ExprKind::Case(case) => {
+                !case.operand.iter().any(is_variable) && !case.arms.iter().all(|(when, _)| is_variable(when))
+            }
             ExprKind::Coalesce(items) | ExprKind::And(items) | ExprKind::Or(items) => {
                 !items.iter().all(|item| is_variable(item) || matches!(self.fold(item), Some(Err(_))))
             }
@@ -59,7 +59,12 @@ impl Planner<'_> {
     }
 
     /// Takes the expression's last step, if it is steady enough and `operand` knows the operands.
-    fn apply(&self, expr: &Expr, allowed: Volatility, operand: &dyn Fn(&Expr) -> Option<Value>) -> Option<Result<Value>> {
+    fn apply(
+        &self,
+        expr: &Expr,
+        allowed: Volatility,
+        operand: &dyn Fn(&Expr) -> Option<Value>,
+    ) -> Option<Result<Value>> {
         let call = |function: FunctionId, args: &[Expr], collation: Collation| {
             if function.volatility > allowed || !matches!(function.body, Body::Scalar(_)) {
                 return None;
@@ -70,7 +75,9 @@ impl Planner<'_> {
         };
         match &expr.kind {
             ExprKind::Call(inner) => match inner.callee {
-                Callee::Builtin(function) if !inner.spreads_array() => call(function, &inner.args, Collation(inner.collation)),
+                Callee::Builtin(function) if !inner.spreads_array() => {
+                    call(function, &inner.args, Collation(inner.collation))
+                }
                 _ => None,
             },
             ExprKind::Cast(cast) => match cast.method {

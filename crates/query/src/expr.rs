@@ -172,7 +172,8 @@ pub struct Call {
 impl Call {
     /// Whether its last argument is an array, whose elements are the arguments for `VARIADIC "any"`.
     pub fn spreads_array(&self) -> bool {
-        let takes_any = |function: FunctionId| function.signature.parameters.last().is_some_and(|last| last.ty == Type::ANY);
+        let takes_any =
+            |function: FunctionId| function.signature.parameters.last().is_some_and(|last| last.ty == Type::ANY);
         matches!((&self.syntax, self.callee), (Syntax::Variadic, Callee::Builtin(function)) if takes_any(function))
     }
 }

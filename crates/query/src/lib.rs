@@ -21,7 +21,7 @@ mod walk;
 
 pub use expr::*;
 pub use modify::*;
-pub use spatedb_types::collation;
 pub use select::*;
 pub use spatedb_types::Oid;
+pub use spatedb_types::collation;
 pub use walk::{Visitor, VisitorMut};

@@ -21,7 +21,9 @@ pub fn same(a: &Expr, b: &Expr) -> bool {
 
 pub fn call_comparison(call: &Call) -> Option<(Comparison, &Expr, &Expr)> {
     match (call.callee, call.args.as_slice()) {
-        (Callee::Builtin(function), [left, right]) => Some((function.comparison_under(Collation(call.collation))?, left, right)),
+        (Callee::Builtin(function), [left, right]) => {
+            Some((function.comparison_under(Collation(call.collation))?, left, right))
+        }
         _ => None,
     }
 }

@@ -101,7 +101,8 @@ impl Conversation {
         if is_sent {
             exchange.sql.log_duration();
         }
-        let has_more = !is_sent || !exchange.has_read || exchange.wire.input.has_bytes() || exchange.wire.may_hold_input();
+        let has_more =
+            !is_sent || !exchange.has_read || exchange.wire.input.has_bytes() || exchange.wire.may_hold_input();
         if has_more || exchange.sql.is_listening() { Pause::Again } else { exchange.idle().pause() }
     }
 }

@@ -50,7 +50,11 @@ impl Entry {
         let mut line = format!("{} {}: {}", self.timestamp, self.severity, self.message);
         self.fields.iter().try_for_each(|(name, value)| write!(line, " {name}={value}"))?;
         for character in line.chars() {
-            if character.is_control() { write!(out, "{}", character.escape_default()) } else { out.write_char(character) }?;
+            if character.is_control() {
+                write!(out, "{}", character.escape_default())
+            } else {
+                out.write_char(character)
+            }?;
         }
         writeln!(out)
     }

@@ -19,12 +19,15 @@ enum Command {
     Serve(serve::Options),
     /// Verify a data directory that no server is using, after recovering it if need be
     Check(check::Options),
+    /// Measure a scratch server, beside a PostgreSQL if one is named, and write a report
+    Bench(spatedb_bench::Options),
 }
 
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Serve(options) => serve::run(options),
         Command::Check(options) => check::run(options),
+        Command::Bench(options) => spatedb_bench::run(&options),
     };
     outcome.inspect_err(print_error).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }

@@ -165,7 +165,19 @@ impl Connection {
         let (columns, passed) = (Arc::clone(&source.columns), self.row_store(source.columns.len()));
         let (source, scroll) = (Some(source), Scroll::Never);
         let (tables, addresses) = Default::default();
-        Cursor { columns, binary: false, hold: false, scroll, source, exhausted: false, locks_rows: false, passed, position: 0, tables, addresses }
+        Cursor {
+            columns,
+            binary: false,
+            hold: false,
+            scroll,
+            source,
+            exhausted: false,
+            locks_rows: false,
+            passed,
+            position: 0,
+            tables,
+            addresses,
+        }
     }
 
     /// `statement` is the one that holds `declaration`.
@@ -198,7 +210,15 @@ impl Connection {
         let tables = add_addresses(&mut resolved.query, self.catalog.catalog());
         let planned = self.plan(resolved, invocation.arguments)?;
         if let Outcome::Rows(source) = self.run_plan(planned, invocation.arguments)? {
-            let cursor = Cursor { columns, binary: *binary, hold: *hold, scroll, locks_rows, tables, ..self.cursor_over(source) };
+            let cursor = Cursor {
+                columns,
+                binary: *binary,
+                hold: *hold,
+                scroll,
+                locks_rows,
+                tables,
+                ..self.cursor_over(source)
+            };
             portal.state = State::Cursor(Box::new(cursor));
             portal.formats.extend(binary.then(|| Format::Binary.code()));
         }

@@ -84,14 +84,7 @@ impl Connection {
             let blocked_by = blockers.map(|ids| ids.iter().map(u32::to_string).collect::<Vec<_>>().join(", "));
             let (pid, statement) = (backend.id(), loggable(&backend.activity.lock().statement).into_owned());
             let ms = milliseconds(lasted);
-            tracing::info!(
-                pid,
-                user,
-                dbname,
-                blocked_by,
-                statement,
-                "process {pid} {verb} {wanted} after {ms:.3} ms"
-            );
+            tracing::info!(pid, user, dbname, blocked_by, statement, "process {pid} {verb} {wanted} after {ms:.3} ms");
         })
     }
 }

@@ -117,7 +117,14 @@ impl Connection {
             _ => spatedb_binder::bind_statement(self, statement, parameters),
         }?;
         Ok(Resolved {
-            basis: Basis { version, epoch, has_choices: locks.len() > 1, locks, reads_clock: self.clock_read.get(), uses: 0.into() },
+            basis: Basis {
+                version,
+                epoch,
+                has_choices: locks.len() > 1,
+                locks,
+                reads_clock: self.clock_read.get(),
+                uses: 0.into(),
+            },
             query,
             parameter_types,
         })

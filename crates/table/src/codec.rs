@@ -139,7 +139,9 @@ impl Codec {
             Codec::Timestamp => Value::Timestamp(int8()?),
             Codec::TimestampTz => Value::TimestampTz(int8()?),
             Codec::Uuid => Value::Uuid(bytes.try_into().ok()?),
-            Codec::Scaled { scale } => Value::Numeric(scaled(bytes).map_or(Numeric::NAN, |scaled| Numeric::from_scaled(scaled.into(), scale))),
+            Codec::Scaled { scale } => {
+                Value::Numeric(scaled(bytes).map_or(Numeric::NAN, |scaled| Numeric::from_scaled(scaled.into(), scale)))
+            }
             Codec::Text => Value::Text(Text::new(str::from_utf8(bytes).ok()?)),
             Codec::Padded { chars } => Value::BpChar(pad(bytes, chars)?),
             Codec::Bytea => Value::Bytea(bytes.into()),

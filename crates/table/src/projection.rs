@@ -90,10 +90,16 @@ fn read(table: &Table, column: usize, codec: Codec, field: &[u8], into: &mut Val
         Codec::Scaled { scale } if let Some(scaled) = codec::scaled(field) => {
             into.set(Value::Numeric(Numeric::from_scaled(scaled.into(), scale)));
         }
-        Codec::Text if let Content::Inline(bytes) = Content::of(field) && let Some(text) = Text::short(bytes, bytes.len()) => {
+        Codec::Text
+            if let Content::Inline(bytes) = Content::of(field)
+                && let Some(text) = Text::short(bytes, bytes.len()) =>
+        {
             into.set(Value::Text(text));
         }
-        Codec::Padded { chars } if let Content::Inline(bytes) = Content::of(field) && let Some(text) = Text::short(bytes, chars) => {
+        Codec::Padded { chars }
+            if let Content::Inline(bytes) = Content::of(field)
+                && let Some(text) = Text::short(bytes, chars) =>
+        {
             into.set(Value::BpChar(text));
         }
         _ => read_other(table, column, field, into)?,

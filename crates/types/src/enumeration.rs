@@ -14,13 +14,21 @@ fn with_labels<T>(ty: Type, cx: &dyn Context, read: impl FnOnce(&[EnumLabel]) ->
 }
 
 pub fn parse(text: &str, ty: Type, cx: &dyn Context) -> Result<Value> {
-    let found = with_labels(ty, cx, |labels| labels.iter().find(|label| label.label == text).map(|label| value_of(label, ty, cx)))?.transpose()?;
-    found.ok_or_else(|| error!(INVALID_TEXT_REPRESENTATION, "invalid input value for enum {}: \"{text}\"", cx.type_name(ty)))
+    let found = with_labels(ty, cx, |labels| {
+        labels.iter().find(|label| label.label == text).map(|label| value_of(label, ty, cx))
+    })?
+    .transpose()?;
+    found.ok_or_else(|| {
+        error!(INVALID_TEXT_REPRESENTATION, "invalid input value for enum {}: \"{text}\"", cx.type_name(ty))
+    })
 }
 
 pub fn write(value: EnumValue, ty: Type, cx: &dyn Context, out: &mut Vec<u8>) -> Result<()> {
-    let write = |labels: &[EnumLabel]| labels.iter().find(|label| label.value.oid == value.oid).map(|label| out.text(&label.label));
-    with_labels(ty, cx, write)?.ok_or_else(|| error!(INVALID_BINARY_REPRESENTATION, "invalid internal value for enum: {}", value.oid))
+    let write = |labels: &[EnumLabel]| {
+        labels.iter().find(|label| label.value.oid == value.oid).map(|label| out.text(&label.label))
+    };
+    with_labels(ty, cx, write)?
+        .ok_or_else(|| error!(INVALID_BINARY_REPRESENTATION, "invalid internal value for enum: {}", value.oid))
 }
 
 fn value_of(label: &EnumLabel, ty: Type, cx: &dyn Context) -> Result<Value> {
@@ -43,13 +51,17 @@ pub fn declare(b: &mut Builder) {
 }
 
 fn end(a: &Args, pick: fn(&[EnumLabel]) -> Option<&EnumLabel>) -> Result<Value> {
-    with_labels(a.types[0], a.cx, |labels| pick(labels).map(|label| value_of(label, a.types[0], a.cx)))?.transpose()?
-        .ok_or_else(|| error!(OBJECT_NOT_IN_PREREQUISITE_STATE, "enum {} contains no values", a.cx.type_name(a.types[0])))
+    with_labels(a.types[0], a.cx, |labels| pick(labels).map(|label| value_of(label, a.types[0], a.cx)))?
+        .transpose()?
+        .ok_or_else(|| {
+            error!(OBJECT_NOT_IN_PREREQUISITE_STATE, "enum {} contains no values", a.cx.type_name(a.types[0]))
+        })
 }
 
 /// A NULL bound leaves that end open.
 fn range(a: &Args, low: &Value, high: &Value) -> Result<Value> {
-    let within = |label: &&EnumLabel| (low.is_null() || *low <= Value::Enum(label.value)) && Value::Enum(label.value) <= *high;
+    let within =
+        |label: &&EnumLabel| (low.is_null() || *low <= Value::Enum(label.value)) && Value::Enum(label.value) <= *high;
     let values = |labels: &[EnumLabel]| -> Result<Vec<_>> {
         labels.iter().filter(within).map(|label| value_of(label, a.types[0], a.cx)).collect()
     };

@@ -100,7 +100,8 @@ fn is_plain_zero(bytes: &[u8]) -> bool {
 /// Reads eight bytes of the form `00-00-00` at once, with `separator` in place of the dashes.
 #[inline]
 fn three_pairs(bytes: [u8; 8], separator: u8) -> Option<[u32; 3]> {
-    let word = u64::from_le_bytes(bytes) ^ u64::from_le_bytes([b'0', b'0', separator, b'0', b'0', separator, b'0', b'0']);
+    let word =
+        u64::from_le_bytes(bytes) ^ u64::from_le_bytes([b'0', b'0', separator, b'0', b'0', separator, b'0', b'0']);
     // Each digit is now its value and each separator zero. Adding these carries into the top bit of any greater byte.
     let limits = u64::from_le_bytes([0x76, 0x76, 0x7f, 0x76, 0x76, 0x7f, 0x76, 0x76]);
     if (word.wrapping_add(limits) | word) & 0x8080_8080_8080_8080 != 0 {

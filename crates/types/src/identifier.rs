@@ -73,9 +73,11 @@ pub fn declare(b: &mut Builder) {
         b.relabel(long, short, CastContext::Implicit);
     }
     for from in ["text", "varchar"] {
-        b.function(&format!("regclass({from}) -> regclass"), |a| Ok(a.cx.object_oid(Kind::RegClass, a.text(0))?.into()))
-            .stable()
-            .cast(CastContext::Implicit);
+        b.function(&format!("regclass({from}) -> regclass"), |a| {
+            Ok(a.cx.object_oid(Kind::RegClass, a.text(0))?.into())
+        })
+        .stable()
+        .cast(CastContext::Implicit);
     }
     b.function("xid(xid8) -> xid", |a| Ok(a.oid(0).into())).cast(CastContext::Explicit);
     b.function("xideqint4(xid, int4) -> bool", |a| Ok((a.oid(0) == a.oid(1)).into())).operator("=");

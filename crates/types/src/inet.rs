@@ -63,7 +63,9 @@ impl Inet {
     }
 
     fn contains(self, other: Self) -> bool {
-        self.width == other.width && self.prefix <= other.prefix && (self.bits() ^ other.bits()) & mask(self.prefix) == 0
+        self.width == other.width
+            && self.prefix <= other.prefix
+            && (self.bits() ^ other.bits()) & mask(self.prefix) == 0
     }
 
     pub(crate) fn parse(text: &str, ty: Type) -> Result<Self> {
@@ -84,7 +86,8 @@ impl Inet {
         if address.contains(':') {
             return Self::new(prefix.unwrap_or(128), &address.parse::<Ipv6Addr>().ok()?.octets());
         }
-        let mut octets = address.split('.').map(byte).collect::<Option<Vec<u8>>>().filter(|octets| octets.len() <= 4)?;
+        let mut octets =
+            address.split('.').map(byte).collect::<Option<Vec<u8>>>().filter(|octets| octets.len() <= 4)?;
         let written = octets.len() as u8 * 8;
         // A network with no length takes that of its old class, or of all the octets written.
         let prefix = match (prefix, kind, octets[0]) {
@@ -109,7 +112,11 @@ impl Inet {
     }
 
     fn text(self, kind: Kind) -> String {
-        if kind == Kind::Cidr || self.prefix < self.width { format!("{}/{}", self.host(), self.prefix) } else { self.host() }
+        if kind == Kind::Cidr || self.prefix < self.width {
+            format!("{}/{}", self.host(), self.prefix)
+        } else {
+            self.host()
+        }
     }
 
     pub(crate) fn write(self, kind: Kind, out: &mut Vec<u8>) {
@@ -123,7 +130,8 @@ impl Inet {
 
     pub(crate) fn receive(wire: &mut Wire, ty: Type) -> Result<Self> {
         let [family, prefix, _, length] = wire.array()?;
-        let inet = Self::new(prefix, wire.bytes(length.into())?).filter(|_| matches!((family, length), (2, 4) | (3, 16)));
+        let inet =
+            Self::new(prefix, wire.bytes(length.into())?).filter(|_| matches!((family, length), (2, 4) | (3, 16)));
         inet.filter(|inet| ty.kind() == Kind::Inet || inet.network().octets == inet.octets)
             .ok_or_else(|| error!(INVALID_BINARY_REPRESENTATION, "invalid external \"{ty}\" value"))
     }
@@ -141,14 +149,18 @@ pub(crate) fn declare(b: &mut Builder) {
     b.relabel("cidr", "inet", CastContext::Implicit);
     b.function("cidr(inet) -> cidr", |a| Ok(at(a, 0).network().into())).cast(CastContext::Assignment);
     for (from, to) in [("inet", "text"), ("inet", "varchar"), ("cidr", "text"), ("cidr", "varchar")] {
-        b.function(&format!("{to}({from}) -> {to}"), |a| Ok(at(a, 0).text(Kind::Cidr).into())).cast(CastContext::Assignment);
+        b.function(&format!("{to}({from}) -> {to}"), |a| Ok(at(a, 0).text(Kind::Cidr).into()))
+            .cast(CastContext::Assignment);
     }
     let test = |name: &str| format!("network_{name}(inet, inet) -> bool");
     b.function(&test("supeq"), |a| Ok(at(a, 0).contains(at(a, 1)).into())).operator(">>=");
     b.function(&test("subeq"), |a| Ok(at(a, 1).contains(at(a, 0)).into())).operator("<<=");
-    b.function(&test("sup"), |a| Ok((at(a, 0).contains(at(a, 1)) && !at(a, 1).contains(at(a, 0))).into())).operator(">>");
-    b.function(&test("sub"), |a| Ok((at(a, 1).contains(at(a, 0)) && !at(a, 0).contains(at(a, 1))).into())).operator("<<");
-    b.function(&test("overlap"), |a| Ok((at(a, 0).contains(at(a, 1)) || at(a, 1).contains(at(a, 0))).into())).operator("&&");
+    b.function(&test("sup"), |a| Ok((at(a, 0).contains(at(a, 1)) && !at(a, 1).contains(at(a, 0))).into()))
+        .operator(">>");
+    b.function(&test("sub"), |a| Ok((at(a, 1).contains(at(a, 0)) && !at(a, 0).contains(at(a, 1))).into()))
+        .operator("<<");
+    b.function(&test("overlap"), |a| Ok((at(a, 0).contains(at(a, 1)) || at(a, 1).contains(at(a, 0))).into()))
+        .operator("&&");
     b.function("host(inet) -> text", |a| Ok(at(a, 0).host().into()));
     b.function("abbrev(inet) -> text", |a| Ok(at(a, 0).text(Kind::Inet).into()));
     b.function("family(inet) -> int4", |a| Ok(if at(a, 0).width == 32 { 4 } else { 6 }.into()));

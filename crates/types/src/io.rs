@@ -37,7 +37,7 @@ pub fn read_text(input: &str, ty: Type, cx: &dyn Context) -> Result<Value> {
         Kind::Json => json::validate(input).map(|()| input.into())?,
         Kind::Jsonb => Json::parse(input)?.into(),
         Kind::JsonPath => json::path::canonical(input)?.into(),
-Kind::Enum => enumeration::parse(input, base, cx)?,
+        Kind::Enum => enumeration::parse(input, base, cx)?,
         Kind::Record | Kind::Composite => record::parse(input, base, cx)?,
         Kind::Array => array::parse(input, base, cx)?.into(),
         kind if kind.is_reg() => identifier::parse_reg(input, kind, cx)?.into(),
@@ -84,7 +84,7 @@ pub fn read_binary(bytes: &[u8], ty: Type, cx: &dyn Context) -> Result<Value> {
         Kind::Uuid => Value::Uuid(wire.array()?),
         Kind::Inet | Kind::Cidr => Inet::receive(wire, base)?.into(),
         Kind::Jsonb | Kind::JsonPath => match wire.u8()? {
-JSONB_VERSION => return read_text(utf8(wire.rest())?, ty, cx),
+            JSONB_VERSION => return read_text(utf8(wire.rest())?, ty, cx),
             version => return Err(Error::internal(format!("unsupported {base} version number {version}"))),
         },
         Kind::Record | Kind::Composite => record::receive(wire, base, cx)?,
@@ -136,10 +136,12 @@ pub fn write_text(value: &Value, ty: Type, cx: &dyn Context, out: &mut Vec<u8>) 
 /// Appends a value's binary form, without its length. NULL has none, and appends nothing.
 pub fn write_binary(value: &Value, ty: Type, cx: &dyn Context, out: &mut Vec<u8>) -> Result<()> {
     if !value.is_null() && matches!(ty.kind(), Kind::Jsonb | Kind::JsonPath) {
-out.push(JSONB_VERSION);
-}
-match value {
-Value::Null | Value::Jsonb(_) | Value::Text(_) | Value::BpChar(_) | Value::Enum(_) => write_text(value, ty, cx, out)?,
+        out.push(JSONB_VERSION);
+    }
+    match value {
+        Value::Null | Value::Jsonb(_) | Value::Text(_) | Value::BpChar(_) | Value::Enum(_) => {
+            write_text(value, ty, cx, out)?
+        }
         Value::Bool(value) => out.push((*value).into()),
         Value::Int(value) => out.extend_from_slice(&value.to_be_bytes()[8 - ty.length().clamp(1, 8) as usize..]),
         Value::Float(value) if ty.kind() == Kind::Float4 => out.extend((*value as f32).to_be_bytes()),
@@ -155,7 +157,7 @@ Value::Null | Value::Jsonb(_) | Value::Text(_) | Value::BpChar(_) | Value::Enum(
         }
         Value::Uuid(bytes) => out.extend(bytes),
         Value::Inet(inet) => inet.send(ty.kind(), out),
-        
+
         Value::Array(array) => array::send(array, ty, cx, out)?,
         Value::Record(record) => record::send(record, cx, out)?,
     }

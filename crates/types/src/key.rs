@@ -76,7 +76,9 @@ fn put(value: &Value, out: &mut Vec<u8>) {
     match value {
         Value::Null => out.push(NULL_LAST),
         Value::Bool(value) => put_int((*value).into(), out),
-        Value::Int(value) | Value::Time(value) | Value::Timestamp(value) | Value::TimestampTz(value) => put_int(*value, out),
+        Value::Int(value) | Value::Time(value) | Value::Timestamp(value) | Value::TimestampTz(value) => {
+            put_int(*value, out)
+        }
         Value::Date(date) => put_int((*date).into(), out),
         Value::TimeTz(micros, offset) => time_tz_position(*micros, *offset).into_iter().for_each(|n| put_int(n, out)),
         Value::Interval(interval) => {

@@ -17,7 +17,9 @@ impl Type {
         let leaf = self.element().unwrap_or(self);
         let modifier = match (leaf.kind(), arguments) {
             (_, []) => -1,
-            _ if self.is_domain() || leaf.is_domain() => bail!(SYNTAX_ERROR, "type modifier is not allowed for type \"{self}\""),
+            _ if self.is_domain() || leaf.is_domain() => {
+                bail!(SYNTAX_ERROR, "type modifier is not allowed for type \"{self}\"")
+            }
             (Kind::Varchar, &[length]) => length_modifier("varchar", length)?,
             (Kind::BpChar, &[length]) => length_modifier("char", length)?,
             (Kind::Numeric, &[precision]) => numeric_modifier(precision, 0)?,
@@ -46,7 +48,8 @@ impl Type {
     #[inline]
     pub fn max_length(self) -> Option<usize> {
         let modifier = self.base().modifier();
-        (matches!(self.kind(), Kind::Varchar | Kind::BpChar) && modifier >= HEADER).then(|| (modifier - HEADER) as usize)
+        (matches!(self.kind(), Kind::Varchar | Kind::BpChar) && modifier >= HEADER)
+            .then(|| (modifier - HEADER) as usize)
     }
 
     /// The `p` and `s` of `numeric(p, s)`. The scale may be negative, or above the precision.
@@ -104,7 +107,9 @@ pub fn apply_modifier(value: Value, ty: Type, context: CastContext) -> Result<Va
     }
     let round = |micros| datetime::round_to_precision(micros, modifier);
     Ok(match (&value, ty.element()) {
-        (Value::Array(array), Some(element)) => array.map(|value| apply_modifier(value.clone(), element, context))?.into(),
+        (Value::Array(array), Some(element)) => {
+            array.map(|value| apply_modifier(value.clone(), element, context))?.into()
+        }
         (Value::Text(text), _) => fit_string(text, ty, context)?.map_or(value, Value::Text),
         (Value::BpChar(text), _) => fit_string(text, ty, context)?.map_or(value, Value::BpChar),
         (Value::Numeric(number), _) => match ty.precision_and_scale() {

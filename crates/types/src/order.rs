@@ -107,7 +107,9 @@ impl Hash for Value {
         match self {
             Self::Null => state.write_u8(0xff),
             Self::Bool(value) => value.hash(state),
-            Self::Int(value) | Self::Time(value) | Self::TimeTz(value, _) | Self::TimestampTz(value) => value.hash(state),
+            Self::Int(value) | Self::Time(value) | Self::TimeTz(value, _) | Self::TimestampTz(value) => {
+                value.hash(state)
+            }
             Self::Float(value) => float_position(*value).hash(state),
             Self::Numeric(value) => value.hash(state),
             Self::Text(text) => text.as_str().hash(state),
@@ -212,7 +214,9 @@ fn declare_pair(b: &mut Builder, left: &str, right: &str, name: impl Fn(&str) ->
 
 pub fn declare(b: &mut Builder) {
     for (t, prefix) in COMPARABLE {
-        declare_pair(b, t, t, |test| format!("{prefix}{test}").replace("text_eq", "texteq").replace("text_ne", "textne"));
+        declare_pair(b, t, t, |test| {
+            format!("{prefix}{test}").replace("text_eq", "texteq").replace("text_ne", "textne")
+        });
     }
     for left in integer::WIDTHS {
         for right in integer::WIDTHS {
@@ -233,12 +237,12 @@ pub fn declare(b: &mut Builder) {
         b.function(&format!("record_{test}(record, record) -> bool"), body).operator(symbol).comparison(comparison);
     }
     let bytewise = operators!(compare_bytes);
-for t in ["text", "bpchar"] {
-for (&(test, _, comparison, body), symbol) in bytewise[2..].iter().zip(["~<~", "~<=~", "~>~", "~>=~"]) {
-b.function(&format!("{t}_pattern_{test}({t}, {t}) -> bool"), body).operator(symbol).comparison(comparison);
-}
-}
-for (t, count) in [("xid", 2), ("cid", 1), ("aclitem", 1)] {
+    for t in ["text", "bpchar"] {
+        for (&(test, _, comparison, body), symbol) in bytewise[2..].iter().zip(["~<~", "~<=~", "~>~", "~>=~"]) {
+            b.function(&format!("{t}_pattern_{test}({t}, {t}) -> bool"), body).operator(symbol).comparison(comparison);
+        }
+    }
+    for (t, count) in [("xid", 2), ("cid", 1), ("aclitem", 1)] {
         for &(test, symbol, comparison, body) in &OPERATORS[..count] {
             b.function(&format!("{t}{test}({t}, {t}) -> bool"), body).operator(symbol).comparison(comparison);
         }

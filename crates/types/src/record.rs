@@ -76,7 +76,13 @@ pub fn receive(wire: &mut Wire, ty: Type, cx: &dyn Context) -> Result<Value> {
     }
     let read = |field: &Field| match (Type::from_oid(wire.u32()?), field.ty.builtin_name()) {
         (Some(sent), Some(_)) if !sent.is(field.ty) => {
-            bail!(DATATYPE_MISMATCH, "binary data has type {} ({sent}) instead of expected {} ({})", sent.oid(), field.ty.oid(), field.ty)
+            bail!(
+                DATATYPE_MISMATCH,
+                "binary data has type {} ({sent}) instead of expected {} ({})",
+                sent.oid(),
+                field.ty.oid(),
+                field.ty
+            )
         }
         _ => read_binary_item(wire, field.ty, cx),
     };

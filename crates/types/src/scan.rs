@@ -143,7 +143,8 @@ impl<'a> Wire<'a> {
 
 /// Whether an element or a field must be quoted, when it is printed between these brackets.
 pub fn needs_quotes(text: &[u8], brackets: &[u8]) -> bool {
-    text.is_empty() || text.iter().any(|&byte| brackets.contains(&byte) || b"\"\\,".contains(&byte) || is_space(byte.into()))
+    text.is_empty()
+        || text.iter().any(|&byte| brackets.contains(&byte) || b"\"\\,".contains(&byte) || is_space(byte.into()))
 }
 
 /// Puts what `out` holds from `start` on in double quotes, with `escape(c)` before each quote and backslash `c`.

@@ -79,7 +79,9 @@ impl Writer<'_> {
             Value::TimeTz(micros, offset) => self.tag(TIME_TZ).int(*micros).int(*offset),
             Value::Timestamp(micros) => self.tag(TIMESTAMP).int(*micros),
             Value::TimestampTz(micros) => self.tag(TIMESTAMP_TZ).int(*micros),
-            Value::Interval(interval) => self.tag(INTERVAL).int(interval.months).int(interval.days).int(interval.micros),
+            Value::Interval(interval) => {
+                self.tag(INTERVAL).int(interval.months).int(interval.days).int(interval.micros)
+            }
             Value::Uuid(bytes) => self.tag(UUID).raw(bytes),
             Value::Inet(inet) => self.tag(INET).int(inet.prefix()).bytes(inet.octets()),
             Value::Enum(value) => self.tag(ENUM).int(value.oid).raw(&value.order.to_le_bytes()),
@@ -88,7 +90,9 @@ impl Writer<'_> {
                 .tag(ARRAY)
                 .list(&array.dimensions, |out, dimension| out.int(dimension.length).int(dimension.lower))
                 .list(&array.elements, Self::value),
-            Value::Record(record) => self.tag(RECORD).list(&record.fields, Self::field).list(&record.values, Self::value),
+            Value::Record(record) => {
+                self.tag(RECORD).list(&record.fields, Self::field).list(&record.values, Self::value)
+            }
         }
     }
 
@@ -101,7 +105,9 @@ impl Writer<'_> {
             return self.tag(SMALL_NUMERIC).int(number.scale()).int(mantissa);
         }
         match (number.decimal(), number.signum()) {
-            (Some(decimal), _) => self.tag(BIG_NUMERIC).int(decimal.scale).bytes(&decimal.mantissa.to_signed_bytes_le()),
+            (Some(decimal), _) => {
+                self.tag(BIG_NUMERIC).int(decimal.scale).bytes(&decimal.mantissa.to_signed_bytes_le())
+            }
             (None, 0) => self.tag(NAN),
             (None, 1) => self.tag(INFINITY),
             (None, _) => self.tag(NEGATIVE_INFINITY),

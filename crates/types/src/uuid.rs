@@ -40,7 +40,9 @@ pub fn declare(b: &mut Builder) {
     b.function("uuidv7() -> uuid", time_ordered).volatile();
     b.function("uuidv7(shift interval) -> uuid", time_ordered).volatile();
     b.function("uuid_extract_version(uuid) -> int2", |a| Ok(version(bits(a)).map(i16::from).into()));
-    b.function("uuid_extract_timestamp(uuid) -> timestamptz", |a| Ok(timestamp(bits(a)).map(Value::TimestampTz).into()));
+    b.function("uuid_extract_timestamp(uuid) -> timestamptz", |a| {
+        Ok(timestamp(bits(a)).map(Value::TimestampTz).into())
+    });
 }
 
 fn bits(a: &Args) -> u128 {

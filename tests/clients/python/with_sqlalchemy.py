@@ -1,5 +1,6 @@
-"""SQLAlchemy: creating a schema, a flush that matches generated keys to its objects, and reflection."""
+"""SQLAlchemy: creating a schema, a flush that matches generated keys to its objects, reflection, and pandas."""
 
+import pandas
 from sqlalchemy import ForeignKey, create_engine, func, inspect, select
 from sqlalchemy.orm import DeclarativeBase, Mapped, Session, mapped_column, relationship
 
@@ -33,3 +34,14 @@ assert [(key["referred_table"], key["options"]) for key in schema.get_foreign_ke
     ("shelf", {"ondelete": "CASCADE"})
 ]
 Base.metadata.drop_all(engine)
+
+frame = pandas.DataFrame(
+    {
+        "depth": [1.5, None, 3],
+        "Odd name": ["it's", None, "é"],
+        "at": pandas.to_datetime(["2024-02-29 12:00:00.5", None, "1999-12-31 00:00:00.0"], utc=True),
+    }
+)
+for method in (None, "multi"):
+    frame.to_sql("frame", engine, index=False, if_exists="replace", method=method)
+    pandas.testing.assert_frame_equal(pandas.read_sql_table("frame", engine), frame, check_dtype=False)

@@ -155,7 +155,9 @@ impl Binder<'_> {
     /// They are evaluated once a group by the query at `depth`, which has no value for what is computed below it or
     /// after its aggregates.
     fn check_direct_arguments(&self, args: &[&Expr], depth: usize, at: usize) -> Result<()> {
-        if let Some(lower) = args.iter().flat_map(|arg| arg.free_sources()).find(|&source| self.level_of(source) > depth) {
+        if let Some(lower) =
+            args.iter().flat_map(|arg| arg.free_sources()).find(|&source| self.level_of(source) > depth)
+        {
             let message = "outer-level aggregate cannot contain a lower-level variable in its direct arguments";
             return Err(error!(GROUPING_ERROR, "{message}").near(find_column(args, lower).unwrap_or(Position::new(at))));
         }

@@ -237,7 +237,13 @@ impl Binder<'_> {
             CastMethod::Relabel => Some(value),
             CastMethod::Modifier if !cast.explicit => apply_modifier(value, expr.ty, CastContext::Assignment).ok(),
             CastMethod::Function(function) if function.volatility == Volatility::Immutable => function
-                .call(&Args { values: &[value], types: &[cast.arg.ty], result: expr.ty, collation: Default::default(), cx: &*self.resolver })
+                .call(&Args {
+                    values: &[value],
+                    types: &[cast.arg.ty],
+                    result: expr.ty,
+                    collation: Default::default(),
+                    cx: &*self.resolver,
+                })
                 .ok(),
             _ => None,
         }

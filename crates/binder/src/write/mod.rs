@@ -8,7 +8,10 @@ mod target;
 
 use spatedb_error::{Error, Result};
 use spatedb_parser::ast;
-use spatedb_query::{Action, Body, Call, Callee, Delete, Expr, ExprKind, FromItem, Modify, OutputColumn, Query, Returning, Syntax, SystemColumn, Update};
+use spatedb_query::{
+    Action, Body, Call, Callee, Delete, Expr, ExprKind, FromItem, Modify, OutputColumn, Query, Returning, Syntax,
+    SystemColumn, Update,
+};
 use spatedb_types::{Type, registry};
 
 use crate::binder::Binder;
@@ -94,10 +97,17 @@ impl Target {
         }
         let call = |key: &str, args| {
             let function = registry().by_key(key).ok_or_else(|| Error::internal(format!("{key} is not declared")))?;
-            let call = Call { callee: Callee::Builtin(function), args, collation: 0, returns_set: false, syntax: Syntax::Function };
+            let call = Call {
+                callee: Callee::Builtin(function),
+                args,
+                collation: 0,
+                returns_set: false,
+                syntax: Syntax::Function,
+            };
             Ok::<_, Error>(Expr::new(ExprKind::Call(Box::new(call)), function.signature.result))
         };
-        let args = vec![Expr::constant(cursor.into(), Type::TEXT), Expr::constant(self.table.oid.into(), Type::REGCLASS)];
+        let args =
+            vec![Expr::constant(cursor.into(), Type::TEXT), Expr::constant(self.table.oid.into(), Type::REGCLASS)];
         let address = Expr::new(ExprKind::System(self.source.id, SystemColumn::Ctid), Type::TID);
         call("tideq(tid,tid)", vec![address, call("spatedb_cursor_row(text,regclass)", args)?])
     }

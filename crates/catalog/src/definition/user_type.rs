@@ -44,7 +44,11 @@ pub struct EnumLabel {
 
 impl EnumLabel {
     pub(crate) fn for_values(&self) -> spatedb_types::EnumLabel {
-        spatedb_types::EnumLabel { label: self.label.clone(), value: EnumValue { oid: self.oid, order: self.order }, is_pending: false }
+        spatedb_types::EnumLabel {
+            label: self.label.clone(),
+            value: EnumValue { oid: self.oid, order: self.order },
+            is_pending: false,
+        }
     }
 }
 

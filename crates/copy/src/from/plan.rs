@@ -67,10 +67,13 @@ impl Plan {
         };
         let has_keys = table.has_unique_index() || rules.has_later_checks();
         let defaulted = fields.iter().filter(|_| options.default.is_some()).map(|field| field.column.position);
-let defaults = defaulted.chain(varying_defaults.iter().copied()).map(|column| column_default(&relation, column as u16, &catalog));
-let defaults = defaults.collect::<Result<Vec<_>>>()?;
-let is_watched = defaults.iter().chain(&filter).any(|expr| may_read_table(expr, &catalog));
-let is_row_by_row = statement.on_conflict.is_some() || is_watched || (tolerance == Tolerance::BadRows && has_keys);
+        let defaults = defaulted
+            .chain(varying_defaults.iter().copied())
+            .map(|column| column_default(&relation, column as u16, &catalog));
+        let defaults = defaults.collect::<Result<Vec<_>>>()?;
+        let is_watched = defaults.iter().chain(&filter).any(|expr| may_read_table(expr, &catalog));
+        let is_row_by_row =
+            statement.on_conflict.is_some() || is_watched || (tolerance == Tolerance::BadRows && has_keys);
         let mut context = DetachedContext::new(host);
         let needs_session = is_row_by_row
             || !varying_defaults.is_empty()

@@ -74,9 +74,8 @@ fn with_parts<'a>(catalog: &'a Catalog, relation: &'a Relation) -> impl Iterator
 
 fn lock_mode(action: &Action) -> LockMode {
     match action {
-        Action::AddConstraint(ast::Constraint { kind: ConstraintKind::ForeignKey(_), .. }) | Action::SetTriggersEnabled(_) => {
-            LockMode::ShareRowExclusive
-        }
+        Action::AddConstraint(ast::Constraint { kind: ConstraintKind::ForeignKey(_), .. })
+        | Action::SetTriggersEnabled(_) => LockMode::ShareRowExclusive,
         Action::SetOptions(options) | Action::ResetOptions(options) if !Parameters::VIEW.names_any(options) => {
             LockMode::ShareUpdateExclusive
         }

@@ -158,11 +158,15 @@ pub(crate) fn require_unopened(cx: &Context, relation: &Relation, dropped: Optio
     let catalog = cx.catalog();
     let is_affected = |expr: &Expr| match &expr.kind {
         ExprKind::Field(row, field) => row.ty.base().oid() == relation.row_type && Some(*field) == dropped,
-        ExprKind::Const(_) | ExprKind::Row { .. } => expr.ty.element().unwrap_or(expr.ty).base().oid() == relation.row_type,
+        ExprKind::Const(_) | ExprKind::Row { .. } => {
+            expr.ty.element().unwrap_or(expr.ty).base().oid() == relation.row_type
+        }
         _ => false,
     };
     let has_expressions = |object: &&Object| match object {
-        Object::Relation(user) if let (RelationKind::View(view), Some(_)) = (&user.kind, dropped) => view.query.any_expr(is_affected),
+        Object::Relation(user) if let (RelationKind::View(view), Some(_)) = (&user.kind, dropped) => {
+            view.query.any_expr(is_affected)
+        }
         Object::Relation(relation) => !matches!(relation.kind, RelationKind::Composite),
         Object::Function(function) => matches!(function.body, FunctionBody::Bound { .. }),
         other => matches!(other, Object::Constraint(_)),

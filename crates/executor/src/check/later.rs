@@ -27,7 +27,9 @@ fn referenced_columns(constraint: &Constraint) -> &[u16] {
 
 impl LaterChecks {
     pub fn new(table: &Relation, catalog: &Catalog) -> Self {
-        let is_later = |constraint: &&Arc<Constraint>| constraint.foreign_key().map_or(constraint.deferrable, |key| !key.checks_disabled);
+        let is_later = |constraint: &&Arc<Constraint>| {
+            constraint.foreign_key().map_or(constraint.deferrable, |key| !key.checks_disabled)
+        };
         let references = catalog.references_to(table.oid).filter(|(_, key)| !key.actions_disabled);
         Self {
             own: catalog.constraints(table.oid).filter(is_later).cloned().collect(),
@@ -61,7 +63,8 @@ impl LaterChecks {
 fn queue_own(host: &mut dyn Host, constraint: &Constraint, old: Option<&[Value]>, new: &[Value]) {
     let values = key(&constraint.columns, new);
     let is_exempt = constraint.foreign_key().is_some_and(|foreign| {
-        let is_null = if foreign.match_full { values.clone().all(Value::is_null) } else { values.clone().any(Value::is_null) };
+        let is_null =
+            if foreign.match_full { values.clone().all(Value::is_null) } else { values.clone().any(Value::is_null) };
         is_null || !host.enforces_foreign_keys()
     });
     if !is_exempt && old.is_none_or(|old| key(&constraint.columns, old).ne(values.clone())) {

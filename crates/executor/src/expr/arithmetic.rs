@@ -43,7 +43,11 @@ struct Scaled {
 impl Scaled {
     #[inline(always)]
     fn at(self, scale: u32) -> Option<i64> {
-        if scale == self.scale { Some(self.mantissa) } else { self.mantissa.checked_mul(10_i64.checked_pow(scale - self.scale)?) }
+        if scale == self.scale {
+            Some(self.mantissa)
+        } else {
+            self.mantissa.checked_mul(10_i64.checked_pow(scale - self.scale)?)
+        }
     }
 }
 

@@ -23,7 +23,9 @@ impl Callable {
         match self {
             Self::Builtin { function, .. } if function.strict && values.iter().any(Value::is_null) => Ok(Value::Null),
             Self::Builtin { function, types, result, collation } => match function.body {
-                Body::Scalar(body) => body(&Args { values, types, result: *result, collation: *collation, cx: run.environment.context() }),
+                Body::Scalar(body) => {
+                    body(&Args { values, types, result: *result, collation: *collation, cx: run.environment.context() })
+                }
                 Body::Session => run.host()?.call_session_function(*function, values),
                 _ => Err(misplaced_set()),
             },
@@ -37,7 +39,9 @@ impl Callable {
                 Ok(Box::new(std::iter::empty()))
             }
             Self::Builtin { function, types, result, collation } => match function.body {
-                Body::Set(body) => body(&Args { values, types, result: *result, collation: *collation, cx: run.environment.context() }),
+                Body::Set(body) => {
+                    body(&Args { values, types, result: *result, collation: *collation, cx: run.environment.context() })
+                }
                 _ => Err(Error::internal(format!("{} does not return a set", function.key))),
             },
             Self::Sql(function) => Ok(Box::new(function.call(values, run)?.into_iter().map(Ok))),

@@ -174,7 +174,9 @@ impl Compiler<'_> {
         let is_steady =
             self.subplans.is_some() && self.volatile_calls == volatile_calls && !self.has_inputs_since(mark);
         Ok(match code {
-            Code::Closure(_) | Code::Arithmetic(_) if is_steady => Code::Once(Box::new(Once { code, generation: None, value: Value::Null })),
+            Code::Closure(_) | Code::Arithmetic(_) if is_steady => {
+                Code::Once(Box::new(Once { code, generation: None, value: Value::Null }))
+            }
             _ => code,
         })
     }

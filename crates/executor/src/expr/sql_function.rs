@@ -80,7 +80,13 @@ impl SqlFunction {
         values
     }
 
-    fn call_in(&mut self, host: &mut dyn Host, arguments: &[Value], snapshot: Option<&Snapshot>, generation: u64) -> Result<Vec<Value>> {
+    fn call_in(
+        &mut self,
+        host: &mut dyn Host,
+        arguments: &[Value],
+        snapshot: Option<&Snapshot>,
+        generation: u64,
+    ) -> Result<Vec<Value>> {
         let is_current = |body: &Body| {
             body.catalog == host.catalog().version()
                 && (body.generation == generation || body.statements.iter().all(|statement| !statement.reads_tables))

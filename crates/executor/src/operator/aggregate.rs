@@ -35,11 +35,23 @@ pub(super) struct Folder {
 }
 
 impl Folder {
-    pub fn new<'e>(function: FunctionId, args: impl IntoIterator<Item = &'e Expr>, result: Type, collation: Oid) -> Result<Self> {
+    pub fn new<'e>(
+        function: FunctionId,
+        args: impl IntoIterator<Item = &'e Expr>,
+        result: Type,
+        collation: Oid,
+    ) -> Result<Self> {
         let Body::Aggregate(start) = function.body else {
             return Err(Error::internal(format!("{} is not an aggregate", function.key)));
         };
-        Ok(Self { function, start, types: args.into_iter().map(|arg| arg.ty).collect(), result, collation: Collation(collation), may_grow: function.name.contains("_agg") })
+        Ok(Self {
+            function,
+            start,
+            types: args.into_iter().map(|arg| arg.ty).collect(),
+            result,
+            collation: Collation(collation),
+            may_grow: function.name.contains("_agg"),
+        })
     }
 
     pub fn start(&self) -> Box<dyn Accumulator> {
@@ -47,7 +59,13 @@ impl Folder {
     }
 
     fn args<'a>(&'a self, values: &'a [Value], run: &'a Run) -> Args<'a> {
-        Args { values, types: &self.types, result: self.result, collation: self.collation, cx: run.environment.context() }
+        Args {
+            values,
+            types: &self.types,
+            result: self.result,
+            collation: self.collation,
+            cx: run.environment.context(),
+        }
     }
 
     #[inline]

@@ -105,7 +105,9 @@ impl Parser<'_> {
                 Nothing
             }
             (ENABLE | DISABLE, TRIGGER) if self.peek_at(2) == USER => self.take(3, Nothing),
-            (verb @ (ENABLE | DISABLE), TRIGGER) if self.peek_at(2) == ALL => self.take(3, SetTriggersEnabled(verb == ENABLE)),
+            (verb @ (ENABLE | DISABLE), TRIGGER) if self.peek_at(2) == ALL => {
+                self.take(3, SetTriggersEnabled(verb == ENABLE))
+            }
             (ENABLE | FORCE, ROW) => return Err(self.unsupported("row-level security")),
             (ENABLE | DISABLE, _) => return Err(self.unsupported("enabling or disabling triggers and rules")),
             (INHERIT, _) | (NO, INHERIT) => return Err(self.unsupported("table inheritance")),

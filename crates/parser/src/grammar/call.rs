@@ -204,9 +204,8 @@ impl Parser<'_> {
             (JSON_ARRAY, _) => Self::json_array,
             (JSON_OBJECTAGG | JSON_ARRAYAGG, _) => return self.json_aggregate().map(Some),
             (
-                TREAT | JSON | JSON_EXISTS | JSON_QUERY | JSON_SCALAR
-                | JSON_SERIALIZE | JSON_TABLE | JSON_VALUE | XMLCONCAT | XMLELEMENT | XMLEXISTS | XMLFOREST | XMLPARSE
-                | XMLPI | XMLROOT | XMLSERIALIZE | XMLTABLE,
+                TREAT | JSON | JSON_EXISTS | JSON_QUERY | JSON_SCALAR | JSON_SERIALIZE | JSON_TABLE | JSON_VALUE
+                | XMLCONCAT | XMLELEMENT | XMLEXISTS | XMLFOREST | XMLPARSE | XMLPI | XMLROOT | XMLSERIALIZE | XMLTABLE,
                 _,
             ) => return Err(self.unsupported(format_args!("{:?}()", self.peek()))),
             _ => return Ok(None),

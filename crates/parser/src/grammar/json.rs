@@ -38,7 +38,8 @@ fn constructor(name: &str, args: Vec<Expr>, at: usize) -> Call {
 impl Parser<'_> {
     /// After `IS [NOT] JSON`.
     pub(super) fn is_json(&mut self, operand: Expr, at: usize) -> ExprKind {
-        let kinds: [(&[Kind], _); 4] = [(&[VALUE], "VALUE"), (&[ARRAY], "ARRAY"), (&[OBJECT], "OBJECT"), (&[SCALAR], "SCALAR")];
+        let kinds: [(&[Kind], _); 4] =
+            [(&[VALUE], "VALUE"), (&[ARRAY], "ARRAY"), (&[OBJECT], "OBJECT"), (&[SCALAR], "SCALAR")];
         let kind = literal(Literal::String(self.choose(&kinds).unwrap_or("VALUE").to_owned()), at);
         let args = vec![operand, kind, flag(self.unique_keys(), at)];
         ExprKind::Call(Box::new(Call { label: Some("?column?"), ..constructor("spatedb_is_json", args, at) }))
@@ -81,9 +82,14 @@ impl Parser<'_> {
         };
         let options = self.json_options(!is_object, is_object)?;
         self.expect(RPAREN)?;
-        let parts = [(is_object, "_object"), (true, "_agg"), (options.has_unique_keys, "_unique"), (options.skips_nulls, "_strict")];
+        let parts = [
+            (is_object, "_object"),
+            (true, "_agg"),
+            (options.has_unique_keys, "_unique"),
+            (options.skips_nulls, "_strict"),
+        ];
         let suffix: String = parts.into_iter().filter(|(applies, _)| *applies).map(|(_, part)| part).collect();
-        let name = QualifiedName::system(&format!("{}{suffix}", options.built_type()), at);
+        let name = QualifiedName::system(format!("{}{suffix}", options.built_type()), at);
         let mut call = Call { order_by, ..plain_call(name, args) };
         self.filter_and_window(&mut call)?;
         Ok(options.finish(if is_object { "json_objectagg" } else { "json_arrayagg" }, call, at))
@@ -99,12 +105,14 @@ impl Parser<'_> {
         if !self.eat_phrase(&[FORMAT, JSON])? {
             return Ok(value);
         }
-        let type_name = TypeName { name: QualifiedName::system("json", at), modifiers: Vec::new(), array_dimensions: 0 };
+        let type_name =
+            TypeName { name: QualifiedName::system("json", at), modifiers: Vec::new(), array_dimensions: 0 };
         Ok(Expr::new(ExprKind::Cast { operand: Box::new(value), type_name: Box::new(type_name) }, at))
     }
 
     fn json_options(&mut self, skips_nulls: bool, has_keys: bool) -> Result<Options> {
-        let skips_nulls = self.choose(&[(&[NULL, ON, NULL], false), (&[ABSENT, ON, NULL], true)]).unwrap_or(skips_nulls);
+        let skips_nulls =
+            self.choose(&[(&[NULL, ON, NULL], false), (&[ABSENT, ON, NULL], true)]).unwrap_or(skips_nulls);
         let has_unique_keys = has_keys && self.unique_keys();
         let returning = self.clause(&[RETURNING], Self::type_name)?;
         if returning.is_some() {

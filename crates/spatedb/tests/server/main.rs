@@ -9,7 +9,7 @@ mod history;
 mod hostile;
 mod loads;
 mod logins;
-mod monitoring;
 mod memory;
+mod monitoring;
 mod process;
 mod protocol;

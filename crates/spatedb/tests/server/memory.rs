@@ -45,7 +45,9 @@ fn connections_share_one_budget() {
     let (_directory, server) = Process::fresh(&["-c", "max_query_memory=64MB"]);
     let (mut first, mut second) = (server.connect(), server.connect());
     let rows = "SELECT DISTINCT repeat('x', 100000) || n FROM generate_series(1, 400) n";
-    let hold = format!("BEGIN; SET LOCAL work_mem = '1GB'; DECLARE c NO SCROLL CURSOR FOR SELECT 1 FROM ({rows}) r; MOVE 399 c");
+    let hold = format!(
+        "BEGIN; SET LOCAL work_mem = '1GB'; DECLARE c NO SCROLL CURSOR FOR SELECT 1 FROM ({rows}) r; MOVE 399 c"
+    );
     first.run(&hold);
     assert_eq!(second.query(&hold).unwrap_err().field('C'), Some("53200"));
     second.run("ROLLBACK");

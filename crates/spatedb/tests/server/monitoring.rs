@@ -72,7 +72,8 @@ fn the_status_names_the_blocker_and_shows_no_statement_or_value() {
     let (mut holder, mut waiter) = (server.connect(), server.connect());
     holder.run("BEGIN; SELECT pg_advisory_xact_lock(987654321), 'confidential'");
     waiter.send_query("SELECT pg_advisory_xact_lock(987654321), 'confidential'");
-    let status = eventually(|| Some(get(http_address(&server).unwrap(), "/status.json")).filter(|it| it.contains("blockers")));
+    let status =
+        eventually(|| Some(get(http_address(&server).unwrap(), "/status.json")).filter(|it| it.contains("blockers")));
     assert!(status.contains(&format!(r#""blockers":[{}]"#, holder.process_id)), "{status}");
     assert!(!status.contains("confidential") && !status.contains("987654321"), "{status}");
 }
@@ -123,7 +124,8 @@ fn logged(destination: &str) -> String {
 #[test]
 fn the_text_log_has_one_line_for_each_slow_statement_and_lock_wait() {
     let log = logged("stderr");
-    let lines: Vec<_> = log.lines().filter(|line| line.ends_with(r#"statement="SELECT n\nFROM t -- \u001b[2J""#)).collect();
+    let lines: Vec<_> =
+        log.lines().filter(|line| line.ends_with(r#"statement="SELECT n\nFROM t -- \u001b[2J""#)).collect();
     let expected = ["still waiting for AccessShareLock on relation", "acquired AccessShareLock", "LOG: duration: "];
     assert!(lines.len() == 3 && lines.iter().zip(expected).all(|(line, part)| line.contains(part)), "{log}");
 }

@@ -28,8 +28,14 @@ pub(super) fn declare(builder: &mut Builder) {
             Ok(connection(args)?.backend().activity.lock().statement.as_str().into())
         })
         .volatile();
-    builder.function("spatedb_cursor_row(text, regclass) -> tid", |args| connection(args)?.cursor_row(args.text(0), args.oid(1))).stable();
-    builder.function("pg_client_encoding() -> name", |args| Ok(connection(args)?.show("client_encoding")?.1.into())).stable();
+    builder
+        .function("spatedb_cursor_row(text, regclass) -> tid", |args| {
+            connection(args)?.cursor_row(args.text(0), args.oid(1))
+        })
+        .stable();
+    builder
+        .function("pg_client_encoding() -> name", |args| Ok(connection(args)?.show("client_encoding")?.1.into()))
+        .stable();
     builder.function("txid_current_if_assigned() -> int8", assigned_transaction_id).volatile();
     builder.function("pg_current_xact_id_if_assigned() -> xid8", assigned_transaction_id).volatile();
     builder.function("pg_sleep(float8) -> void", |args| sleep(args, args.float(0))).volatile();

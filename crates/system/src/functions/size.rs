@@ -112,7 +112,13 @@ mod tests {
         crate::declare_functions();
         let read = |text| {
             let (values, cx) = ([Value::text(text)], FixedContext::default());
-            let args = Args { values: &values, types: &[Type::TEXT], result: Type::INT8, collation: Default::default(), cx: &cx };
+            let args = Args {
+                values: &values,
+                types: &[Type::TEXT],
+                result: Type::INT8,
+                collation: Default::default(),
+                cx: &cx,
+            };
             registry().functions("pg_size_bytes")[0]
                 .call(&args)
                 .map(|size| size.as_int())

@@ -113,7 +113,9 @@ impl<'a> Printer<'a> {
     }
 
     fn json_constructor(&mut self, name: &str, args: &'a [Expr]) -> bool {
-        let Some((ty, shape)) = name.strip_prefix("spatedb_").and_then(|rest| rest.split_once('_')) else { return false };
+        let Some((ty, shape)) = name.strip_prefix("spatedb_").and_then(|rest| rest.split_once('_')) else {
+            return false;
+        };
         match (shape, args) {
             ("object", [skips_nulls, unique, members @ ..]) => {
                 self.push("JSON_OBJECT(").list(members.chunks(2), |p, pair| {

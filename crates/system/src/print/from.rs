@@ -109,8 +109,10 @@ impl<'a> Printer<'a> {
                     return self.fail(Error::internal("a relation is missing from the catalog"));
                 };
                 let own_name = if self.ctes.iter().any(|&(_, cte)| cte == relation.name) {
-self.scope.qualified_name(relation.schema, &relation.name)
-} else { self.scope.relation_name(relation) };
+                    self.scope.qualified_name(relation.schema, &relation.name)
+                } else {
+                    self.scope.relation_name(relation)
+                };
                 let live = || {
                     relation.live_columns().filter_map(|(position, c)| Some((columns.get(usize::from(position))?, c)))
                 };

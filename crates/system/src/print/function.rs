@@ -91,7 +91,8 @@ pub(crate) fn function_definition(scope: Scope, function: &Function) -> Result<S
     p.push_if(!p.out.is_empty(), "\n");
     for (name, value) in &function.settings {
         let list = (name == "search_path").then(|| spatedb_parser::split_names(value, ',')).flatten();
-        let values: Vec<_> = list.unwrap_or_else(|| vec![value.clone()]).iter().map(|value| quote_literal(value)).collect();
+        let values: Vec<_> =
+            list.unwrap_or_else(|| vec![value.clone()]).iter().map(|value| quote_literal(value)).collect();
         p.push(" SET ").name(name).push(&format!(" TO {}\n", values.join(", ")));
     }
     let body = match &function.body {

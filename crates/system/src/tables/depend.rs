@@ -92,10 +92,27 @@ fn edges(catalog: &Catalog, object: &Object, edges: &mut Vec<Edge>) {
     }
 }
 
+/// Whether any of an object's edges can start at a row of this system table.
+fn has_dependent_in(object: &Object, class: Oid) -> bool {
+    class_of(object) == Some(class)
+        || match object {
+            Object::Relation(relation) => {
+                class == PG_ATTRDEF.oid || (class == PG_REWRITE.oid && relation.view().is_some())
+            }
+            Object::Type(ty) => class == PG_CLASS.oid && matches!(ty.kind, TypeKind::Composite { .. }),
+            _ => false,
+        }
+}
+
 fn dependencies(scan: &Scan) -> Vec<Edge> {
     let catalog = scan.catalog;
     let mut all = Vec::new();
-    let add = |object| edges(catalog, object, &mut all);
+    let class = scan.wanted_oid("classid");
+    let add = |object| {
+        if class.is_none_or(|class| has_dependent_in(object, class)) {
+            edges(catalog, object, &mut all);
+        }
+    };
     let owner = scan.wanted_oid("objid").and_then(|oid| catalog.object(oid));
     match (owner, scan.wanted_oid("refobjid")) {
         (Some(object), _) if Relation::from_object(object).is_none_or(|relation| relation.row_type == 0) => {

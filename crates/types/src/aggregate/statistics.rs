@@ -81,9 +81,9 @@ impl Accumulator for Floating {
         // For the first row these are zero, or NaN if the value is not finite.
         let (dx, dy) = (x * m.count - m.x, y * m.count - m.y);
         let pairs = (m.count * (m.count - 1.0)).max(1.0);
-// PostgreSQL rounds differently for one variable and for two.
-let share = |product: f64| if args.len() == 1 { product / pairs } else { product * pairs.recip() };
-(m.xx, m.yy, m.xy) = (m.xx + share(dx * dx), m.yy + share(dy * dy), m.xy + share(dx * dy));
+        // PostgreSQL rounds differently for one variable and for two.
+        let share = |product: f64| if args.len() == 1 { product / pairs } else { product * pairs.recip() };
+        (m.xx, m.yy, m.xy) = (m.xx + share(dx * dx), m.yy + share(dy * dy), m.xy + share(dx * dy));
         if m.xx.is_infinite() || m.yy.is_infinite() {
             if m.x.is_finite() && m.y.is_finite() {
                 return Err(float::overflow());

@@ -20,12 +20,16 @@ pub fn declare(b: &mut Builder) {
         .operator("||")
         .takes_nulls();
     b.function(&format!("array_cat({ARRAY}, {ARRAY}) -> {ARRAY}"), concatenate).operator("||").takes_nulls();
-    b.function("arraycontains(anyarray, anyarray) -> bool", |a| Ok(found_in(a, 1, 0)?.all(|found| found).into())).operator("@>");
+    b.function("arraycontains(anyarray, anyarray) -> bool", |a| Ok(found_in(a, 1, 0)?.all(|found| found).into()))
+        .operator("@>");
     b.function("arraycontained(anyarray, anyarray) -> bool", |a| Ok(found_in(a, 0, 1)?.all(|found| found).into()))
         .operator("<@");
-    b.function("arrayoverlap(anyarray, anyarray) -> bool", |a| Ok(found_in(a, 0, 1)?.any(|found| found).into())).operator("&&");
+    b.function("arrayoverlap(anyarray, anyarray) -> bool", |a| Ok(found_in(a, 0, 1)?.any(|found| found).into()))
+        .operator("&&");
     b.function("cardinality(anyarray) -> int4", |a| Ok((a.array(0).elements.len() as i64).into()));
-    b.function("array_ndims(anyarray) -> int4", |a| Ok(Some(a.array(0).dimensions.len() as i64).filter(|&n| n > 0).into()));
+    b.function("array_ndims(anyarray) -> int4", |a| {
+        Ok(Some(a.array(0).dimensions.len() as i64).filter(|&n| n > 0).into())
+    });
     b.function("array_length(anyarray, int4) -> int4", |a| Ok(dimension(a).map(|d| d.length).into()));
     b.function("array_lower(anyarray, int4) -> int4", |a| Ok(dimension(a).map(|d| d.lower).into()));
     b.function("array_upper(anyarray, int4) -> int4", |a| Ok(dimension(a).map(Dimension::upper).into()));
@@ -35,8 +39,10 @@ pub fn declare(b: &mut Builder) {
     for start in ["", ", int4"] {
         b.function(&format!("array_position({ARRAY}, anycompatible{start}) -> int4"), position).takes_nulls();
     }
-    b.function(&format!("array_positions({ARRAY}, anycompatible) -> int4[]"), |a| Ok(positions(a)?.map(Value::array).into()))
-        .takes_nulls();
+    b.function(&format!("array_positions({ARRAY}, anycompatible) -> int4[]"), |a| {
+        Ok(positions(a)?.map(Value::array).into())
+    })
+    .takes_nulls();
     b.function(&format!("array_remove({ARRAY}, anycompatible) -> {ARRAY}"), remove).takes_nulls();
     b.function(&format!("array_replace({ARRAY}, anycompatible, anycompatible) -> {ARRAY}"), |a| {
         let replace = |value: &Value| Ok(if *value == a[1] { &a[2] } else { value }.clone());
@@ -49,7 +55,8 @@ pub fn declare(b: &mut Builder) {
     b.function("array_fill(anyelement, int4[], int4[]) -> anyarray", fill).takes_nulls();
     b.function("trim_array(anyarray, int4) -> anyarray", trim);
     b.function("array_reverse(anyarray) -> anyarray", |a| rearrange(a.array(0), |rows| rows.reverse()));
-    b.function("array_shuffle(anyarray) -> anyarray", |a| rearrange(a.array(0), |rows| fastrand::shuffle(rows))).volatile();
+    b.function("array_shuffle(anyarray) -> anyarray", |a| rearrange(a.array(0), |rows| fastrand::shuffle(rows)))
+        .volatile();
     b.function("array_sample(anyarray, int4) -> anyarray", sample).volatile();
     for options in ["", ", descending bool", ", descending bool, nulls_first bool"] {
         b.function(&format!("array_sort(array anyarray{options}) -> anyarray"), sort);
@@ -88,7 +95,9 @@ fn concatenate(a: &Args) -> Result<Value> {
     let (m, n) = (x.dimensions.len(), y.dimensions.len());
     let (outer, other) = if m >= n { (&x.dimensions, &y.dimensions) } else { (&y.dimensions, &x.dimensions) };
     let fault = match m.abs_diff(n) {
-        0 if outer[1..] != other[1..] => "Arrays with differing element dimensions are not compatible for concatenation.".into(),
+        0 if outer[1..] != other[1..] => {
+            "Arrays with differing element dimensions are not compatible for concatenation.".into()
+        }
         1 if outer[1..] != other[..] => "Arrays with differing dimensions are not compatible for concatenation.".into(),
         2.. => format!("Arrays of {m} and {n} dimensions are not compatible for concatenation."),
         _ => {
@@ -168,7 +177,8 @@ fn fill(a: &Args) -> Result<Value> {
     if lowers.len() != lengths.len() {
         return Err(wrong_subscript_count().detail("Low bound array has different size than dimensions array."));
     }
-    let dimensions: Vec<_> = lengths.into_iter().zip(lowers).map(|(length, lower)| Dimension { length, lower }).collect();
+    let dimensions: Vec<_> =
+        lengths.into_iter().zip(lowers).map(|(length, lower)| Dimension { length, lower }).collect();
     let elements = vec![a[0].clone(); count_elements(&dimensions)?];
     Ok(Array::new(dimensions, elements)?.into())
 }

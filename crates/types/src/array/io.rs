@@ -80,7 +80,8 @@ impl<'a> Parser<'a> {
         if self.peek().is_some() {
             return Err(self.malformed("Junk after closing right brace."));
         }
-        let dimensions = if stated.is_empty() { lengths.map(|length| Dimension { length, lower: 1 }).collect() } else { stated };
+        let dimensions =
+            if stated.is_empty() { lengths.map(|length| Dimension { length, lower: 1 }).collect() } else { stated };
         Array::new(dimensions, self.elements)
     }
 
@@ -89,7 +90,8 @@ impl<'a> Parser<'a> {
         while self.eat('[') {
             check_depth(dimensions.len())?;
             let first = self.bound("\"[\" must introduce explicitly-specified array dimensions.")?;
-            let (lower, upper) = if self.eat(':') { (first, self.bound("Missing array dimension value.")?) } else { (1, first) };
+            let (lower, upper) =
+                if self.eat(':') { (first, self.bound("Missing array dimension value.")?) } else { (1, first) };
             if !self.eat(']') {
                 return Err(self.malformed("Missing \"]\" after array dimensions."));
             }
@@ -128,12 +130,17 @@ impl<'a> Parser<'a> {
                     return Err(self.malformed(UNEVEN));
                 }
                 check_element_count(self.elements.len())?;
-self.elements.push(read_text_or_null(item.as_deref(), self.element, self.cx)?);
+                self.elements.push(read_text_or_null(item.as_deref(), self.element, self.cx)?);
             }
             count += 1;
         }
-        let too_deep = self.depth.is_some_and(|depth| self.lengths[depth..].iter().any(Option::is_some) || level >= depth);
-        if too_deep || *self.lengths[level].get_or_insert(count) != count { Err(self.malformed(UNEVEN)) } else { Ok(()) }
+        let too_deep =
+            self.depth.is_some_and(|depth| self.lengths[depth..].iter().any(Option::is_some) || level >= depth);
+        if too_deep || *self.lengths[level].get_or_insert(count) != count {
+            Err(self.malformed(UNEVEN))
+        } else {
+            Ok(())
+        }
     }
 
     /// `None` is NULL.
@@ -194,7 +201,13 @@ pub fn write(array: &Array, ty: Type, cx: &dyn Context, out: &mut Vec<u8>) -> Re
     write_level(&array.elements, &array.dimensions, element, cx, out)
 }
 
-fn write_level(values: &[Value], shape: &[Dimension], element: Type, cx: &dyn Context, out: &mut Vec<u8>) -> Result<()> {
+fn write_level(
+    values: &[Value],
+    shape: &[Dimension],
+    element: Type,
+    cx: &dyn Context,
+    out: &mut Vec<u8>,
+) -> Result<()> {
     out.push(b'{');
     for (index, part) in values.chunks(shape.first().map_or(1, |d| values.len() / d.length as usize)).enumerate() {
         out.text(if index == 0 { "" } else { "," });
@@ -226,7 +239,10 @@ pub fn receive(wire: &mut Wire, ty: Type, cx: &dyn Context) -> Result<Array> {
     }
     if oid != element.oid() && oid.max(element.oid()) < FIRST_ASSIGNED_OID {
         let (sent, wanted) = (Type::from_oid(oid).map_or("???".into(), |ty| ty.to_string()), element.oid());
-        bail!(DATATYPE_MISMATCH, "binary data has array element type {oid} ({sent}) instead of expected {wanted} ({element})");
+        bail!(
+            DATATYPE_MISMATCH,
+            "binary data has array element type {oid} ({sent}) instead of expected {wanted} ({element})"
+        );
     }
     let dimensions = (0..count).map(|_| Ok(Dimension { length: wire.i32()?, lower: wire.i32()? }));
     let dimensions = dimensions.collect::<Result<Vec<_>>>()?;
@@ -236,7 +252,8 @@ pub fn receive(wire: &mut Wire, ty: Type, cx: &dyn Context) -> Result<Array> {
 
 pub fn send(array: &Array, ty: Type, cx: &dyn Context, out: &mut Vec<u8>) -> Result<()> {
     let element = element_of(ty)?;
-    let header = [array.dimensions.len() as i32, array.elements.iter().any(Value::is_null).into(), element.oid() as i32];
+    let header =
+        [array.dimensions.len() as i32, array.elements.iter().any(Value::is_null).into(), element.oid() as i32];
     let shape = array.dimensions.iter().flat_map(|d| [d.length, d.lower]);
     out.extend(header.into_iter().chain(shape).flat_map(i32::to_be_bytes));
     array.elements.iter().try_for_each(|value| write_binary_item(value, element, cx, out))

@@ -148,7 +148,11 @@ pub(crate) fn declare(b: &mut Builder) {
     b.function("initcap(text) -> text", |a| Ok(a.collation.capitalize(a.text(0)).into()));
     b.function("pg_collation_for(any) -> text", |a| {
         if !a.types[0].is_collatable() && a.types[0] != crate::Type::UNKNOWN {
-            crate::errors::bail!(DATATYPE_MISMATCH, "collations are not supported by type {}", a.cx.type_name(a.types[0]));
+            crate::errors::bail!(
+                DATATYPE_MISMATCH,
+                "collations are not supported by type {}",
+                a.cx.type_name(a.types[0])
+            );
         }
         Ok(name(a.collation.0).map(|name| spatedb_parser::quote_ident(name).into_owned()).into())
     })
@@ -169,7 +173,8 @@ mod tests {
 
     #[test]
     fn every_collation_orders_its_keys_as_it_orders_text() {
-        let words = ["", "a", "A", "ä", "a\u{308}", "ab", "a b", "z", "Ö", "ch", "ı", "я", "中", "\u{1}"].map(Value::text);
+        let words =
+            ["", "a", "A", "ä", "a\u{308}", "ab", "a b", "z", "Ö", "ch", "ı", "я", "中", "\u{1}"].map(Value::text);
         for (oid, name) in all() {
             let collation = Collation(oid);
             let mut sorted = words.clone();

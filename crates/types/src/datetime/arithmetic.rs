@@ -38,13 +38,15 @@ pub fn add_interval(mut timestamp: i64, interval: Interval, zone: Option<&TimeZo
 
 fn add_months(date: Civil, months: i32) -> Civil {
     let months = i64::from(date.month - 1) + i64::from(months);
-    let moved = Civil { year: date.year + months.div_euclid(12) as i32, month: months.rem_euclid(12) as i32 + 1, day: 1 };
+    let moved =
+        Civil { year: date.year + months.div_euclid(12) as i32, month: months.rem_euclid(12) as i32 + 1, day: 1 };
     Civil { day: date.day.min(moved.days_in_month()), ..moved }
 }
 
 /// The difference, if either timestamp is infinite.
 pub fn infinite_difference(a: i64, b: i64) -> Option<Result<Interval>> {
-    (is_infinite(a) || is_infinite(b)).then(|| if a == b { Err(out_of_range("interval")) } else { Ok(Interval::infinite(a < b)) })
+    (is_infinite(a) || is_infinite(b))
+        .then(|| if a == b { Err(out_of_range("interval")) } else { Ok(Interval::infinite(a < b)) })
 }
 
 fn difference(a: &Args) -> Result<Value> {
@@ -75,10 +77,14 @@ fn plus(a: &Args, index: usize, interval: Interval) -> Result<Value> {
 
 fn minus(a: &Args) -> Result<Value> {
     match (&a[0], a.interval(1)) {
-(Value::Time(_) | Value::TimeTz(..), interval) if interval.is_finite() => plus(a, 0, Interval::from_micros(-(interval.micros % DAY))),
-(Value::Time(_) | Value::TimeTz(..), _) => bail!(DATETIME_VALUE_OUT_OF_RANGE, "cannot subtract infinite interval from time"),
-(_, interval) => plus(a, 0, interval.negate()?),
-}
+        (Value::Time(_) | Value::TimeTz(..), interval) if interval.is_finite() => {
+            plus(a, 0, Interval::from_micros(-(interval.micros % DAY)))
+        }
+        (Value::Time(_) | Value::TimeTz(..), _) => {
+            bail!(DATETIME_VALUE_OUT_OF_RANGE, "cannot subtract infinite interval from time")
+        }
+        (_, interval) => plus(a, 0, interval.negate()?),
+    }
 }
 
 fn date_and_time(date: i32, time: &Value) -> Result<Value> {
@@ -133,13 +139,16 @@ pub fn declare(b: &mut Builder) {
 fn declare_interval(b: &mut Builder) {
     let named = |name: &str, parameters: &str| format!("{name}({parameters}) -> interval");
     b.function(&named("interval_um", "interval"), |a| Ok(a.interval(0).negate()?.into())).operator("-");
-    b.function(&named("interval_pl", "interval, interval"), |a| Ok(a.interval(0).add(a.interval(1))?.into())).operator("+");
+    b.function(&named("interval_pl", "interval, interval"), |a| Ok(a.interval(0).add(a.interval(1))?.into()))
+        .operator("+");
     b.function(&named("interval_mi", "interval, interval"), |a| Ok(a.interval(0).subtract(a.interval(1))?.into()))
         .operator("-");
-    b.function(&named("interval_mul", "interval, float8"), |a| Ok(a.interval(0).multiply(a.float(1))?.into())).operator("*");
+    b.function(&named("interval_mul", "interval, float8"), |a| Ok(a.interval(0).multiply(a.float(1))?.into()))
+        .operator("*");
     b.function(&named("mul_d_interval", "float8, interval"), |a| Ok(a.interval(1).multiply(a.float(0))?.into()))
         .operator("*");
-    b.function(&named("interval_div", "interval, float8"), |a| Ok(a.interval(0).divide(a.float(1))?.into())).operator("/");
+    b.function(&named("interval_div", "interval, float8"), |a| Ok(a.interval(0).divide(a.float(1))?.into()))
+        .operator("/");
     b.function(&named("justify_hours", "interval"), |a| Ok(a.interval(0).justify_hours()?.into()));
     b.function(&named("justify_days", "interval"), |a| Ok(a.interval(0).justify_days()?.into()));
     b.function(&named("justify_interval", "interval"), |a| Ok(a.interval(0).justify()?.into()));

@@ -94,7 +94,12 @@ pub struct Clock {
 
 impl Clock {
     pub fn new(micros: i64) -> Self {
-        Self { hour: micros / HOUR, minute: micros / MINUTE % 60, second: micros / SECOND % 60, micros: micros % SECOND }
+        Self {
+            hour: micros / HOUR,
+            minute: micros / MINUTE % 60,
+            second: micros / SECOND % 60,
+            micros: micros % SECOND,
+        }
     }
 
     pub fn total(self) -> Option<i64> {

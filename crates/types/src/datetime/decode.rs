@@ -88,7 +88,11 @@ impl<'a> Decoder<'a> {
         for (index, &field) in fields.iter().enumerate() {
             // Where only a time is wanted, a date must come first, and be followed by a time or end in a zone.
             let may_be_date = !time_only
-                || (index == 0 && matches!(fields[1..], [Field { shape: Shape::Time, .. }, ..] | [.., Field { shape: Shape::Joined, .. }]));
+                || (index == 0
+                    && matches!(
+                        fields[1..],
+                        [Field { shape: Shape::Time, .. }, ..] | [.., Field { shape: Shape::Joined, .. }]
+                    ));
             let parts = decoder.field(field, may_be_date)?;
             decoder.learn(parts)?;
         }
@@ -171,7 +175,8 @@ impl<'a> Decoder<'a> {
         while !rest.is_empty() {
             rest = rest.trim_start_matches(|c: char| !c.is_ascii_alphanumeric());
             let is_number = rest.bytes().next().ok_or(Fault::Syntax)?.is_ascii_digit();
-            let length = rest.bytes().take_while(|b| b.is_ascii_alphanumeric() && b.is_ascii_digit() == is_number).count();
+            let length =
+                rest.bytes().take_while(|b| b.is_ascii_alphanumeric() && b.is_ascii_digit() == is_number).count();
             let piece = &rest[..length];
             rest = rest.get(length + 1..).unwrap_or("");
             match words::word(piece) {
@@ -299,7 +304,8 @@ impl<'a> Decoder<'a> {
 
     fn month_name(&mut self, month: i32) -> Parts {
         // In `3 feb 2001` the first number was taken for the month.
-        let was_day = self.known & (MONTH | DAY_OF_MONTH) == MONTH && !self.text_month && (1..=31).contains(&self.date.month);
+        let was_day =
+            self.known & (MONTH | DAY_OF_MONTH) == MONTH && !self.text_month && (1..=31).contains(&self.date.month);
         if was_day {
             self.date.day = self.date.month;
         }

@@ -28,7 +28,12 @@ fn unit(a: &Args) -> Result<Unit> {
 }
 
 fn unrecognized(a: &Args) -> Error {
-    error!(INVALID_PARAMETER_VALUE, "unit \"{}\" not recognized for type {}", a.text(0).to_ascii_lowercase(), a.types[1])
+    error!(
+        INVALID_PARAMETER_VALUE,
+        "unit \"{}\" not recognized for type {}",
+        a.text(0).to_ascii_lowercase(),
+        a.types[1]
+    )
 }
 
 fn unsupported(a: &Args) -> Error {
@@ -37,7 +42,9 @@ fn unsupported(a: &Args) -> Error {
 
 fn date_part(a: &Args) -> Result<Value> {
     let field = match a[1] {
-        Value::Date(date) => extract(&Args { values: &[a[0].clone(), Value::Timestamp(date_to_timestamp(date)?)], ..*a }),
+        Value::Date(date) => {
+            extract(&Args { values: &[a[0].clone(), Value::Timestamp(date_to_timestamp(date)?)], ..*a })
+        }
         _ => extract(a),
     };
     Ok(field?.map(|number| number.to_f64()).into())
@@ -54,7 +61,9 @@ fn extract(a: &Args) -> Result<Option<Numeric>> {
         Value::Date(date) => (date_field(unit, date.into()), is_infinite_date(date).then_some(date < 0)),
         Value::Time(micros) => (time_field(unit, micros, None), None),
         Value::TimeTz(micros, offset) => (time_field(unit, micros, Some(offset)), None),
-        Value::Interval(interval) => (interval_field(unit, interval), (!interval.is_finite()).then_some(interval.months < 0)),
+        Value::Interval(interval) => {
+            (interval_field(unit, interval), (!interval.is_finite()).then_some(interval.months < 0))
+        }
         _ => {
             let infinite = is_infinite(a.micros(1)).then_some(a.micros(1) < 0);
             let micros = if infinite.is_some() { 0 } else { a.micros(1) };

@@ -35,17 +35,20 @@ pub fn declare(b: &mut Builder) {
         })
         .stable();
         b.function(&format!("date_bin(interval, {t}, {t}) -> {t}"), bin);
-        b.set_function(&format!("generate_series({t}, {t}, interval) -> setof {t}"), series).stable_if(t == "timestamptz");
+        b.set_function(&format!("generate_series({t}, {t}, interval) -> setof {t}"), series)
+            .stable_if(t == "timestamptz");
     }
     b.set_function("generate_series(timestamptz, timestamptz, interval, text) -> setof timestamptz", series);
     for (t, result) in [("timestamp", "timestamptz"), ("timestamptz", "timestamp"), ("timetz", "timetz")] {
-        b.function(&format!("timezone(text, {t}) -> {result}"), |a| shift(a, &a.zone_at(0)?, 1)).stable_if(t == "timetz");
+        b.function(&format!("timezone(text, {t}) -> {result}"), |a| shift(a, &a.zone_at(0)?, 1))
+            .stable_if(t == "timetz");
         b.function(&format!("timezone(interval, {t}) -> {result}"), |a| shift(a, &interval_zone(a)?, 1));
         b.function(&format!("timezone({t}) -> {result}"), |a| shift(a, a.zone(), 0)).stable();
     }
     for t in ["time", "timetz", "timestamp", "timestamptz"] {
         b.function(&format!("overlaps({t}, {t}, {t}, {t}) -> bool"), overlaps).takes_nulls();
-        for [first, second] in [[t, "interval"], ["interval", t], ["interval"; 2]].into_iter().filter(|_| t != "timetz") {
+        for [first, second] in [[t, "interval"], ["interval", t], ["interval"; 2]].into_iter().filter(|_| t != "timetz")
+        {
             let declaration = format!("overlaps({t}, {first}, {t}, {second}) -> bool");
             b.function(&declaration, overlaps).takes_nulls().stable_if(t == "timestamptz");
         }
@@ -93,7 +96,8 @@ fn make_date(a: &Args) -> Result<i64> {
 
 fn make_time(a: &Args, first: usize) -> Result<i64> {
     let (hour, minute, second) = (a.int(first), a.int(first + 1), a.float(first + 2));
-    let micros = float::to_int((second * SECOND as f64).round_ties_even()).filter(|micros| (0..=MINUTE).contains(micros));
+    let micros =
+        float::to_int((second * SECOND as f64).round_ties_even()).filter(|micros| (0..=MINUTE).contains(micros));
     let time = micros.and_then(|micros| Clock { hour, minute, second: 0, micros }.time_of_day());
     time.ok_or_else(|| error!(DATETIME_FIELD_OVERFLOW, "time field value out of range: {hour}:{minute:02}:{second:02}"))
 }
@@ -143,7 +147,8 @@ fn age(a: i64, b: i64) -> Result<Value> {
     let (late, early) = (a.max(b), a.min(b));
     let [to, from] = [late, early].map(|micros| Civil::from_days(micros.div_euclid(DAY)));
     let time = late.rem_euclid(DAY) - early.rem_euclid(DAY);
-    let (mut months, mut days) = ((to.year - from.year) * 12 + to.month - from.month, to.day - from.day - i32::from(time < 0));
+    let (mut months, mut days) =
+        ((to.year - from.year) * 12 + to.month - from.month, to.day - from.day - i32::from(time < 0));
     if days < 0 {
         (months, days) = (months - 1, days + from.days_in_month());
     }
@@ -161,7 +166,9 @@ fn bin(a: &Args) -> Result<Value> {
     match stride {
         _ if is_infinite(source) => return Ok(a[1].clone()),
         _ if is_infinite(origin) => return Err(out_of_range("origin")),
-        _ if !stride.is_finite() => bail!(DATETIME_VALUE_OUT_OF_RANGE, "timestamps cannot be binned into infinite intervals"),
+        _ if !stride.is_finite() => {
+            bail!(DATETIME_VALUE_OUT_OF_RANGE, "timestamps cannot be binned into infinite intervals")
+        }
         Interval { months: 0, .. } => {}
         _ => bail!(FEATURE_NOT_SUPPORTED, "timestamps cannot be binned into intervals containing months or years"),
     }

@@ -45,7 +45,8 @@ impl Interval {
 
     /// The length in microseconds by which intervals are compared: a month is 30 days, and a day 24 hours.
     pub fn span(self) -> i128 {
-        i128::from(i64::from(self.months) * DAYS_PER_MONTH + i64::from(self.days)) * i128::from(DAY) + i128::from(self.micros)
+        i128::from(i64::from(self.months) * DAYS_PER_MONTH + i64::from(self.days)) * i128::from(DAY)
+            + i128::from(self.micros)
     }
 
     pub(crate) fn negate(self) -> Result<Self> {
@@ -71,7 +72,11 @@ impl Interval {
 
     fn combine(self, other: Self, operation: fn(i64, i64) -> Option<i64>) -> Result<Self> {
         let wide = |a: i32, b: i32| operation(a.into(), b.into()).unwrap_or(i64::MAX);
-        Self::checked(wide(self.months, other.months), wide(self.days, other.days), operation(self.micros, other.micros))
+        Self::checked(
+            wide(self.months, other.months),
+            wide(self.days, other.days),
+            operation(self.micros, other.micros),
+        )
     }
 
     pub(crate) fn multiply(self, factor: f64) -> Result<Self> {
@@ -104,7 +109,11 @@ impl Interval {
         let seconds = round((days.fract() + month_days - month_days.trunc()) * 86400.0);
         let whole_days = (seconds / 86400.0).trunc();
         let micros = scale(self.micros as f64) + (seconds - whole_days * 86400.0) * SECOND as f64;
-        Self::checked(months as i64, days as i64 + whole_days as i64 + month_days as i64, float::to_int(micros.round_ties_even()))
+        Self::checked(
+            months as i64,
+            days as i64 + whole_days as i64 + month_days as i64,
+            float::to_int(micros.round_ties_even()),
+        )
     }
 
     /// Turns each 24 hours into a day.

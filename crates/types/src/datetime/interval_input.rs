@@ -113,7 +113,8 @@ fn read_fields(fields: &[Field], modifier: IntervalModifier, style: IntervalStyl
         (Unit::Minute, Unit::Second) => TwoParts::MinutesAndSeconds,
         _ => TwoParts::HoursAndMinutes,
     };
-    let (mut sum, mut seen, mut unit, mut awaits_number) = (Sum::default(), 0, (!ago).then(|| modifier.range().1), false);
+    let (mut sum, mut seen, mut unit, mut awaits_number) =
+        (Sum::default(), 0, (!ago).then(|| modifier.range().1), false);
     for field in fields.iter().rev() {
         let negative = field.negative || all_negative;
         let given = match field.shape {
@@ -125,7 +126,8 @@ fn read_fields(fields: &[Field], modifier: IntervalModifier, style: IntervalStyl
             }
             Shape::Time | Shape::Signed if field.text.contains(':') => {
                 let micros = lexer::clock(field.text, two_parts).and_then(|clock| clock.total().ok_or(Fault::Field));
-                let micros = micros.map_err(|fault| if field.shape == Shape::Signed { Fault::Syntax } else { fault })?;
+                let micros =
+                    micros.map_err(|fault| if field.shape == Shape::Signed { Fault::Syntax } else { fault })?;
                 sum.add(Amount::whole(if negative { -micros } else { micros }), Unit::Microsecond)?;
                 unit = Some(Unit::Day);
                 units(Unit::Microsecond, Unit::Hour)
@@ -135,7 +137,10 @@ fn read_fields(fields: &[Field], modifier: IntervalModifier, style: IntervalStyl
                 let counted = own_unit.or(unit).ok_or(Fault::Syntax)?;
                 sum.add(amount, counted)?;
                 unit = Some(if counted == Unit::Hour { Unit::Day } else { counted });
-                units(if counted == Unit::Second && amount.fraction != 0.0 { Unit::Microsecond } else { counted }, counted)
+                units(
+                    if counted == Unit::Second && amount.fraction != 0.0 { Unit::Microsecond } else { counted },
+                    counted,
+                )
             }
         };
         if seen & given != 0 {
@@ -157,7 +162,9 @@ fn read_amount(text: &str, negative: bool) -> Read<(Amount, Option<Unit>)> {
     match rest.strip_prefix('-').map(lexer::number::<u32>).transpose()? {
         None => Ok((Amount { whole: signed(whole.into())?, fraction: lexer::fraction(rest)? * sign as f64 }, None)),
         Some((12.., _)) => Err(Fault::Field),
-        Some((months, "")) => Ok((Amount::whole(signed(i128::from(whole) * 12 + i128::from(months))?), Some(Unit::Month))),
+        Some((months, "")) => {
+            Ok((Amount::whole(signed(i128::from(whole) * 12 + i128::from(months))?), Some(Unit::Month)))
+        }
         Some(_) => Err(Fault::Syntax),
     }
 }
@@ -167,7 +174,13 @@ fn read_iso(text: &str) -> Read<Sum> {
     let text = text.strip_prefix('P').filter(|rest| !rest.is_empty()).ok_or(Fault::Syntax)?;
     let (date, time) = text.split_once('T').unwrap_or((text, ""));
     let mut sum = Sum::default();
-    read_iso_half(&mut sum, date, &[('Y', Unit::Year), ('M', Unit::Month), ('D', Unit::Day), ('W', Unit::Week)], '-', 8)?;
+    read_iso_half(
+        &mut sum,
+        date,
+        &[('Y', Unit::Year), ('M', Unit::Month), ('D', Unit::Day), ('W', Unit::Week)],
+        '-',
+        8,
+    )?;
     read_iso_half(&mut sum, time, &[('H', Unit::Hour), ('M', Unit::Minute), ('S', Unit::Second)], ':', 6)?;
     Ok(sum)
 }

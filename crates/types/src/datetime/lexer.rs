@@ -30,7 +30,9 @@ impl Fault {
             Self::Field => field(),
             Self::MonthOrDay => field().hint("Perhaps you need a different \"DateStyle\" setting."),
             Self::IntervalField => error!(INTERVAL_FIELD_OVERFLOW, "interval field value out of range: \"{text}\""),
-            Self::Offset => error!(INVALID_TIME_ZONE_DISPLACEMENT_VALUE, "time zone displacement out of range: \"{text}\""),
+            Self::Offset => {
+                error!(INVALID_TIME_ZONE_DISPLACEMENT_VALUE, "time zone displacement out of range: \"{text}\"")
+            }
             Self::Zone(name) => zone::unrecognized(&name),
         }
     }
@@ -69,7 +71,8 @@ pub fn split(mut rest: &str) -> Read<Vec<Field<'_>>> {
         let (negative, unsigned) = scan::split_sign(rest);
         let signed = unsigned.len() < rest.len();
         rest = unsigned.trim_start_matches(scan::is_space);
-        let (shape, length) = measure(rest.as_bytes(), signed).filter(|_| fields.len() < MAX_FIELDS).ok_or(Fault::Syntax)?;
+        let (shape, length) =
+            measure(rest.as_bytes(), signed).filter(|_| fields.len() < MAX_FIELDS).ok_or(Fault::Syntax)?;
         let (text, after) = rest.split_at(length);
         if signed && shape == Shape::Word && text != "infinity" {
             return Err(Fault::Syntax);
@@ -106,7 +109,8 @@ fn measure(bytes: &[u8], signed: bool) -> Option<(Shape, usize)> {
 
 /// Whether digits may follow these letters without making them the name of a zone, as in `1h30m`.
 fn is_keyword(letters: &[u8]) -> bool {
-    matches!(letters, b"y" | b"m" | b"d" | b"h" | b"s" | b"mm") || str::from_utf8(letters).ok().and_then(words::word).is_some()
+    matches!(letters, b"y" | b"m" | b"d" | b"h" | b"s" | b"mm")
+        || str::from_utf8(letters).ok().and_then(words::word).is_some()
 }
 
 /// Splits off leading digits, of which there may be none.

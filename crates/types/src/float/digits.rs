@@ -46,7 +46,8 @@ impl Digits {
 
     /// Whether it lies exactly between two floats of that many bits, and so needs just one more.
     fn is_tie(&self, bits: u32) -> bool {
-        let odd_part = |exponent| 5u64.checked_pow(exponent)?.checked_mul(self.significand >> self.significand.trailing_zeros());
+        let odd_part =
+            |exponent| 5u64.checked_pow(exponent)?.checked_mul(self.significand >> self.significand.trailing_zeros());
         u32::try_from(self.exponent).ok().and_then(odd_part).is_some_and(|odd| odd.ilog2() == bits)
     }
 

@@ -139,15 +139,23 @@ fn arccosine_degrees(x: f64) -> f64 {
 
 fn width_bucket(a: &Args) -> Result<Value> {
     let (x, low, high, count) = (a.float(0), a.float(1), a.float(2), a.int(3));
-    check_bucket_count(count, [x, low, high].iter().any(|x| x.is_nan()), low.is_finite() && high.is_finite(), low == high)?;
+    check_bucket_count(
+        count,
+        [x, low, high].iter().any(|x| x.is_nan()),
+        low.is_finite() && high.is_finite(),
+        low == high,
+    )?;
     let (x, low, high) = if low < high { (x, low, high) } else { (-x, -low, -high) };
     let bucket = if x < low {
         Some(0)
     } else if x >= high {
         Some(count + 1)
     } else {
-        let share =
-            if (high - low).is_finite() { (x - low) / (high - low) } else { (x / 2.0 - low / 2.0) / (high / 2.0 - low / 2.0) };
+        let share = if (high - low).is_finite() {
+            (x - low) / (high - low)
+        } else {
+            (x / 2.0 - low / 2.0) / (high / 2.0 - low / 2.0)
+        };
         to_int(count as f64 * share).map(|bucket| bucket.min(count - 1) + 1)
     };
     integer::fit(bucket, Type::INT4)

@@ -27,7 +27,9 @@ pub fn declare(b: &mut Builder) {
         aggregate("object_agg_unique", "any, any", || gather_unique(Nulls::Keep));
         aggregate("object_agg_unique_strict", "any, any", || gather_unique(Nulls::Skip));
         for rest in ["", ", variadic any"] {
-            b.function(&format!("spatedb_{t}_array(skip_nulls bool{rest}) -> {t}"), standard_array).stable().takes_nulls();
+            b.function(&format!("spatedb_{t}_array(skip_nulls bool{rest}) -> {t}"), standard_array)
+                .stable()
+                .takes_nulls();
             let declaration = format!("spatedb_{t}_object(skip_nulls bool, unique_keys bool{rest}) -> {t}");
             b.function(&declaration, standard_object).stable().takes_nulls();
         }
@@ -177,7 +179,9 @@ fn require_new_key(seen: &mut HashSet<String>, a: &Args, index: usize) -> Result
         return Ok(());
     }
     match seen.replace(to_text(&a[index], a.types[index], a.cx)?) {
-        Some(_) if a.result.kind() == Kind::Jsonb => bail!(DUPLICATE_JSON_OBJECT_KEY_VALUE, "duplicate JSON object key value"),
+        Some(_) if a.result.kind() == Kind::Jsonb => {
+            bail!(DUPLICATE_JSON_OBJECT_KEY_VALUE, "duplicate JSON object key value")
+        }
         Some(key) => bail!(DUPLICATE_JSON_OBJECT_KEY_VALUE, "duplicate JSON object key value: \"{key}\""),
         None => Ok(()),
     }
@@ -191,7 +195,8 @@ fn is_json(a: &Args) -> Result<Value> {
         Some(b'{') => "OBJECT",
         _ => "SCALAR",
     };
-    let checked = if a.bool(2) { super::parse::validate_with_unique_keys(&text) } else { super::parse::validate(&text) };
+    let checked =
+        if a.bool(2) { super::parse::validate_with_unique_keys(&text) } else { super::parse::validate(&text) };
     match checked {
         Err(error) if !error.state().code().starts_with("22") => Err(error),
         _ => Ok((checked.is_ok() && [kind, "VALUE"].contains(&a.text(1))).into()),

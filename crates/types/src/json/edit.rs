@@ -58,7 +58,7 @@ fn concatenate(a: &Args) -> Result<Value> {
         other => std::slice::from_ref(other),
     };
     check_element_count(items(0).len() + items(1).len())?;
-checked(match (a.json(0), a.json(1)) {
+    checked(match (a.json(0), a.json(1)) {
         (Json::Object(first), Json::Object(second)) => Json::object([&first[..], second].concat()),
         _ => Json::Array([items(0), items(1)].concat().into()),
     })
@@ -106,10 +106,12 @@ fn edit(a: &Args, change: Change) -> Result<Value> {
         bail!(ARRAY_SUBSCRIPT_ERROR, "wrong number of array subscripts");
     }
     let json = container(a.json(0), if let Change::Delete = change { "delete path in" } else { "set path in" })?;
-    if matches!(json, Json::Array(items) if items.is_empty()) && matches!(change, Change::Delete | Change::Set { create: false, .. }) {
-return Ok(a[0].clone());
-}
-checked(Edit { path: a.array(1).elements(), change }.apply(json, 0)?)
+    if matches!(json, Json::Array(items) if items.is_empty())
+        && matches!(change, Change::Delete | Change::Set { create: false, .. })
+    {
+        return Ok(a[0].clone());
+    }
+    checked(Edit { path: a.array(1).elements(), change }.apply(json, 0)?)
 }
 
 /// `SET column[a][b] = value`.

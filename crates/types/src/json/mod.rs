@@ -36,7 +36,7 @@ pub(crate) fn declare(b: &mut Builder) {
     build::declare(b);
     edit::declare(b);
     path::declare(b);
-populate::declare(b);
+    populate::declare(b);
 }
 
 fn key_order(a: &str, b: &str) -> Ordering {

@@ -37,8 +37,8 @@ struct Parser<'a> {
     start: usize,
     end: usize,
     purpose: Purpose,
-/// How many have been built.
-values: usize,
+    /// How many have been built.
+    values: usize,
 }
 
 fn invalid(detail: impl Into<String>) -> Error {
@@ -60,7 +60,8 @@ impl<'a> Parser<'a> {
             let json = parser.value(0)?;
             if parser.token().is_empty() { Ok(json) } else { Err(parser.expected("end of input")) }
         };
-        read(&mut self).map_err(|error| if error.report().detail.is_some() { error.context(self.place()) } else { error })
+        read(&mut self)
+            .map_err(|error| if error.report().detail.is_some() { error.context(self.place()) } else { error })
     }
 
     /// The line up to the current token.
@@ -70,7 +71,11 @@ impl<'a> Parser<'a> {
         let from = self.text.ceil_char_boundary(self.end.saturating_sub(49));
         let (dots, from) = if from > line_start + 3 { ("...", from) } else { ("", line_start) };
         let more = if after.is_empty() || after.starts_with(['\n', '\r']) { "" } else { "..." };
-        format!("JSON data, line {}: {dots}{}{more}", self.text[..self.start].matches('\n').count() + 1, &before[from..])
+        format!(
+            "JSON data, line {}: {dots}{}{more}",
+            self.text[..self.start].matches('\n').count() + 1,
+            &before[from..]
+        )
     }
 
     fn token(&self) -> &'a str {
@@ -116,7 +121,10 @@ impl<'a> Parser<'a> {
     fn string(&mut self) -> Result<()> {
         self.end += 1;
         loop {
-            self.end += self.text.as_bytes()[self.end..].iter().take_while(|byte| !matches!(byte, b'"' | b'\\' | ..0x20)).count();
+            self.end += self.text.as_bytes()[self.end..]
+                .iter()
+                .take_while(|byte| !matches!(byte, b'"' | b'\\' | ..0x20))
+                .count();
             match self.next_char()? {
                 '"' => return Ok(()),
                 '\\' => self.escape()?,
@@ -145,9 +153,9 @@ impl<'a> Parser<'a> {
 
     fn value(&mut self, depth: usize) -> Result<Json> {
         self.values += usize::from(self.purpose == Purpose::Build);
-check_element_count(self.values)?;
-let token = self.token();
-let json = match token.bytes().next() {
+        check_element_count(self.values)?;
+        let token = self.token();
+        let json = match token.bytes().next() {
             Some(b'[' | b'{') if depth >= MAX_DEPTH => return Err(too_deep()),
             Some(b'[') => self.array(depth + 1)?,
             Some(b'{') => self.object(depth + 1)?,
@@ -205,7 +213,8 @@ let json = match token.bytes().next() {
 /// The length of what looks like a number, and whether it is one.
 fn measure_number(text: &str) -> (usize, bool) {
     let unsigned = text.strip_prefix('-').unwrap_or(text);
-    let (mut digits, mut rest) = if unsigned.starts_with('0') { unsigned.split_at(1) } else { scan::split_digits(unsigned) };
+    let (mut digits, mut rest) =
+        if unsigned.starts_with('0') { unsigned.split_at(1) } else { scan::split_digits(unsigned) };
     let mut valid = !digits.is_empty();
     if let Some(fraction) = rest.strip_prefix('.') {
         (digits, rest) = scan::split_digits(fraction);

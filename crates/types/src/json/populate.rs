@@ -14,7 +14,9 @@ use crate::{Args, Array, Builder, Context, Kind, Record, Rows, Type, Value, read
 pub fn declare(b: &mut Builder) {
     for t in ["json", "jsonb"] {
         b.function(&format!("{t}_to_record({t}) -> record"), |a| one(a, 0, "to_record")).stable();
-        b.set_function(&format!("{t}_to_recordset({t}) -> setof record"), |a| many(a, 0, "to_recordset")).stable().takes_nulls();
+        b.set_function(&format!("{t}_to_recordset({t}) -> setof record"), |a| many(a, 0, "to_recordset"))
+            .stable()
+            .takes_nulls();
         let parameters = format!("(base anyelement, from_json {t})");
         b.function(&format!("{t}_populate_record{parameters} -> anyelement"), |a| one(a, 1, "populate_record"))
             .stable()

@@ -58,11 +58,14 @@ pub fn declare(b: &mut Builder) {
 
 fn declare_casts(b: &mut Builder) {
     for t in ["int2", "int4", "int8"] {
-        b.function(&format!("numeric({t}) -> numeric"), |a| Ok(Numeric::from(a.int(0)).into())).cast(CastContext::Implicit);
-        b.function(&format!("{t}(numeric) -> {t}"), |a| a.numeric(0).cast_to_int(a.result)).cast(CastContext::Assignment);
+        b.function(&format!("numeric({t}) -> numeric"), |a| Ok(Numeric::from(a.int(0)).into()))
+            .cast(CastContext::Implicit);
+        b.function(&format!("{t}(numeric) -> {t}"), |a| a.numeric(0).cast_to_int(a.result))
+            .cast(CastContext::Assignment);
     }
     for t in ["float4", "float8"] {
-        b.function(&format!("{t}(numeric) -> {t}"), |a| a.numeric(0).cast_to_float(a.result)).cast(CastContext::Implicit);
+        b.function(&format!("{t}(numeric) -> {t}"), |a| a.numeric(0).cast_to_float(a.result))
+            .cast(CastContext::Implicit);
         b.function(&format!("numeric({t}) -> numeric"), |a| {
             Ok(Numeric::from_f64(a.float(0), float::sure_digits(a.types[0].kind()))?.into())
         })

@@ -40,19 +40,24 @@ impl Numeric {
         let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
         let (negative_exponent, exponent) = scan::split_sign(exponent);
         let valid = |digits: &str| digits.is_empty() || scan::is_grouped_digits(digits, 10);
-        if !valid(whole) || !valid(fraction) || whole.len() + fraction.len() == 0 || !scan::is_grouped_digits(exponent, 10)
+        if !valid(whole)
+            || !valid(fraction)
+            || whole.len() + fraction.len() == 0
+            || !scan::is_grouped_digits(exponent, 10)
         {
             return Ok(None);
         }
         let digits = |text| str::chars(text).filter_map(|c| c.to_digit(10));
-        let exponent = digits(exponent).try_fold(0, |sum, digit| Some(sum * 10 + i64::from(digit)).filter(|&n| n < 1 << 30));
+        let exponent =
+            digits(exponent).try_fold(0, |sum, digit| Some(sum * 10 + i64::from(digit)).filter(|&n| n < 1 << 30));
         let exponent = exponent.ok_or_else(overflow)? * if negative_exponent { -1 } else { 1 };
         let scale = (digits(fraction).count() as i64 - exponent).try_into().map_err(|_| overflow())?;
         Self::from_digits(digits(whole).chain(digits(fraction)), 10, scale).map(Some)
     }
 
     fn from_digits(digits: impl Iterator<Item = u32> + Clone, radix: u32, scale: i32) -> Result<Numeric> {
-        let small = digits.clone().try_fold(0, |sum, digit| super::product(sum, radix.into())?.checked_add(digit.into()));
+        let small =
+            digits.clone().try_fold(0, |sum, digit| super::product(sum, radix.into())?.checked_add(digit.into()));
         if let (Some(mantissa), 0..=MAX_SCALE) = (small, scale) {
             return Ok(Self::from_scaled(mantissa, scale as u32));
         }
@@ -135,7 +140,8 @@ impl Numeric {
             _ => {}
         }
         // Digits that the scale hides are dropped, and missing ones are zeros.
-        let digits = groups.map(u32::from).flat_map(|group| [group / 1000, group / 100 % 10, group / 10 % 10, group % 10]);
+        let digits =
+            groups.map(u32::from).flat_map(|group| [group / 1000, group / 100 % 10, group / 10 % 10, group % 10]);
         let wanted = usize::try_from((i32::from(weight) + 1) * 4 + scale).unwrap_or(0);
         let number = Self::from_digits(digits.chain(std::iter::repeat(0)).take(wanted), 10, scale)?;
         Ok(if sign == NEGATIVE { number.negate() } else { number })

@@ -26,7 +26,10 @@ pub fn zero_to_negative_power() -> Error {
 }
 
 pub fn complex_power() -> Error {
-    error!(INVALID_ARGUMENT_FOR_POWER_FUNCTION, "a negative number raised to a non-integer power yields a complex result")
+    error!(
+        INVALID_ARGUMENT_FOR_POWER_FUNCTION,
+        "a negative number raised to a non-integer power yields a complex result"
+    )
 }
 
 /// Checks the argument of a logarithm, given how it compares with zero.
@@ -108,9 +111,9 @@ impl Numeric {
             return Err(complex_power());
         }
         if self.signum() < 0 && exponent.is_nan() {
- return Ok(Self::NAN);
-}
-let odd = self.signum() < 0 && exponent.remainder(&2.into())?.signum() != 0;
+            return Ok(Self::NAN);
+        }
+        let odd = self.signum() < 0 && exponent.remainder(&2.into())?.signum() != 0;
         let magnitude = self.abs().power_of_magnitude(exponent)?;
         Ok(if odd { magnitude.negate() } else { magnitude })
     }
@@ -159,7 +162,11 @@ fn integer_power(x: &Decimal, n: i32, digits: i32, scale: i32) -> Decimal {
             result = shorten(result.multiply(x));
         }
     }
-    if n < 0 { Decimal::new(1, 0).divide(&result, scale, Rounding::Nearest) } else { result.rescale(scale, Rounding::Nearest) }
+    if n < 0 {
+        Decimal::new(1, 0).divide(&result, scale, Rounding::Nearest)
+    } else {
+        result.rescale(scale, Rounding::Nearest)
+    }
 }
 
 /// `e^x`, good to more than `scale` decimals. `estimate` is about `x`, and below [`MAX_EXPONENT`].

@@ -99,7 +99,7 @@ fn is_match(a: &Args, flags: &str) -> Result<bool> {
 }
 
 pub fn test(text: &str, pattern: &str, flags: &str) -> Result<bool> {
-compile(pattern, flags, Collation::default())?.0.is_match(text)
+    compile(pattern, flags, Collation::default())?.0.is_match(text)
 }
 
 fn invalid_parameter(name: &str, value: i64) -> Error {
@@ -153,7 +153,7 @@ fn split(a: &Args, name: &str) -> Result<Vec<Value>> {
     for found in single(a, 2, name)?.matches(text, 0) {
         if let Some(span) = found?.swap_remove(0).filter(|span| span.start < text.len() && span.end > done) {
             check_element_count(parts.len() + 2)?;
-parts.push(text[done..span.start].into());
+            parts.push(text[done..span.start].into());
             done = span.end;
         }
     }

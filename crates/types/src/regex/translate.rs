@@ -241,24 +241,28 @@ impl Translator<'_> {
         self.open.push((self.atom_start, look.is_some()));
         self.emit("(");
         self.emit(look.unwrap_or(if captures { "" } else { "?:" }));
-self.choice_of_words();
-false
-}
+        self.choice_of_words();
+        false
+    }
 
-/// Puts the longer words of a group such as `(Mr|Mrs)` first, so that it captures as much as PostgreSQL's would.
-fn choice_of_words(&mut self) {
-let (choice, rest) = self.rest.split_at(self.rest.find(|c| "\\[]().*+?{}^$".contains(c)).unwrap_or(0));
-if !rest.starts_with(')') || !choice.contains('|') || self.options.expanded {
-return;
-}
-let mut words: Vec<&str> = choice.split('|').collect();
-words.sort_by_key(|word| std::cmp::Reverse(word.len()));
-for c in words.join("|").chars() {
-if c == '|' { self.constraint("|") } else { self.literal(c) };
-}
-self.preference.get_or_insert(Preference::Longest);
-self.rest = rest;
-}
+    /// Puts the longer words of a group such as `(Mr|Mrs)` first, so that it captures as much as PostgreSQL's would.
+    fn choice_of_words(&mut self) {
+        let (choice, rest) = self.rest.split_at(self.rest.find(|c| "\\[]().*+?{}^$".contains(c)).unwrap_or(0));
+        if !rest.starts_with(')') || !choice.contains('|') || self.options.expanded {
+            return;
+        }
+        let mut words: Vec<&str> = choice.split('|').collect();
+        words.sort_by_key(|word| std::cmp::Reverse(word.len()));
+        for c in words.join("|").chars() {
+            if c == '|' {
+                self.constraint("|")
+            } else {
+                self.literal(c)
+            };
+        }
+        self.preference.get_or_insert(Preference::Longest);
+        self.rest = rest;
+    }
 
     fn quantifier(&mut self, c: char, repeatable: bool) -> Result<bool> {
         if !repeatable {
@@ -337,7 +341,9 @@ self.rest = rest;
     fn escaped_set(&mut self) -> Result<Set> {
         let whole = self.rest;
         let c = match self.next() {
-            Some(letter @ ('d' | 's' | 'w' | 'D' | 'S' | 'W')) => return Ok(shorthand(letter, self.options).unwrap_or_default()),
+            Some(letter @ ('d' | 's' | 'w' | 'D' | 'S' | 'W')) => {
+                return Ok(shorthand(letter, self.options).unwrap_or_default());
+            }
             Some('c') => self.next().map(|c| char::from(c as u8 & 0x1f)),
             Some('u') => self.code(16, 4..=4),
             Some('U') => self.code(16, 8..=8),

@@ -38,13 +38,17 @@ impl Bindings {
             Kind::AnyCompatibleNonArray => !compatible.is_array(),
             _ => true,
         };
-        (declared.iter().all(satisfied) && compatibles.iter().all(|&ty| is_implicit(ty, compatible)))
-            .then_some(Self { element, array, compatible })
+        (declared.iter().all(satisfied) && compatibles.iter().all(|&ty| is_implicit(ty, compatible))).then_some(Self {
+            element,
+            array,
+            compatible,
+        })
     }
 
     pub fn substitute(&self, ty: Type) -> Result<Type> {
         let element = || {
-            let unknown = || error!(DATATYPE_MISMATCH, "could not determine polymorphic type because input has type unknown");
+            let unknown =
+                || error!(DATATYPE_MISMATCH, "could not determine polymorphic type because input has type unknown");
             self.element.ok_or_else(unknown)
         };
         let array_of = |ty: Type| {

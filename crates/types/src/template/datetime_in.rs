@@ -322,7 +322,7 @@ impl Parts {
             .hint("Use the 24-hour clock, or give an hour between 1 and 12."));
         }
         let counts_from_new_year = self.day_of_year != 0 || (self.week_of_year != 0 && self.iso == Some(false));
-if counts_from_new_year && [self.year, self.century, self.bc, self.julian] == [0; 4] {
+        if counts_from_new_year && [self.year, self.century, self.bc, self.julian] == [0; 4] {
             bail!(INVALID_DATETIME_FORMAT, "cannot calculate day of year without year information");
         }
         Ok(self)

@@ -48,7 +48,7 @@ const KEYWORDS: [(&str, Node); 20] = [
     ("V", Node::Shift),
     ("EEEE", Node::Exponent),
     ("B", Node::Ignored),
-("C", Node::Ignored),
+    ("C", Node::Ignored),
 ];
 
 #[derive(Default)]

@@ -13,12 +13,16 @@ use crate::{Args, Builder, Value, integer};
 
 pub fn declare(b: &mut Builder) {
     b.function("textcat(text, text) -> text", |a| join(&[a.text(0), a.text(1)])).operator("||");
-    b.function("anytextcat(anynonarray, text) -> text", |a| join(&[&cast_to_text(&a[0], a.types[0], a.cx)?, a.text(1)]))
-        .operator("||")
-        .stable();
-    b.function("textanycat(text, anynonarray) -> text", |a| join(&[a.text(0), &cast_to_text(&a[1], a.types[1], a.cx)?]))
-        .operator("||")
-        .stable();
+    b.function("anytextcat(anynonarray, text) -> text", |a| {
+        join(&[&cast_to_text(&a[0], a.types[0], a.cx)?, a.text(1)])
+    })
+    .operator("||")
+    .stable();
+    b.function("textanycat(text, anynonarray) -> text", |a| {
+        join(&[a.text(0), &cast_to_text(&a[1], a.types[1], a.cx)?])
+    })
+    .operator("||")
+    .stable();
     for name in ["length", "char_length", "character_length"] {
         b.function(&format!("{name}(text) -> int4"), |a| Ok(length(a.text(0)).into()));
         b.function(&format!("{name}(bpchar) -> int4"), |a| Ok(length(unpadded(a.text(0))).into()));
@@ -42,7 +46,8 @@ pub fn declare(b: &mut Builder) {
     });
     b.function("replace(text, text, text) -> text", replace);
     b.function("translate(text, text, text) -> text", |a| {
-        let translate = |c| a.text(1).chars().position(|from| from == c).map_or(Some(c), |at| a.text(2).chars().nth(at));
+        let translate =
+            |c| a.text(1).chars().position(|from| from == c).map_or(Some(c), |at| a.text(2).chars().nth(at));
         Ok(a.text(0).chars().filter_map(translate).collect::<String>().into())
     });
     declare_cutting(b);
@@ -56,7 +61,9 @@ fn declare_cutting(b: &mut Builder) {
     });
     for count in ["", ", int4"] {
         for name in ["substring", "substr"] {
-            b.function(&format!("{name}(text, int4{count}) -> text"), |a| Ok(part(a.text(0), substring_range(a)?).into()));
+            b.function(&format!("{name}(text, int4{count}) -> text"), |a| {
+                Ok(part(a.text(0), substring_range(a)?).into())
+            });
         }
         b.function(&format!("overlay(text, text, int4{count}) -> text"), |a| {
             let [before, after] = overlay_ranges(a, length(a.text(1)) as usize)?;
@@ -67,12 +74,18 @@ fn declare_cutting(b: &mut Builder) {
         b.function(&format!("btrim(text{more}) -> text"), |a| Ok(a.text(0).trim_matches(trimmed(a)).into()));
         b.function(&format!("ltrim(text{more}) -> text"), |a| Ok(a.text(0).trim_start_matches(trimmed(a)).into()));
         b.function(&format!("rtrim(text{more}) -> text"), |a| Ok(a.text(0).trim_end_matches(trimmed(a)).into()));
-        b.function(&format!("lpad(text, int4{more}) -> text"), |a| pad(a).and_then(|(text, fill)| join(&[&fill, text])));
-        b.function(&format!("rpad(text, int4{more}) -> text"), |a| pad(a).and_then(|(text, fill)| join(&[text, &fill])));
+        b.function(&format!("lpad(text, int4{more}) -> text"), |a| {
+            pad(a).and_then(|(text, fill)| join(&[&fill, text]))
+        });
+        b.function(&format!("rpad(text, int4{more}) -> text"), |a| {
+            pad(a).and_then(|(text, fill)| join(&[text, &fill]))
+        });
         b.function(&format!("string_to_array(text, text{more}) -> text[]"), |a| Ok(split(a)?.map(Value::array).into()))
             .takes_nulls();
-        b.set_function(&format!("string_to_table(text, text{more}) -> setof text"), |a| Ok(rows(split(a)?.unwrap_or_default())))
-            .takes_nulls();
+        b.set_function(&format!("string_to_table(text, text{more}) -> setof text"), |a| {
+            Ok(rows(split(a)?.unwrap_or_default()))
+        })
+        .takes_nulls();
     }
     b.function("split_part(text, text, int4) -> text", |a| {
         let (mut parts, n) = (split_on(a.text(0), a.text(1)), a.int(2));

@@ -67,11 +67,16 @@ impl Scope<'_> {
                 Some(value) => value.clone(),
                 None => bail!(UNDEFINED_OBJECT, "could not find jsonpath variable \"{name}\""),
             },
-            Expr::Access(base, steps) => return self.items(base)?.iter().try_for_each(|item| self.follow(item, steps, out)),
+            Expr::Access(base, steps) => {
+                return self.items(base)?.iter().try_for_each(|item| self.follow(item, steps, out));
+            }
             Expr::Sign(sign, operand) => {
                 return self.unwrapped(operand)?.into_iter().try_for_each(|item| {
                     let Json::Number(number) = item else {
-                        bail!(SQL_JSON_NUMBER_NOT_FOUND, "operand of unary jsonpath operator {sign} is not a numeric value");
+                        bail!(
+                            SQL_JSON_NUMBER_NOT_FOUND,
+                            "operand of unary jsonpath operator {sign} is not a numeric value"
+                        );
                     };
                     out.push(Json::Number(if *sign == "-" { number.negate() } else { number }));
                     Ok(())
@@ -99,7 +104,10 @@ impl Scope<'_> {
         let spelling = operator.spelling_and_priority().0;
         let single = |items: Vec<Json>, side| match &items[..] {
             [Json::Number(number)] => Ok(number.clone()),
-            _ => bail!(SINGLETON_SQL_JSON_ITEM_REQUIRED, "{side} operand of jsonpath operator {spelling} is not a single numeric value"),
+            _ => bail!(
+                SINGLETON_SQL_JSON_ITEM_REQUIRED,
+                "{side} operand of jsonpath operator {spelling} is not a single numeric value"
+            ),
         };
         let (left, right) = (self.unwrapped(left)?, self.unwrapped(right)?);
         let (left, right) = (single(left, "left")?, single(right, "right")?);
@@ -118,7 +126,8 @@ impl Scope<'_> {
             return check_element_count(out.len());
         };
         self.cx.check_interrupt()?;
-        let takes_arrays = matches!(step, Step::AnyIndex | Step::Indexes(_) | Step::Descend(..) | Step::Method("type" | "size"));
+        let takes_arrays =
+            matches!(step, Step::AnyIndex | Step::Indexes(_) | Step::Descend(..) | Step::Method("type" | "size"));
         let items = if self.strict || takes_arrays { std::slice::from_ref(item) } else { as_items(item) };
         items.iter().try_for_each(|item| self.step(item, step, rest, out))
     }
@@ -133,11 +142,19 @@ impl Scope<'_> {
         match (step, item) {
             (Step::Key(key), Json::Object(_)) => match item.member(key) {
                 Some(value) => self.follow(value, rest, out),
-                None => self.missing(|| error!(SQL_JSON_MEMBER_NOT_FOUND, "JSON object does not contain key \"{key}\"")),
+                None => {
+                    self.missing(|| error!(SQL_JSON_MEMBER_NOT_FOUND, "JSON object does not contain key \"{key}\""))
+                }
             },
-            (Step::Key(_), _) => self.missing(|| error!(SQL_JSON_MEMBER_NOT_FOUND, "{}", only("member accessor", "object"))),
-            (Step::AnyKey, Json::Object(members)) => members.iter().try_for_each(|(_, value)| self.follow(value, rest, out)),
-            (Step::AnyKey, _) => self.missing(|| error!(SQL_JSON_OBJECT_NOT_FOUND, "{}", only("wildcard member accessor", "object"))),
+            (Step::Key(_), _) => {
+                self.missing(|| error!(SQL_JSON_MEMBER_NOT_FOUND, "{}", only("member accessor", "object")))
+            }
+            (Step::AnyKey, Json::Object(members)) => {
+                members.iter().try_for_each(|(_, value)| self.follow(value, rest, out))
+            }
+            (Step::AnyKey, _) => {
+                self.missing(|| error!(SQL_JSON_OBJECT_NOT_FOUND, "{}", only("wildcard member accessor", "object")))
+            }
             (Step::AnyIndex | Step::Indexes(_) | Step::Method("size"), _) if !like_an_array => {
                 let accessor = match step {
                     Step::AnyIndex => "wildcard array accessor",
@@ -148,9 +165,13 @@ impl Scope<'_> {
             }
             (Step::AnyIndex, _) => as_items(item).iter().try_for_each(|item| self.follow(item, rest, out)),
             (Step::Indexes(ranges), _) => ranges.iter().try_for_each(|(first, last)| {
-                self.slice(as_items(item), first, last.as_ref())?.iter().try_for_each(|item| self.follow(item, rest, out))
+                self.slice(as_items(item), first, last.as_ref())?
+                    .iter()
+                    .try_for_each(|item| self.follow(item, rest, out))
             }),
-            (&Step::Descend(first, last), _) => Self { forgiving: true, ..self }.descend(item, 0, (first, last), rest, out),
+            (&Step::Descend(first, last), _) => {
+                Self { forgiving: true, ..self }.descend(item, 0, (first, last), rest, out)
+            }
             (Step::Filter(predicate), _) => match (Scope { current: item, ..self }).test(predicate)? {
                 Some(true) => self.follow(item, rest, out),
                 _ => Ok(()),
@@ -162,9 +183,11 @@ impl Scope<'_> {
     fn slice<'j>(self, items: &'j [Json], first: &Expr, last: Option<&Expr>) -> Result<&'j [Json]> {
         let end = items.len() as i64 - 1;
         let index = |expr| match &(Self { last: end, ..self }).items(expr)?[..] {
-            [Json::Number(number)] => number.round(0, Rounding::TowardZero)?.to_int().filter(|&index| i32::try_from(index).is_ok()).ok_or_else(|| {
-                error!(INVALID_SQL_JSON_SUBSCRIPT, "jsonpath array subscript is out of integer range")
-            }),
+            [Json::Number(number)] => number
+                .round(0, Rounding::TowardZero)?
+                .to_int()
+                .filter(|&index| i32::try_from(index).is_ok())
+                .ok_or_else(|| error!(INVALID_SQL_JSON_SUBSCRIPT, "jsonpath array subscript is out of integer range")),
             _ => bail!(INVALID_SQL_JSON_SUBSCRIPT, "jsonpath array subscript is not a single numeric value"),
         };
         let first = index(first)?;
@@ -189,7 +212,11 @@ impl Scope<'_> {
     pub fn exists(self, expr: &Expr) -> Result<bool> {
         let mut items = Vec::new();
         let outcome = self.evaluate(expr, &mut items);
-        if self.strict || items.is_empty() { outcome.map(|()| !items.is_empty()) } else { suppress(outcome).map(|_| true) }
+        if self.strict || items.is_empty() {
+            outcome.map(|()| !items.is_empty())
+        } else {
+            suppress(outcome).map(|_| true)
+        }
     }
 
     fn test(self, predicate: &Expr) -> Result<Truth> {
@@ -207,9 +234,15 @@ impl Scope<'_> {
                 Ok(if right == decisive { right } else { left.and(right) })
             }
             Expr::Binary(operator, operands) => {
-                let others = if *operator == Operator::StartsWith { self.items(&operands[1]) } else { self.unwrapped(&operands[1]) };
+                let others = if *operator == Operator::StartsWith {
+                    self.items(&operands[1])
+                } else {
+                    self.unwrapped(&operands[1])
+                };
                 let Some(others) = suppress(others)? else { return Ok(None) };
-                self.any(&operands[0], |item| self.gather(others.iter().map(|other| Ok(compare(*operator, item, other)))))
+                self.any(&operands[0], |item| {
+                    self.gather(others.iter().map(|other| Ok(compare(*operator, item, other))))
+                })
             }
             _ => Ok(None),
         }
@@ -236,8 +269,12 @@ impl Scope<'_> {
 fn compare(operator: Operator, a: &Json, b: &Json) -> Truth {
     match (operator, a, b) {
         (Operator::StartsWith, Json::String(text), Json::String(prefix)) => Some(text.starts_with(prefix.as_str())),
-        (Operator::Compare(test), ..) if a.rank() == b.rank() => Node::Tree(a).shape().is_scalar().then(|| test.holds(a.cmp(b))),
-        (Operator::Compare(test), Json::Null, _) | (Operator::Compare(test), _, Json::Null) => Some(test == Comparison::Ne),
+        (Operator::Compare(test), ..) if a.rank() == b.rank() => {
+            Node::Tree(a).shape().is_scalar().then(|| test.holds(a.cmp(b)))
+        }
+        (Operator::Compare(test), Json::Null, _) | (Operator::Compare(test), _, Json::Null) => {
+            Some(test == Comparison::Ne)
+        }
         _ => None,
     }
 }
@@ -247,7 +284,9 @@ fn method(name: &str, item: &Json) -> Result<Json> {
     let double = |text: &str| match float::parse(text, Type::FLOAT8) {
         Ok(number) if number.is_finite() => Numeric::from_f64(number, float::sure_digits(crate::Kind::Float8)),
         Ok(_) => Err(not_numeric("NaN or Infinity is not allowed for jsonpath item method .double()".into())),
-        Err(_) => Err(not_numeric(format!("argument \"{text}\" of jsonpath item method .double() is invalid for type double precision"))),
+        Err(_) => Err(not_numeric(format!(
+            "argument \"{text}\" of jsonpath item method .double() is invalid for type double precision"
+        ))),
     };
     Ok(Json::Number(match (name, item) {
         ("type", _) => return Ok(Json::String(Node::Tree(item).shape().name().into())),

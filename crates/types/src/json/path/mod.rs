@@ -40,7 +40,8 @@ fn run<T>(a: &Args, body: impl FnOnce(Scope, &Expr) -> Result<T>) -> Result<Opti
         return Err(error!(INVALID_PARAMETER_VALUE, "\"vars\" argument is not an object")
             .detail("Jsonpath parameters should be encoded as key-value pairs of \"vars\" object."));
     }
-    let scope = Scope { cx: a.cx, root, variables, strict: path.strict, forgiving: !path.strict, current: root, last: 0 };
+    let scope =
+        Scope { cx: a.cx, root, variables, strict: path.strict, forgiving: !path.strict, current: root, last: 0 };
     let result = body(scope, &path.expr);
     if is_silent(a) { suppress(result) } else { result.map(Some) }
 }

@@ -58,7 +58,9 @@ impl<'a> Parser<'a> {
     fn eat(&mut self, tokens: &str) -> bool {
         let before = self.peek();
         let found = match before.strip_prefix(tokens) {
-            _ if tokens.starts_with(is_word_char) => tokens.split(' ').all(|word| self.word().eq_ignore_ascii_case(word)),
+            _ if tokens.starts_with(is_word_char) => {
+                tokens.split(' ').all(|word| self.word().eq_ignore_ascii_case(word))
+            }
             rest => rest.map(|rest| self.rest = rest).is_some(),
         };
         self.rest = if found { self.rest } else { before };
@@ -101,7 +103,9 @@ impl<'a> Parser<'a> {
             let Some((operator, _, priority)) = found else { return Ok(left) };
             let logical = priority < COMPARISON;
             let operands = [self.checked(left, logical)?, self.operand(priority + 1, logical)?];
-            if operator == Operator::StartsWith && !matches!(operands[1], Expr::Variable(_) | Expr::Literal(Json::String(_))) {
+            if operator == Operator::StartsWith
+                && !matches!(operands[1], Expr::Variable(_) | Expr::Literal(Json::String(_)))
+            {
                 return Err(self.unexpected());
             }
             left = Expr::Binary(operator, Box::new(operands));
@@ -124,7 +128,9 @@ impl<'a> Parser<'a> {
         self.count_part()?;
         if let Some(sign) = ["+", "-"].into_iter().find(|sign| self.eat(sign)) {
             return Ok(match self.unary().and_then(|operand| self.checked(operand, false))? {
-                Expr::Literal(Json::Number(number)) => Expr::Literal(Json::Number(if sign == "-" { number.negate() } else { number })),
+                Expr::Literal(Json::Number(number)) => {
+                    Expr::Literal(Json::Number(if sign == "-" { number.negate() } else { number }))
+                }
                 operand => Expr::Sign(sign, Box::new(operand)),
             });
         }
@@ -182,7 +188,8 @@ impl<'a> Parser<'a> {
             is_word_char(c) || exponent_sign || (c == '.' && !std::mem::replace(&mut point, true))
         });
         let digits = &text[..text.len() - self.rest.len()];
-        let junk = || error!(SYNTAX_ERROR, "trailing junk after numeric literal at or near \"{digits}\" of jsonpath input");
+        let junk =
+            || error!(SYNTAX_ERROR, "trailing junk after numeric literal at or near \"{digits}\" of jsonpath input");
         Numeric::parse(digits).map_err(|_| junk())
     }
 
@@ -229,7 +236,8 @@ impl<'a> Parser<'a> {
         if UNSUPPORTED_METHODS.split(' ').any(|method| method.eq_ignore_ascii_case(&name)) {
             return Err(Error::unsupported(format_args!("the jsonpath item method .{name}()")));
         }
-        let method = METHODS.into_iter().find(|method| method.eq_ignore_ascii_case(&name)).ok_or_else(|| self.unexpected())?;
+        let method =
+            METHODS.into_iter().find(|method| method.eq_ignore_ascii_case(&name)).ok_or_else(|| self.unexpected())?;
         self.expect("(").and_then(|()| self.expect(")")).map(|()| Step::Method(method))
     }
 
@@ -250,7 +258,9 @@ impl<'a> Parser<'a> {
         if !self.eat("{") {
             return Ok(Step::Descend(0, LAST_LEVEL));
         }
-        let level = |parser: &mut Self| if parser.eat("last") { Ok(LAST_LEVEL) } else { parser.word().parse().map_err(|_| parser.unexpected()) };
+        let level = |parser: &mut Self| {
+            if parser.eat("last") { Ok(LAST_LEVEL) } else { parser.word().parse().map_err(|_| parser.unexpected()) }
+        };
         let first = level(self)?;
         let last = if self.eat("to") { level(self)? } else { first };
         self.expect("}").map(|()| Step::Descend(first, last))

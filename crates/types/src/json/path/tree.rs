@@ -77,7 +77,8 @@ const PRIMARY: u8 = 6;
 
 impl Operator {
     pub fn spelling_and_priority(self) -> (&'static str, u8) {
-        let &(_, spelling, priority) = OPERATORS.iter().find(|(operator, ..)| *operator == self).expect("all are listed");
+        let &(_, spelling, priority) =
+            OPERATORS.iter().find(|(operator, ..)| *operator == self).expect("all are listed");
         (spelling, priority)
     }
 }
@@ -123,7 +124,9 @@ impl Display for Expr {
             Self::Variable(name) => write!(f, "${}", quoted(name)),
             Self::Literal(json) => json.fmt(f),
             Self::Access(base, steps) => {
-                let enclosed = base.is_predicate() || base.priority() < PRIMARY || matches!(**base, Self::Literal(Json::Number(_)));
+                let enclosed = base.is_predicate()
+                    || base.priority() < PRIMARY
+                    || matches!(**base, Self::Literal(Json::Number(_)));
                 if enclosed { write!(f, "({base})") } else { base.fmt(f) }?;
                 steps.iter().try_for_each(|step| step.fmt(f))
             }

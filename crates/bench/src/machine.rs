@@ -1,0 +1,79 @@
+//! The hardware that the scratch server and the clients run on.
+
+use std::fs;
+use std::os::unix::fs::FileExt;
+use std::path::Path;
+use std::time::Instant;
+
+use serde::Serialize;
+use spatedb_error::{Error, Result};
+
+#[derive(Serialize)]
+pub struct Machine {
+    pub processor: Option<String>,
+    pub cores: u32,
+    pub memory_bytes: Option<u64>,
+    pub kernel: Option<String>,
+    /// Of the scratch directory.
+    pub file_system: Option<String>,
+    /// The median time to overwrite and sync 4 kB there, which no durable commit can beat.
+    pub sync_ms: f64,
+}
+
+pub fn cores() -> u32 {
+    std::thread::available_parallelism().map_or(1, |cores| cores.get() as u32)
+}
+
+impl Machine {
+    pub fn examine(directory: &Path) -> Result<Self> {
+        let read = |path| fs::read_to_string(path).ok();
+        let model = |info: String| {
+            let line = info.lines().find(|line| line.starts_with("model name"))?;
+            Some(line.split_once(':')?.1.trim().to_owned())
+        };
+        let mounts = read("/proc/self/mounts").zip(directory.canonicalize().ok());
+        Ok(Self {
+            processor: read("/proc/cpuinfo").and_then(model),
+            cores: cores(),
+            memory_bytes: spatedb_os::memory_limit_bytes(),
+            kernel: read("/proc/sys/kernel/osrelease").map(|release| format!("Linux {}", release.trim())),
+            file_system: mounts.and_then(|(mounts, directory)| file_system(&mounts, &directory)),
+            sync_ms: time_sync(directory).map_err(|cause| Error::io("time a sync", &cause))?,
+        })
+    }
+}
+
+/// Of mounts on the same point, the last hides the others.
+fn file_system(mounts: &str, directory: &Path) -> Option<String> {
+    let holding = mounts.lines().filter_map(|line| {
+        let mut fields = line.split(' ').skip(1);
+        let (point, kind) = (fields.next()?.replace("\\040", " "), fields.next()?);
+        directory.starts_with(&point).then_some((point.len(), kind))
+    });
+    holding.max_by_key(|&(depth, _)| depth).map(|(_, kind)| kind.to_owned())
+}
+
+fn time_sync(directory: &Path) -> std::io::Result<f64> {
+    let file = tempfile::tempfile_in(directory)?;
+    let mut times = Vec::new();
+    for byte in 0..31 {
+        let start = Instant::now();
+        file.write_all_at(&[byte; 4096], 0)?;
+        file.sync_data()?;
+        times.push(start.elapsed());
+    }
+    times.sort();
+    Ok(times[times.len() / 2].as_secs_f64() * 1000.0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_deepest_and_latest_mount_holds_a_directory() {
+        let mounts = "a / ext4 rw\nb /my\\040disk xfs rw\nc /my\\040disk tmpfs rw\nd /my btrfs rw\n";
+        assert_eq!(file_system(mounts, Path::new("/my disk/bench")).as_deref(), Some("tmpfs"));
+        assert_eq!(file_system(mounts, Path::new("/myself")).as_deref(), Some("ext4"));
+    }
+}
