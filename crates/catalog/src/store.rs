@@ -248,10 +248,10 @@ impl Store {
         let lost = || Error::internal(format!("the catalog row of object {} changed under its lock", change.key.1));
         let mut scratch = Vec::new();
         let seen = Seen { row, version: heap.fetch(&snapshot, row, &mut scratch)?.ok_or_else(lost)? };
-        let how = Overwrite { changes_key: false, upsert: false };
+        let how = Overwrite::default();
         let claim = match &bytes {
             Some(bytes) => heap.update(session, &snapshot, seen, bytes, how, &mut scratch)?,
-            None => heap.delete(session, &snapshot, seen, &mut scratch)?,
+            None => heap.delete(session, &snapshot, seen, how.wait, &mut scratch)?,
         };
         if claim == Claim::Done { Ok(bytes.map(|_| row)) } else { Err(lost()) }
     }

@@ -46,7 +46,7 @@ const WORKLOADS: [(&str, Workload); 4] = [
         let key = worker.rng.u64(worker.keys.clone());
         let (snapshot, seen) = worker.find(LockMode::RowExclusive, key)?;
         worker.bytes[0] = worker.bytes[0].wrapping_add(1);
-        let how = Overwrite { changes_key: false, upsert: false };
+        let how = Overwrite::default();
         worker.table.heap.update(&mut worker.session, &snapshot, seen, &worker.bytes, how, &mut Vec::new()).map(drop)
     }),
     ("rising inserts", |worker| {

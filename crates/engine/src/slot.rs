@@ -6,6 +6,7 @@
 use std::collections::VecDeque;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use std::sync::{Arc, LazyLock, OnceLock};
+use std::task::Waker;
 use std::time::{Duration, Instant};
 
 use spatedb_error::{Error, Result, SqlState};
@@ -90,6 +91,8 @@ pub struct Slot {
     pub watchers: Latch<Vec<SlotId>>,
     pub is_watched: AtomicBool,
     pub signal: Signal,
+    /// Stands in for the signal while the session waits without a thread.
+    waker: Latch<Option<Waker>>,
     /// For monitoring alone: its transaction's id, and the heap whose row it is waiting for. Zero is none.
     pub shown_txn: Counter,
     pub contested_heap: Counter,
@@ -116,6 +119,7 @@ impl Slot {
             watchers: Latch::new(WaitClass::Session, Vec::new()),
             is_watched: false.into(),
             signal: Signal::default(),
+            waker: Latch::new(WaitClass::Session, None),
             shown_txn: Counter::default(),
             contested_heap: Counter::default(),
             commit_latency: LatencyRecorder::default(),
@@ -126,14 +130,30 @@ impl Slot {
         self.session.load(SeqCst)
     }
 
+    /// The next wake-up, and no later one, goes to this as well.
+    pub fn leave_waker(&self, waker: Waker) {
+        *self.waker.lock() = Some(waker);
+    }
+
+    pub fn take_waker(&self) -> Option<Waker> {
+        self.waker.lock().take()
+    }
+
+    fn wake(&self) {
+        self.signal.wake();
+        if let Some(waker) = self.take_waker() {
+            waker.wake();
+        }
+    }
+
     pub fn cancel(&self) {
         self.interrupts.fetch_or(CANCEL, SeqCst);
-        self.signal.wake();
+        self.wake();
     }
 
     pub fn terminate(&self) {
         self.interrupts.fetch_or(TERMINATE, SeqCst);
-        self.signal.wake();
+        self.wake();
     }
 
     pub fn is_terminated(&self) -> bool {
@@ -225,7 +245,7 @@ impl Slot {
     /// Wakes the session if it is waiting for this.
     pub fn end_wait(&self, awaited: Awaited) {
         if self.waiting.lock().awaited.take_if(|current| *current == awaited).is_some() {
-            self.signal.wake();
+            self.wake();
         }
     }
 

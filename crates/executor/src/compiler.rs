@@ -39,6 +39,8 @@ pub(crate) struct Compiler<'a> {
     pub volatile_calls: usize,
     pub calls_sql_functions: bool,
     pub reads_tables: bool,
+    /// For each write, whether it could stop at a row that is held and later go on.
+    pub pausable_writes: Vec<bool>,
     /// Where [`spatedb_query::ExprKind::Operand`] is.
     pub operand: Option<Slot>,
     /// Positions in [`Shared`]'s lists. A subplan's comes with the slots that it uses.
@@ -78,6 +80,7 @@ impl<'a> Compiler<'a> {
             uses: Vec::new(),
             produced: Vec::new(),
             volatile_calls: 0,
+            pausable_writes: Vec::new(),
             calls_sql_functions: false,
             reads_tables: false,
             operand: None,

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use spatedb_catalog::Catalog;
-use spatedb_engine::Snapshot;
+use spatedb_engine::{Snapshot, Wait};
 use spatedb_error::Result;
-use spatedb_planner::{Node, Plan};
+use spatedb_planner::{Node, NodeKind, Plan};
 use spatedb_types::Value;
 
 use crate::check::run_statement_checks;
@@ -27,12 +27,15 @@ pub struct Execution {
     returned: RowBuffer,
     counters: BTreeMap<usize, usize>,
     pub(crate) writes: bool,
+    /// Whether it is one update or delete, whose new values may be computed twice unnoticed.
+    can_pause: bool,
     pub(crate) reads_tables: bool,
 }
 
 enum State {
     Started,
     Streaming,
+    Paused { earlier_checks: usize },
     Returning { next: usize },
     Ended,
 }
@@ -50,8 +53,11 @@ impl Execution {
     }
 
     fn compile(plan: &Plan, mut compiler: Compiler) -> Result<Self> {
+        let source = compiler.rows(&plan.rows)?;
+        let is_one_write = matches!(*plan.rows.node.kind, NodeKind::Write(_)) && compiler.pausable_writes == [true];
         Ok(Self {
-            source: compiler.rows(&plan.rows)?,
+            source,
+            can_pause: is_one_write && compiler.volatile_calls == 0 && !compiler.calls_sql_functions,
             parameters: Vec::new(),
             snapshot: None,
             state: State::Ended,
@@ -69,22 +75,44 @@ impl Execution {
         self.parameters.extend_from_slice(parameters);
         self.snapshot = Some(snapshot);
         self.frame.shared.generation += 1;
-        self.frame.shared.rows_affected = 0;
+        (self.frame.shared.rows_affected, self.frame.shared.is_paused) = (0, false);
         self.state = State::Started;
+    }
+
+    /// Makes a statement's changes ahead of [`Self::next`], if it is of a kind that can pause. False if it has done so,
+    /// to wait for a row: see [`Wait::Pause`]. Then call this again.
+    #[inline]
+    pub fn write_or_pause(&mut self, host: &mut dyn Host) -> Result<bool> {
+        if self.can_pause { self.write_checked(host, Wait::Pause) } else { Ok(true) }
+    }
+
+    fn write_checked(&mut self, host: &mut dyn Host, wait: Wait) -> Result<bool> {
+        let earlier_checks = match std::mem::replace(&mut self.state, State::Ended) {
+            State::Paused { earlier_checks } => earlier_checks,
+            _ => host.deferred_checks().statement_mark(),
+        };
+        self.frame.shared.row_wait = wait;
+        let written = self.write(host);
+        self.frame.shared.row_wait = Wait::Block;
+        written?;
+        if self.frame.shared.is_paused {
+            self.state = State::Paused { earlier_checks };
+            return Ok(false);
+        }
+        run_statement_checks(host, earlier_checks)?;
+        self.state = State::Returning { next: 0 };
+        Ok(true)
     }
 
     /// A statement that writes runs to its end in the first call.
     pub fn next(&mut self, host: &mut dyn Host) -> Result<Option<&[Value]>> {
+        if self.writes && matches!(self.state, State::Started | State::Paused { .. }) {
+            self.write_checked(host, Wait::Block)?;
+        }
         let state = std::mem::replace(&mut self.state, State::Ended);
         let next = match state {
-            State::Ended => return Ok(None),
+            State::Ended | State::Paused { .. } => return Ok(None),
             State::Returning { next } => next,
-            State::Started if self.writes => {
-                let earlier_checks = host.deferred_checks().statement_mark();
-                self.write(host)?;
-                run_statement_checks(host, earlier_checks)?;
-                0
-            }
             State::Started | State::Streaming => {
                 let run = &mut self.frame.run(&self.parameters, self.snapshot.as_ref(), Environment::Session(host));
                 if matches!(state, State::Started) {
@@ -107,8 +135,10 @@ impl Execution {
     /// Makes all the changes, and leaves the constraint checks that they call for in the queue.
     pub(crate) fn write(&mut self, host: &mut dyn Host) -> Result<()> {
         let run = &mut self.frame.run(&self.parameters, self.snapshot.as_ref(), Environment::Session(host));
-        self.returned.clear();
-        self.source.open(run)?;
+        if !run.shared.is_paused {
+            self.returned.clear();
+            self.source.open(run)?;
+        }
         while self.source.next_into(run, &mut self.row)? {
             self.returned.push(run, &mut self.row)?;
         }

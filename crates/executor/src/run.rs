@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use spatedb_engine::{RowId, Seen, Snapshot};
+use spatedb_engine::{RowId, Seen, Snapshot, Wait};
 use spatedb_error::{Error, Result};
 use spatedb_types::Value;
 
@@ -31,6 +31,9 @@ pub(crate) struct Shared {
     pub current_rows: Vec<StoredRow>,
     pub counters: Vec<Counters>,
     pub rows_affected: u64,
+    /// How an update or a delete waits for a row, and whether it has stopped short for one.
+    pub row_wait: Wait,
+    pub is_paused: bool,
     steps: u32,
 }
 

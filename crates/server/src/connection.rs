@@ -28,6 +28,10 @@ pub enum Pause {
     ForInput {
         until: Option<Instant>,
     },
+    /// Its statement waits for a row. It needs a turn when it is woken, and at this time.
+    ForRow {
+        until: Instant,
+    },
     /// Its reply must wait for the log. [`Conversation::acknowledge`] comes next.
     ForDurability,
     /// It has more to do, after the others.
@@ -46,6 +50,8 @@ struct Exchange {
     wire: Wire,
     sql: Connection,
     server: Arc<Server>,
+    /// The kind and the body of the request in hand, which is answered again if it pauses.
+    kind: u8,
     body: Vec<u8>,
     /// After an error in the extended protocol, everything up to the next Sync is dropped.
     is_skipping: bool,
@@ -68,12 +74,14 @@ impl Conversation {
     pub fn begin(socket: Arc<Socket>, ticket: Ticket, waker: Arc<dyn Waker>, server: Arc<Server>) -> Option<Box<Self>> {
         let (mut wire, mut ledger) = (Wire::new(socket), Ledger::default());
         let login = ledger.charge(|| catch_unwind(AssertUnwindSafe(|| log_in(&mut wire, ticket, waker, &server))));
-        let sql =
+        let mut sql =
             login.unwrap_or_else(|_| Err(bug(&mut wire))).inspect_err(|error| say_goodbye(&mut wire, error)).ok()??;
+        sql.allow_pauses();
         let exchange = Exchange {
             wire,
             sql,
             server,
+            kind: 0,
             body: Vec::new(),
             is_skipping: false,
             is_reply_due: true,
@@ -85,9 +93,17 @@ impl Conversation {
 
     /// Answers what the client has sent so far.
     pub fn take_turn(&mut self) -> Pause {
+        if self.exchange.sql.is_paused() {
+            if let Some(until) = self.ledger.charge(|| self.exchange.sql.rest()) {
+                return Pause::ForRow { until };
+            }
+            self.ledger.end_wait();
+        }
         let pause = self.ledger.charge(|| self.exchange.take_turn());
-        if pause == Pause::ForDurability {
-            self.ledger.begin_wait(WaitClass::LogFlush);
+        match pause {
+            Pause::ForDurability => self.ledger.begin_wait(WaitClass::LogFlush),
+            Pause::ForRow { .. } => self.ledger.begin_wait(WaitClass::RowLock),
+            _ => {}
         }
         pause
     }
@@ -146,6 +162,11 @@ impl Exchange {
     /// Reads once at most, so that no client can keep the loop by sending ever more.
     fn advance(&mut self) -> Result<Pause> {
         self.has_read = false;
+        if self.sql.is_paused()
+            && let Some(pause) = self.attend()?
+        {
+            return Ok(pause);
+        }
         loop {
             if std::mem::take(&mut self.is_reply_due) {
                 self.wire.flush()?;
@@ -169,20 +190,37 @@ impl Exchange {
                 _ if self.is_skipping => continue,
                 _ => {}
             }
-            self.answer(kind)?;
-            if !self.is_reply_due {
-                self.wire.flush_if_full()?;
-            } else if !self.wire.is_durable() {
-                return Ok(Pause::ForDurability);
+            self.kind = kind;
+            self.wire.read_body(&mut self.body)?;
+            if let Some(pause) = self.attend()? {
+                return Ok(pause);
             }
         }
     }
 
-    fn answer(&mut self, kind: u8) -> Result<()> {
-        let Self { wire, sql, body, .. } = self;
-        wire.read_body(body)?;
+    /// Answers the request in hand, and says whether that ends the turn.
+    #[inline]
+    fn attend(&mut self) -> Result<Option<Pause>> {
+        self.answer()?;
+        while self.sql.is_paused() {
+            match self.sql.rest() {
+                Some(until) => return Ok(Some(Pause::ForRow { until })),
+                None => self.answer()?,
+            }
+        }
+        if !self.is_reply_due {
+            self.wire.flush_if_full()?;
+        }
+        Ok((self.is_reply_due && !self.wire.is_durable()).then_some(Pause::ForDurability))
+    }
+
+    fn answer(&mut self) -> Result<()> {
+        let &mut Self { ref mut wire, ref mut sql, ref body, kind, .. } = self;
         let ends_cycle = matches!(kind, b'Q' | b'S' | b'F');
         let outcome = Request::decode(kind, body).map_err(Failure::from).and_then(|request| answer(request, sql, wire));
+        if sql.is_paused() {
+            return Ok(());
+        }
         // The client may be waiting for these replies before it lets our next statement finish, so they cannot be held.
         self.is_reply_due = ends_cycle || kind == b'H' || outcome.is_err();
         if let Err(Failure { error, position }) = outcome {

@@ -26,6 +26,11 @@ pub trait Waker: Send + Sync {
     /// It has notifications to pass on.
     fn wake(&self);
 
+    /// Its paused statement can go on. Others may be queued behind it for the same row, so it should be served first.
+    fn wake_first(&self) {
+        self.wake();
+    }
+
     /// It has been terminated.
     fn hang_up(&self);
 }

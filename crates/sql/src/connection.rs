@@ -19,6 +19,7 @@ use crate::host::TypeCache;
 use crate::identity::Roles;
 use crate::logging::Finished;
 use crate::login::{self, Login};
+use crate::plan::Running;
 use crate::portal::Portals;
 use crate::prepared::Statements;
 use crate::settings::{Effective, Settings, Stored};
@@ -28,6 +29,8 @@ use crate::transaction::Transaction;
 /// Fields are dropped in order: what holds snapshots goes before the engine's session, and the admission, which a
 /// shutdown waits for, goes last.
 pub struct Connection {
+    pub(crate) paused: Option<Running>,
+    pub(crate) may_pause: bool,
     pub(crate) portals: Portals,
     pub(crate) statements: Statements,
     pub(crate) transaction: Transaction,
@@ -93,6 +96,8 @@ impl Cluster {
         }
         login::check_entry(catalog.catalog(), &role, &self.0.backends, &settings)?;
         let mut connection = Connection {
+            paused: None,
+            may_pause: false,
             portals: Portals::default(),
             statements: Statements::default(),
             transaction: Transaction::default(),
@@ -259,6 +264,7 @@ impl Connection {
     }
 
     fn clean_up(&mut self) -> Result<()> {
+        self.paused = None;
         self.portals.close_all();
         self.roll_back()?;
         self.engine.unlock_all_advisory();

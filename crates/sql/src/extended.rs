@@ -182,6 +182,10 @@ impl Connection {
         let mut portal = self.portals.take(&name).ok_or_else(|| self.missing_portal(&name))?;
         self.begin_statement(&portal.statement.text);
         let outcome = self.execute_portal(&name, &mut portal, max_rows, client);
+        if self.is_paused() {
+            self.portals.put(&name, portal);
+            return Ok(());
+        }
         let outcome = outcome.map(|()| self.finish_statement(&portal.statement.text));
         let outcome = outcome.map_err(|error| self.failure(&portal.statement.text, error));
         self.portals.put(&name, portal);
@@ -202,7 +206,9 @@ impl Connection {
         }
         self.transaction.admit(portal.statement.statement.as_ref())?;
         let Some(tag) = self.advance(name, portal, limit, client)? else {
-            client.suspended();
+            if !self.is_paused() {
+                client.suspended();
+            }
             return Ok(());
         };
         if self.transaction.is_solitary() {
@@ -212,7 +218,7 @@ impl Connection {
         self.send_tag(tag, client)
     }
 
-    /// `None` if the limit came before the end. An error leaves the portal spent.
+    /// `None` if the limit or a pause came before the end. An error leaves the portal spent.
     fn advance(
         &mut self,
         name: &str,
@@ -221,7 +227,13 @@ impl Connection {
         client: &mut dyn Client,
     ) -> Result<Option<CommandTag>> {
         let outcome = match std::mem::replace(&mut portal.state, State::Spent) {
-            State::Ready => self.run_prepared(&portal.statement, &portal.arguments, client)?,
+            State::Ready => {
+                let Some(outcome) = self.run_portal(portal, client)? else {
+                    portal.state = State::Ready;
+                    return Ok(None);
+                };
+                outcome
+            }
             State::Sending(rows) => Outcome::Rows(rows),
             State::Cursor(mut cursor) => {
                 let mut rows = cursor.fetch(
@@ -247,7 +259,20 @@ impl Connection {
         }
     }
 
+    /// `None` if it has paused.
     #[inline]
+    fn run_portal(&mut self, portal: &Portal, client: &mut dyn Client) -> Result<Option<Outcome>> {
+        let Portal { statement, arguments, .. } = portal;
+        if let Some(running) = self.paused.take() {
+            self.go_on(running)
+        } else if statement.statement.as_ref().is_some_and(is_plannable) {
+            let planned = self.lock_and_plan(statement, arguments)?;
+            self.run_or_pause(planned, arguments)
+        } else {
+            self.run_prepared(statement, arguments, client).map(Some)
+        }
+    }
+
     pub(crate) fn run_prepared(
         &mut self,
         prepared: &Prepared,

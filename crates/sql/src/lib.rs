@@ -24,6 +24,7 @@ mod logging;
 mod login;
 mod notify;
 mod observe;
+mod pause;
 mod plan;
 mod portal;
 mod prepared;

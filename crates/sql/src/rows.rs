@@ -91,8 +91,13 @@ impl Connection {
     /// Starts a plan whose locks are held, and runs it to its end if it returns no rows.
     #[inline]
     pub(crate) fn run_plan(&mut self, planned: Arc<Planned>, arguments: &[Value]) -> Result<Outcome> {
-        let (command, columns) = (planned.command, planned.columns.clone());
-        let mut running = self.start(planned, arguments)?;
+        let running = self.start(planned, arguments)?;
+        self.outcome_of(running)
+    }
+
+    #[inline]
+    pub(crate) fn outcome_of(&mut self, mut running: Running) -> Result<Outcome> {
+        let (command, columns) = (running.planned.command, running.planned.columns.clone());
         if let Some(columns) = columns {
             return Ok(Outcome::Rows(Rows::new(command, columns, Source::Running(running))));
         }

@@ -17,20 +17,31 @@ impl Connection {
     /// Runs statements separated by semicolons, in one transaction unless they say otherwise.
     pub fn query(&mut self, text: &[u8], client: &mut dyn Client) -> Result<(), Failure> {
         let text = self.effective.encoding.decode(text)?;
-        self.statement_start = None;
-        self.begin_statement(&text);
-        self.statements.unnamed = None;
-        self.portals.close("");
-        self.run_script(&text, client)
-            .map(|()| self.finish_statement(&text))
-            .map_err(|error| self.failure(&text, error))
+        if !self.is_paused() {
+            self.statement_start = None;
+            self.begin_statement(&text);
+            self.statements.unnamed = None;
+            self.portals.close("");
+        }
+        self.run_script(&text, client).map_err(|error| self.failure(&text, error))?;
+        if !self.is_paused() {
+            self.finish_statement(&text);
+        }
+        Ok(())
     }
 
     fn run_script(&mut self, text: &str, client: &mut dyn Client) -> Result<()> {
-        if let Some(outcome) = self.run_from_template(text)? {
+        let outcome = match self.paused.take() {
+            Some(running) => self.go_on(running),
+            None => self.run_from_template(text),
+        };
+        if let Some(outcome) = outcome.map_err(without_position)? {
             let tag = self.deliver(outcome, client)?;
             self.commit_implicit()?;
             return self.send_tag(tag, client);
+        }
+        if self.is_paused() {
+            return Ok(());
         }
         let script = self.parse(text)?;
         if script.is_empty() {
@@ -75,8 +86,8 @@ impl Connection {
         }
     }
 
-    /// Runs a statement on the plan of one that differed only in its constants. `None` if it has to be run from its
-    /// own text, which is also how any fault in it gets its exact message and position.
+    /// Runs a statement on the plan of one that differed only in its constants. `None` if it has paused, or has to be run
+    /// from its own text, which is also how any fault in it gets its exact message and position.
     fn run_from_template(&mut self, text: &str) -> Result<Option<Outcome>> {
         if self.transaction.admit(None).is_err() || !self.statements.template.lift(text) {
             return Ok(None);
@@ -85,7 +96,7 @@ impl Connection {
         let outcome = self.run_template(&template, &mut arguments);
         self.statements.template = template;
         self.portals.recycle_arguments(arguments);
-        outcome.map_err(without_position)
+        outcome
     }
 
     fn run_template(&mut self, template: &Template, arguments: &mut Vec<Value>) -> Result<Option<Outcome>> {
@@ -99,7 +110,7 @@ impl Connection {
             self.statements.lifted.insert(template.key(), Lifted::Unusable(self.catalog.catalog().version()));
             return Ok(None);
         }
-        self.run_plan(planned, arguments).map(Some)
+        self.run_or_pause(planned, arguments)
     }
 
     /// The statement comes with its locks taken.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Bound;
 
 use fastrand::Rng;
-use spatedb_engine::{Claim, Direction, Session};
+use spatedb_engine::{Claim, Direction, Session, Wait};
 use spatedb_types::key::{self, Order};
 use spatedb_types::{FixedContext, Type, Value, read_text};
 
@@ -25,8 +25,14 @@ fn update(table: &Table, session: &mut Session, row: usize, column: usize, value
     let snapshot = session.snapshot();
     let Found { seen, bytes, mut values } = scan(table, session, &snapshot).swap_remove(row);
     values[column] = value;
-    let change =
-        Change { seen, old: &bytes, assigned: &[column].into_iter().collect(), values: &values, upsert: false };
+    let change = Change {
+        seen,
+        old: &bytes,
+        assigned: &[column].into_iter().collect(),
+        values: &values,
+        upsert: false,
+        wait: Wait::Block,
+    };
     Writer::default().update(table, session, &snapshot, change).unwrap()
 }
 
@@ -152,7 +158,10 @@ fn every_snapshot_finds_its_own_rows_in_the_heap_and_the_indexes() {
             (random.usize(..found.len().max(1)), random.usize(..3), model.contains_key(&new[0]));
         let conflicted = match (random.u8(..4), found.get(row)) {
             (0, Some(Found { seen, bytes, values })) => {
-                assert_eq!(Writer::default().delete(&table, &mut session, &snapshot, *seen, bytes), Ok(Claim::Done));
+                assert_eq!(
+                    Writer::default().delete(&table, &mut session, &snapshot, *seen, bytes, Wait::Block),
+                    Ok(Claim::Done)
+                );
                 model.remove(&values[0]);
                 false
             }

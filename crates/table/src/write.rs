@@ -1,6 +1,6 @@
 //! Inserts, updates and deletes of single rows, with the upkeep of their indexes and blobs.
 
-use spatedb_engine::{BlobId, Claim, Overwrite, RowId, Seen, Session, Snapshot, Uniqueness};
+use spatedb_engine::{BlobId, Claim, Overwrite, RowId, Seen, Session, Snapshot, Uniqueness, Wait};
 use spatedb_error::Result;
 use spatedb_types::Value;
 
@@ -42,6 +42,7 @@ pub struct Change<'a> {
     pub values: &'a [Value],
     /// Whether it comes from `ON CONFLICT DO UPDATE`.
     pub upsert: bool,
+    pub wait: Wait,
 }
 
 /// One index's keys for the two versions of an updated row.
@@ -135,7 +136,11 @@ impl Writer {
         let is_referable = |KeyMove { index, .. }: &KeyMove| {
             table.indexes[*index].unique != Unique::No && table.indexes[*index].is_plain()
         };
-        let how = Overwrite { changes_key: self.moves[..moved].iter().any(is_referable), upsert: change.upsert };
+        let how = Overwrite {
+            changes_key: self.moves[..moved].iter().any(is_referable),
+            upsert: change.upsert,
+            wait: change.wait,
+        };
 
         let session = cx.session();
         self.move_out_of_line(table, session)?;
@@ -173,8 +178,9 @@ impl Writer {
         snapshot: &Snapshot,
         seen: Seen,
         old: &[u8],
+        wait: Wait,
     ) -> Result<Claim> {
-        let claim = table.heap.delete(cx.session(), snapshot, seen, &mut self.latest)?;
+        let claim = table.heap.delete(cx.session(), snapshot, seen, wait, &mut self.latest)?;
         if claim != Claim::Done {
             return Ok(claim);
         }

@@ -97,9 +97,10 @@ impl Heap {
         session: &mut Session,
         snapshot: &Snapshot,
         seen: Seen,
+        wait: Wait,
         latest: &mut Vec<u8>,
     ) -> Result<Claim> {
-        self.0.delete(&mut session.txn, snapshot, seen, latest)
+        self.0.delete(&mut session.txn, snapshot, seen, wait, latest)
     }
 
     pub fn lock(

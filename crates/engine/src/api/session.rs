@@ -133,6 +133,12 @@ impl Session {
         self.txn.fix_safe_view(&self.engine.kernel)
     }
 
+    /// After [`Wait::Pause`] has found a row busy: until when the session may do nothing, unless `waker` is woken first.
+    /// `None` if it is time to ask for the row again.
+    pub fn rest(&self, waker: std::task::Waker) -> Option<Instant> {
+        self.txn.rest(waker)
+    }
+
     pub fn txn_id(&self) -> Option<TxnId> {
         self.txn.id()
     }

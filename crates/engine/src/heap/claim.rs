@@ -8,8 +8,8 @@ use std::sync::atomic::Ordering::SeqCst;
 use spatedb_error::{Error, Result, SqlState};
 use spatedb_storage::PageMut;
 
-use super::Table;
 use super::item::{Header, Version, flag};
+use super::{Standing, Table};
 use crate::ids::{Command, RowId, RowLock, TxnId};
 use crate::lock::{Hold, Patience, Wait};
 use crate::slot::Awaited;
@@ -36,7 +36,7 @@ pub enum Claim {
     ChangedBySelf {
         same_command: bool,
     },
-    /// Only with [`Wait::Never`].
+    /// Only with [`Wait::Never`] and [`Wait::Pause`].
     Busy,
 }
 
@@ -69,26 +69,37 @@ fn concurrent(change: &str) -> Error {
 
 impl Table {
     pub(super) fn claim(&self, txn: &mut Txn, request: Request<'_>, latest: &mut Vec<u8>) -> Result<Claimed<'_>> {
-        let (mut queued, mut patience) = (false, Patience::new(txn.locks.timeouts));
+        let (heap, row) = (self.rows.space.id(), request.seen.row);
+        let mut must_park = txn.paused.is_some();
+        let fresh = Standing { heap, row, is_queued: false, patience: Patience::new(txn.locks.timeouts) };
+        let mut standing = txn.paused.take().unwrap_or(fresh);
+        debug_assert_eq!((standing.heap, standing.row), (heap, row), "a paused claim comes before any other");
         let outcome = loop {
-            match self.attempt(txn, request, latest, &mut queued) {
-                Ok(None) => {}
+            if must_park {
+                txn.slot.take_waker();
+                let parked = self.kernel.waits().park(&txn.slot, &mut standing.patience);
+                txn.slot.contested_heap.set(0);
+                if let Err(error) = parked {
+                    break Err(error);
+                }
+            }
+            match self.attempt(txn, request, latest, &mut standing.is_queued) {
+                Ok(None) => must_park = true,
                 Ok(Some(claimed)) => break Ok(claimed),
                 Err(error) => break Err(error),
             }
-            txn.slot.contested_heap.set(self.rows.space.id().0);
-            let parked = self.kernel.waits().park(&txn.slot, &mut patience);
-            txn.slot.contested_heap.set(0);
-            if let Err(error) = parked {
-                break Err(error);
+            txn.slot.contested_heap.set(heap.0);
+            if request.wait == Wait::Pause {
+                standing.patience.pause(&txn.slot);
+                txn.paused = Some(standing);
+                return Ok(Err(Claim::Busy));
             }
         };
         if matches!(outcome, Ok(Ok(_))) {
             txn.count_row_lock(request.mode);
         }
-        if queued {
-            self.leave_queue(txn, request, matches!(outcome, Ok(Ok(_) | Err(Claim::Changed(_)))));
-        }
+        let holds_row = matches!(outcome, Ok(Ok(_) | Err(Claim::Changed(_))));
+        standing.leave(&self.kernel, txn, holds_row.then_some(request.mode));
         outcome
     }
 
@@ -240,16 +251,6 @@ impl Table {
             })?;
         }
         Ok(())
-    }
-
-    fn leave_queue(&self, txn: &Txn, request: Request<'_>, holds_row: bool) {
-        let (heap, row, waits) = (self.rows.space.id(), request.seen.row, self.kernel.waits());
-        let mut partition = self.kernel.locks.rows.partition(heap, row.page);
-        let Some((next, wanted)) = partition.leave(heap, row, txn.slot.id) else { return };
-        match txn.id().filter(|_| holds_row && request.mode.conflicts_with(wanted)) {
-            Some(own) => waits.redirect(next, Awaited::Turn(heap, row), &txn.slot, own),
-            None => waits.slots.get(next).end_wait(Awaited::Turn(heap, row)),
-        }
     }
 
     /// For a unique index that has a live entry for the row: marks the session as waiting if the row's fate is in

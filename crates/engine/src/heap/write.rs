@@ -19,10 +19,11 @@ use crate::undo::{Change, Delta, Undo};
 /// Less padding than this is left for the row's next update to grow into.
 const WORTH_TRIMMING: usize = 32;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Overwrite {
     pub changes_key: bool,
     pub upsert: bool,
+    pub wait: Wait,
 }
 
 /// The operations that give a row another header and body.
@@ -58,7 +59,7 @@ impl Table {
         latest: &mut Vec<u8>,
     ) -> Result<Claim> {
         let mode = if how.changes_key { RowLock::Update } else { RowLock::NoKeyUpdate };
-        let request = Request { snapshot, seen, mode, wait: Wait::Block, to_write: true };
+        let request = Request { snapshot, seen, mode, wait: how.wait, to_write: true };
         let flags = if how.changes_key { flag::KEY_CHANGED } else { 0 } | if how.upsert { flag::UPSERTED } else { 0 };
         self.kernel.make_room_in(&self.rows, Need::Favoured)?;
         let page = match self.claim(txn, request, latest)? {
@@ -72,6 +73,7 @@ impl Table {
 
         // The chain is written with no page latched, and the row locked so that the work is not wasted.
         drop(page);
+        let request = Request { wait: Wait::Block, ..request };
         match self.lock(txn, Request { to_write: false, ..request }, latest)? {
             Claim::Done => {}
             claim => return Ok(claim),
@@ -115,9 +117,16 @@ impl Table {
         Ok(Claim::Done)
     }
 
-    pub fn delete(&self, txn: &mut Txn, snapshot: &Snapshot, seen: Seen, latest: &mut Vec<u8>) -> Result<Claim> {
+    pub fn delete(
+        &self,
+        txn: &mut Txn,
+        snapshot: &Snapshot,
+        seen: Seen,
+        wait: Wait,
+        latest: &mut Vec<u8>,
+    ) -> Result<Claim> {
         self.kernel.make_room_in(&self.rows, Need::Essential)?;
-        let request = Request { snapshot, seen, mode: RowLock::Update, wait: Wait::Block, to_write: true };
+        let request = Request { snapshot, seen, mode: RowLock::Update, wait, to_write: true };
         let page = match self.claim(txn, request, latest)? {
             Ok(page) => page,
             Err(claim) => return Ok(claim),

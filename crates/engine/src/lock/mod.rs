@@ -17,10 +17,14 @@ pub use row::{Hold, RowLocks};
 pub use table::{LockInfo, TableLocks};
 pub use wait::{Patience, Waits};
 
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
 pub enum Wait {
+    #[default]
     Block,
     Never,
+    /// For a row: joins its queue, and returns as if busy. The session's next act must be to ask for the same again,
+    /// best after [`Session::rest`](crate::Session::rest), or else to roll back. For any other lock it is `Block`.
+    Pause,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]

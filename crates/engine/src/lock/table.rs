@@ -138,7 +138,7 @@ impl TableLocks {
             if lock.blockers((slot.id, mode), place).next().is_none() {
                 lock.holders.push((slot.id, mode));
                 Outcome::Granted
-            } else if wait == Wait::Block {
+            } else if wait != Wait::Never {
                 let overtaken = lock.queue.get(place).map(|(waiter, _)| *waiter);
                 let mutual = rivals(&lock.holders, (slot.id, mode)).find(|holder| Some(*holder) == overtaken);
                 lock.queue.insert(place, (slot.id, mode));

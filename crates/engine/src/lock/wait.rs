@@ -37,12 +37,41 @@ pub struct Waits<'a> {
 pub struct Patience {
     timeouts: Timeouts,
     waiting: Option<(Awaited, Instant)>,
+    /// When the present wait began, if it began without parking.
+    paused_at: Option<Instant>,
 }
 
 impl Patience {
     #[inline]
     pub fn new(timeouts: Timeouts) -> Self {
-        Self { timeouts, waiting: None }
+        Self { timeouts, waiting: None, paused_at: None }
+    }
+
+    /// Starts the clocks of a wait whose session may park later.
+    pub fn pause(&mut self, slot: &Slot) {
+        let now = Instant::now();
+        self.paused_at = Some(now);
+        if let Some(awaited) = slot.waiting.lock().awaited {
+            self.begin(awaited, now);
+        }
+    }
+
+    /// When a paused session must next look for a deadlock or give up.
+    pub fn first_duty(&self, slot: &Slot) -> Option<Instant> {
+        let check = self.paused_at?.checked_add(self.timeouts.deadlock);
+        let give_up = self.waiting.and_then(|(_, began)| self.limit(began));
+        [check, give_up, slot.deadline()].into_iter().flatten().min()
+    }
+
+    /// Returns since when this has been in the way.
+    fn begin(&mut self, awaited: Awaited, now: Instant) -> Instant {
+        let began = self.waiting.filter(|(before, _)| *before == awaited).map_or(now, |(_, began)| began);
+        self.waiting = Some((awaited, began));
+        began
+    }
+
+    fn limit(&self, began: Instant) -> Option<Instant> {
+        began.checked_add(self.timeouts.lock?)
     }
 }
 
@@ -126,12 +155,12 @@ impl Waits<'_> {
 
     /// Returns when the session is no longer marked as waiting. After an error it is not, either.
     pub fn park(self, slot: &Slot, patience: &mut Patience) -> Result<()> {
+        let paused_at = patience.paused_at.take();
         let Some(awaited) = slot.waiting.lock().awaited else { return Ok(()) };
         let wanted = self.wanted(awaited);
-        let now = Instant::now();
-        let began = patience.waiting.filter(|(before, _)| *before == awaited).map_or(now, |(_, began)| began);
-        patience.waiting = Some((awaited, began));
-        let give_up = patience.timeouts.lock.and_then(|timeout| began.checked_add(timeout));
+        let now = paused_at.unwrap_or_else(Instant::now);
+        let began = patience.begin(awaited, now);
+        let give_up = patience.limit(began);
         let mut check = now.checked_add(patience.timeouts.deadlock);
         let outcome = wanted.class().wait(|| self.sleep(slot, began, give_up, &mut check));
         if outcome.is_err() {

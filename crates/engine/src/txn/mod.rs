@@ -20,6 +20,7 @@ use spatedb_storage::{Lsn, Persistence, Space, StorageId};
 use chain::Chain;
 pub use chain::UndoStep;
 
+use crate::heap::Standing;
 use crate::ids::{Command, RowLock, TxnId, UndoPtr};
 use crate::kernel::Kernel;
 use crate::lock::HeldLocks;
@@ -84,6 +85,7 @@ pub struct Txn {
     member: Option<Arc<Member>>,
     chains: PerChain<Chain>,
     pub locks: HeldLocks,
+    pub paused: Option<Standing>,
     /// The pages on which it has entries in the table of row locks. A hold's mark is an index into this.
     locked_pages: Vec<(Arc<Rows>, u32)>,
     /// The length of `locked_pages` at the newest savepoint.
@@ -110,6 +112,7 @@ impl Txn {
             member: None,
             chains: Default::default(),
             locks: HeldLocks::default(),
+            paused: None,
             locked_pages: Vec::new(),
             locked_pages_floor: 0,
             row_lock_timer: None,
@@ -186,6 +189,7 @@ impl Txn {
     /// Lets go of what was taken since a savepoint, whose changes have been undone or committed.
     #[inline]
     pub fn release_since(&mut self, kernel: &Kernel, savepoint: &Savepoint) {
+        self.abandon_pause(kernel);
         if let Some(id) = self.id {
             self.locked_pages_floor = savepoint.locked_pages.min(self.locked_pages.len());
             for (rows, page) in self.locked_pages.drain(self.locked_pages_floor..) {

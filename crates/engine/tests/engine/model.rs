@@ -67,7 +67,7 @@ fn a_command_does_not_see_its_own_writes() {
     table.insert(&mut session, 1, b"first").unwrap();
     let (command, mut bytes) = (session.snapshot(), Vec::new());
     let (seen, _) = table.get(&command, 1).unwrap().unwrap();
-    let how = Overwrite { changes_key: false, upsert: true };
+    let how = Overwrite { upsert: true, ..Overwrite::default() };
     let mut update =
         || table.heap.update(&mut session, &command, seen, &row_bytes(1, b"second"), how, &mut bytes).unwrap();
     assert_eq!([update(), update()], [Claim::Done, Claim::ChangedBySelf { same_command: true }]);

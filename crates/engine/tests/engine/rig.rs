@@ -80,7 +80,10 @@ impl Table {
     pub fn drop_named(session: &mut Session, name: u8) -> Result<()> {
         let (table, seen) = Self::look_up(session, name)?.unwrap();
         let snapshot = session.snapshot();
-        assert_eq!(session.engine().root_heap().delete(session, &snapshot, seen, &mut Vec::new())?, Claim::Done);
+        assert_eq!(
+            session.engine().root_heap().delete(session, &snapshot, seen, Wait::Block, &mut Vec::new())?,
+            Claim::Done
+        );
         session.drop_storage(table.heap.id())?;
         session.drop_storage(table.index.id())
     }
@@ -146,9 +149,9 @@ impl Table {
         let new_key = loop {
             let new = to(&value);
             let claim = match &new {
-                None => self.heap.delete(session, &snapshot, seen, &mut latest)?,
+                None => self.heap.delete(session, &snapshot, seen, Wait::Block, &mut latest)?,
                 Some((new_key, value)) => {
-                    let how = Overwrite { changes_key: *new_key != key, upsert: false };
+                    let how = Overwrite { changes_key: *new_key != key, ..Overwrite::default() };
                     self.heap.update(session, &snapshot, seen, &row_bytes(*new_key, value), how, &mut latest)?
                 }
             };

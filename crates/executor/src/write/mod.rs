@@ -7,7 +7,7 @@ mod target;
 mod transfer;
 mod upsert;
 
-use spatedb_engine::Claim;
+use spatedb_engine::{Claim, Seen};
 use spatedb_error::Result;
 use spatedb_planner::WriteAction;
 
@@ -44,12 +44,18 @@ struct Change {
     row: Claimed,
     set: Option<Assignments>,
     recheck: Vec<Code>,
+    /// The version that it was about to change when it found the row held.
+    paused_on: Option<Seen>,
 }
 
 impl Change {
     /// Returns whether the input's row was changed.
     fn apply(&mut self, target: &mut Target, run: &mut Run) -> Result<bool> {
-        let Some(mut seen) = self.row.find(target.table(), run)? else { return Ok(false) };
+        let seen = match self.paused_on.take() {
+            None => self.row.find(target.table(), run)?,
+            paused_on => paused_on,
+        };
+        let Some(mut seen) = seen else { return Ok(false) };
         loop {
             let claim = match &mut self.set {
                 Some(set) => target.update(run, &self.row, seen, set, Verb::Update)?,
@@ -66,7 +72,11 @@ impl Change {
                 Claim::ChangedBySelf { same_command: false } => {
                     return Err(changed_by_function(if self.set.is_some() { "updated" } else { "deleted" }));
                 }
-                Claim::ChangedBySelf { same_command: true } | Claim::Deleted | Claim::Busy => return Ok(false),
+                Claim::ChangedBySelf { same_command: true } | Claim::Deleted => return Ok(false),
+                Claim::Busy => {
+                    (self.paused_on, run.shared.is_paused) = (Some(seen), true);
+                    return Ok(false);
+                }
             }
         }
     }
@@ -74,12 +84,16 @@ impl Change {
 
 impl Operator for Write {
     fn open(&mut self, run: &mut Run) -> Result<()> {
+        if let Action::Change(change) = &mut self.action {
+            change.paused_on = None;
+        }
         self.input.open(run)
     }
 
+    /// A pause looks like the end, but it is then called again.
     fn next(&mut self, run: &mut Run) -> Result<bool> {
         let target = &mut self.target;
-        while self.input.next(run)? {
+        while std::mem::take(&mut run.shared.is_paused) || self.input.next(run)? {
             let is_changed = match &mut self.action {
                 Action::Insert(values) => target.insert(run, values).map(|()| true)?,
                 Action::Load(values, transfer) => {
@@ -89,8 +103,8 @@ impl Operator for Write {
                 Action::Change(change) => change.apply(target, run)?,
                 Action::Merge(merge) => merge.apply(target, run)?,
             };
-            if is_changed && self.returns {
-                return Ok(true);
+            if (is_changed && self.returns) || run.shared.is_paused {
+                return Ok(is_changed);
             }
         }
         Ok(false)
@@ -133,11 +147,17 @@ impl Compiler<'_> {
             }
             (action, _) => action,
         };
+        self.pausable_writes.push(matches!(action, Action::Change(_)) && !target.rules.needs_session());
         Ok(Box::new(Write { input, target, action, returns: write.returned.is_some() }))
     }
 
     fn change(&mut self, write: &spatedb_planner::Write, set: Option<Assignments>) -> Result<Action> {
         let recheck = self.exprs(&write.recheck)?;
-        Ok(Action::Change(Change { row: self.claimed(write.target, write.relation.oid), set, recheck }))
+        Ok(Action::Change(Change {
+            row: self.claimed(write.target, write.relation.oid),
+            set,
+            recheck,
+            paused_on: None,
+        }))
     }
 }

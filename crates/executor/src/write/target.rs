@@ -118,9 +118,15 @@ impl Target {
         if let Some(violation) = self.rules.find_violation(&mut self.new, is_known, run.environment.reborrow())? {
             return Err(self.rules.describe(violation, &self.whole_update(row, set)?, run.environment.context()));
         }
-        let (snapshot, rules) = (run.snapshot()?, &mut self.rules);
-        let change =
-            Change { seen, old: &row.bytes, assigned: &set.columns, values: &self.new, upsert: verb == Verb::Upsert };
+        let (snapshot, rules, wait) = (run.snapshot()?, &mut self.rules, run.shared.row_wait);
+        let change = Change {
+            seen,
+            old: &row.bytes,
+            assigned: &set.columns,
+            values: &self.new,
+            upsert: verb == Verb::Upsert,
+            wait,
+        };
         let updated =
             self.writer.update(&rules.table, &mut rules.index_expressions.context(run.host()?), snapshot, change)?;
         match updated {
@@ -141,13 +147,14 @@ impl Target {
 
     /// Nothing is written unless it returns [`Claim::Done`].
     pub fn delete(&mut self, run: &mut Run, row: &Claimed, seen: Seen) -> Result<Claim> {
-        let (snapshot, rules) = (run.snapshot()?, &mut self.rules);
+        let (snapshot, rules, wait) = (run.snapshot()?, &mut self.rules, run.shared.row_wait);
         let claim = self.writer.delete(
             &rules.table,
             &mut rules.index_expressions.context(run.host()?),
             snapshot,
             seen,
             &row.bytes,
+            wait,
         )?;
         if claim == Claim::Done {
             rules.table.decode(&row.bytes, &self.reads, &mut self.old)?;

@@ -6,28 +6,28 @@
 
 use std::cell::Cell;
 use std::collections::VecDeque;
-use std::io::{self, ErrorKind};
+use std::io;
 use std::os::fd::AsRawFd;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicU64, AtomicUsize};
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use foldhash::HashMap;
 use mio::unix::SourceFd;
-use mio::{Events, Interest, Poll, Registry, Token};
+use mio::{Interest, Poll, Registry, Token};
 use parking_lot::Mutex;
 use spatedb_os::{Signal, blocking};
 
 use super::Seat;
 use super::crew::Crew;
+use super::poller::Poller;
 use super::watch::{TICK, Watch};
 use crate::connection::{Conversation, Pause};
 
 const BELL: Token = Token(0);
-const EVENTS_AT_ONCE: usize = 256;
 /// A connection that has had this many turns in a row has the loop to itself, and so may keep it waiting.
 const SOLO_TURNS: u32 = 16;
 
@@ -35,7 +35,7 @@ const SOLO_TURNS: u32 = 16;
 pub struct EventLoop {
     turns: AtomicU64,
     queue: Mutex<Queue>,
-    poll: Mutex<(Poll, Events)>,
+    poller: Mutex<Poller>,
     registry: Registry,
     bell: mio::Waker,
     /// Conversations whose replies wait for the log.
@@ -70,7 +70,7 @@ impl EventLoop {
             queue: Mutex::default(),
             registry: poll.registry().try_clone()?,
             bell: mio::Waker::new(poll.registry(), BELL)?,
-            poll: Mutex::new((poll, Events::with_capacity(EVENTS_AT_ONCE))),
+            poller: Mutex::new(Poller::new(poll)),
             unacknowledged: Mutex::default(),
             acknowledger: Signal::default(),
             crew: Arc::clone(crew),
@@ -109,10 +109,10 @@ impl EventLoop {
     }
 
     /// Sees that a seat gets a turn soon.
-    pub fn call(&self, token: Token) {
+    pub fn call(&self, token: Token, enqueue: fn(&mut VecDeque<Arc<Seat>>, Arc<Seat>)) {
         let mut queue = self.queue.lock();
         let Some(seat) = queue.seats.get(&token).cloned() else { return };
-        queue.called.push_back(seat);
+        enqueue(&mut queue.called, seat);
         if std::mem::take(&mut queue.needs_bell) {
             drop(queue);
             _ = self.bell.wake().inspect_err(|cause| tracing::error!("could not wake an event loop: {cause}"));
@@ -160,17 +160,18 @@ impl EventLoop {
     fn gather(&self) -> usize {
         let mut queue = self.queue.lock();
         queue.needs_bell = queue.called.is_empty();
-        let timeout = (!queue.needs_bell).then_some(Duration::ZERO);
+        let is_idle = queue.needs_bell;
         drop(queue);
 
-        let (poll, events) = &mut *self.poll.lock();
-        if let Some(cause) = poll.poll(events, timeout).err().filter(|cause| cause.kind() != ErrorKind::Interrupted) {
+        let mut poller = self.poller.lock();
+        let events = if is_idle { poller.wait() } else { poller.glance() }.inspect_err(|cause| {
             tracing::error!("could not wait for clients: {cause}");
             thread::sleep(TICK);
-        }
+        });
         let Queue { seats, called, needs_bell } = &mut *self.queue.lock();
         *needs_bell = false;
-        for (seat, event) in events.iter().filter_map(|event| Some((seats.get(&event.token())?, event))) {
+        for (seat, event) in events.into_iter().flatten().filter_map(|event| Some((seats.get(&event.token())?, event)))
+        {
             if event.is_read_closed() || event.is_error() {
                 seat.socket.note_ending();
             }

@@ -6,8 +6,8 @@
 //!
 //! A turn may still block or run for as long as it likes. It then keeps the thread, and another takes over the loop:
 //! at once if the turn is about to wait, and otherwise when the [`Watch`] finds it overdue. At worst, then, every busy
-//! connection has a thread. The one frequent wait, a commit's for the log, needs none: the loop's *acknowledger* waits
-//! for a whole group, and sends their replies.
+//! connection has a thread. The two frequent waits need none. For commits, the loop's *acknowledger* waits for the
+//! log once for a whole group, and sends their replies. An update whose row is held ends its turn, and is called again.
 //!
 //! - A [`Conversation`] is in its [`Seat`], or owned by the one thread or queue that took it out.
 //! - A call to a seat is never lost: one that finds the seat empty is repeated by whoever refills it. A needless call is
@@ -16,6 +16,7 @@
 
 mod crew;
 mod event_loop;
+mod poller;
 mod seat;
 mod watch;
 

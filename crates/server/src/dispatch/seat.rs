@@ -1,5 +1,6 @@
 //! Where a conversation rests between its turns.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -61,6 +62,7 @@ impl Seat {
             Pause::Over => return self.home.strike_off(self),
             Pause::ForDurability => return self.home.acknowledge_later(Arc::clone(self), conversation),
             Pause::ForInput { until } => until,
+            Pause::ForRow { until } => Some(until),
             Pause::Again => None,
         };
         let mut state = self.state.lock();
@@ -91,7 +93,11 @@ impl Seat {
 
 impl Waker for Seat {
     fn wake(&self) {
-        self.home.call(self.token);
+        self.home.call(self.token, VecDeque::push_back);
+    }
+
+    fn wake_first(&self) {
+        self.home.call(self.token, VecDeque::push_front);
     }
 
     fn hang_up(&self) {

@@ -11,5 +11,6 @@ mod loads;
 mod logins;
 mod memory;
 mod monitoring;
+mod pauses;
 mod process;
 mod protocol;
