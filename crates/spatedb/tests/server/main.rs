@@ -7,6 +7,7 @@ mod concurrency;
 mod configuration;
 mod history;
 mod hostile;
+mod load_command;
 mod loads;
 mod logins;
 mod memory;

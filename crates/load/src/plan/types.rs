@@ -1,0 +1,61 @@
+//! The type of a new column: the narrowest that loses nothing.
+
+use crate::input::Check;
+use crate::table::Kind;
+use crate::value::{Fact, Facts};
+
+/// `bigint` may yet become `numeric`, once it is known what 1,234 means.
+pub fn infer(facts: Facts) -> &'static str {
+    let families = [
+        Fact::Number | Fact::NonFinite,
+        Fact::True | Fact::False,
+        Fact::Date.into(),
+        Fact::Clock.into(),
+        Fact::Uuid.into(),
+        Fact::Json.into(),
+    ];
+    let has = |fact: Fact| facts.has(fact);
+    let is_mixed = families.iter().filter(|&&family| facts.has(family)).count() > 1;
+    if is_mixed || facts.has(Fact::Text | Fact::QuotedEmpty | Fact::FinerThanMicroseconds) {
+        "text"
+    } else if has(Fact::PlainNumber) {
+        if facts.has(Fact::Numeric | Fact::NonFinite) { "numeric" } else { "bigint" }
+    } else if has(Fact::CertainBoolean) || (has(Fact::True) && has(Fact::False)) {
+        "boolean"
+    } else if has(Fact::Date) {
+        match (has(Fact::Timed), has(Fact::Zoned), has(Fact::Unzoned)) {
+            (false, ..) => "date",
+            (_, true, true) => "text",
+            (_, true, false) => "timestamptz",
+            (_, false, _) => "timestamp",
+        }
+    } else if has(Fact::Clock) {
+        "time"
+    } else if has(Fact::Uuid) {
+        "uuid"
+    } else if has(Fact::Json) {
+        "jsonb"
+    } else {
+        "text"
+    }
+}
+
+/// What may skip the general path. An `inferred` type must not be given a value that would have changed it.
+pub fn check(kind: Kind, inferred: Option<&str>, facts: Facts, has_decimal_point: bool) -> Check {
+    match (kind, inferred) {
+        (Kind::Text, Some(_)) if !facts.has(Fact::Text | Fact::QuotedEmpty) => Check::Nothing,
+        (Kind::Text, _) => Check::Text,
+        (Kind::Number, _) if has_decimal_point => Check::Decimal,
+        (Kind::Integer | Kind::Number, _) => Check::Integer,
+        (Kind::Boolean, Some(_)) => Check::Boolean,
+        (Kind::Boolean, None) => Check::BooleanOrBit,
+        (Kind::Date, _) => Check::Date,
+        (Kind::Timestamp | Kind::ZonedTimestamp, _) if !facts.has(Fact::Timed) => Check::Date,
+        (Kind::Timestamp | Kind::ZonedTimestamp, _) if facts.has(Fact::Zoned) => Check::ZonedTimestamp,
+        (Kind::Timestamp, _) | (Kind::ZonedTimestamp, None) => Check::Timestamp,
+        (_, Some("time")) => Check::Clock,
+        (_, Some("uuid")) => Check::Uuid,
+        (_, Some(_)) => Check::Nothing,
+        (_, None) => Check::Token,
+    }
+}
