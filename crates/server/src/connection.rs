@@ -139,6 +139,11 @@ fn say_goodbye(wire: &mut Wire, error: &Error) {
     if ![SqlState::ADMIN_SHUTDOWN, SqlState::INVALID_PASSWORD].contains(&error.state()) {
         tracing::info!("closing a connection: {}", error.to_string().replace(char::is_control, " "));
     }
+    // Replies that still wait for a standby must never be sent, but the reason for that gives nothing away.
+    if error.state() == SqlState::ADMIN_SHUTDOWN && wire.awaits_standby() {
+        wire.output.clear();
+        wire.session = None;
+    }
     wire.output.report(Severity::Fatal, error, None);
     _ = wire.flush();
 }

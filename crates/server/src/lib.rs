@@ -15,6 +15,8 @@ mod listener;
 mod lobby;
 mod output;
 mod policy;
+mod refusal;
+mod replication;
 mod request;
 mod socket;
 mod startup;

@@ -16,6 +16,7 @@ use crate::dispatch::Dispatcher;
 use crate::endpoint::{self, Endpoints};
 use crate::lobby::Lobby;
 use crate::policy::Policy;
+use crate::refusal;
 use crate::socket::Socket;
 
 /// How many clients may be logging in at once, and how long each may take before it has to make room for another.
@@ -26,22 +27,28 @@ const LOBBY_GRACE: Duration = Duration::from_secs(5);
 pub struct Listener {
     sockets: Vec<OwnedFd>,
     endpoints: Endpoints,
+    lobby: Arc<Lobby>,
 }
 
 impl Listener {
     pub fn bind(settings: &Settings) -> Result<Self> {
-        endpoint::bind_all(settings).map(|(endpoints, sockets)| Self { sockets, endpoints })
+        let lobby = Arc::new(Lobby::new(LOBBY_CAPACITY, LOBBY_GRACE));
+        endpoint::bind_all(settings).map(|(endpoints, sockets)| Self { sockets, endpoints, lobby })
     }
 
     pub fn port(&self) -> u16 {
         self.endpoints.port
     }
 
+    /// Turns clients away as a standby does, until `ending`, which is asked many times a second, has something to say.
+    pub fn refuse_until<T>(&self, settings: &Settings, ending: impl FnMut() -> Result<Option<T>>) -> Result<T> {
+        refusal::refuse_until(&self.sockets, &self.lobby, &Arc::new(Policy::new(settings)?), ending)
+    }
+
     /// Accepts connections in the background for the rest of the process's life.
     pub fn serve(self, server: Server) -> Result<Endpoints> {
         let dispatcher = Dispatcher::start().map_err(|cause| Error::io("start the event loops", &cause))?;
-        let lobby = Arc::new(Lobby::new(LOBBY_CAPACITY, LOBBY_GRACE));
-        let door = Arc::new(Door { server: Arc::new(server), lobby, dispatcher });
+        let door = Arc::new(Door { server: Arc::new(server), lobby: self.lobby, dispatcher });
         for socket in self.sockets {
             let door = Arc::clone(&door);
             thread::Builder::new()

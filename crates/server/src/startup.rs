@@ -10,6 +10,7 @@ use crate::authentication::authenticate;
 use crate::listener::Server;
 use crate::lobby::Ticket;
 use crate::policy::Policy;
+use crate::replication;
 use crate::request::{Fields, violation};
 use crate::tls::Tls;
 use crate::wire::Wire;
@@ -21,12 +22,13 @@ const GSSAPI_REQUEST: u32 = (1234 << 16) | 5680;
 /// The first byte of a TLS handshake. No packet's length can begin with it.
 const TLS_HANDSHAKE: u8 = 0x16;
 
-enum Startup {
+pub enum Startup {
     Login(Login),
     Cancel { process_id: u32, secret: u32 },
 }
 
-/// `None` if the client only came to cancel another connection's statement.
+/// `None` if the client only came to cancel another connection's statement, or was a backup or a standby and has
+/// left.
 pub fn log_in(wire: &mut Wire, ticket: Ticket, waker: Arc<dyn Waker>, server: &Server) -> Result<Option<Connection>> {
     let policy = server.policy();
     let deadline = Instant::now() + policy.login_timeout;
@@ -40,6 +42,9 @@ pub fn log_in(wire: &mut Wire, ticket: Ticket, waker: Arc<dyn Waker>, server: &S
     authenticate(wire, &login.user, &server.cluster, &policy, deadline)?;
     drop(ticket);
     wire.socket.limit_sends(policy.send_timeout)?;
+    if login.replication {
+        return replication::serve(wire, &login, waker, &server.cluster).map(|()| None);
+    }
     wire.input.max_message_bytes = policy.max_message_bytes;
 
     let mut sql = server.cluster.connect(login, waker)?;
@@ -50,7 +55,7 @@ pub fn log_in(wire: &mut Wire, ticket: Ticket, waker: Arc<dyn Waker>, server: &S
     Ok(Some(sql))
 }
 
-fn read(wire: &mut Wire, policy: &Policy, deadline: Instant) -> Result<Startup> {
+pub fn read(wire: &mut Wire, policy: &Policy, deadline: Instant) -> Result<Startup> {
     let certificate = policy.certificate.clone().filter(|_| wire.socket.is_tcp());
     if peek_byte(wire, deadline)? == TLS_HANDSHAKE
         && let Some(certificate) = certificate.clone()

@@ -56,9 +56,11 @@ impl Wire {
         Ok(())
     }
 
-    /// Waits for the disk but not for the client, and says whether everything went.
+    /// Waits for the disk but not for the client or long for a standby, and says whether everything went.
     pub fn try_flush(&mut self) -> Result<bool> {
-        self.await_durable()?;
+        if !self.dependent_session().map_or(Ok(true), SessionHandle::await_durable_briefly)? {
+            return Ok(false);
+        }
         let sent = send(&self.socket, &mut self.tls, self.output.bytes())?;
         self.output.consume(sent);
         Ok(self.output.bytes().is_empty())
@@ -67,6 +69,11 @@ impl Wire {
     /// Whether a flush would go out without waiting for the disk.
     pub fn is_durable(&self) -> bool {
         self.dependent_session().is_none_or(SessionHandle::is_durable)
+    }
+
+    /// Whether what the session has seen is on our disk, and a synchronous standby is slow to get it.
+    pub fn awaits_standby(&self) -> bool {
+        self.session.as_ref().is_some_and(|session| session.await_durable_briefly() == Ok(false))
     }
 
     fn await_durable(&self) -> Result<()> {

@@ -1,10 +1,11 @@
-//! `spatedb check`: verifies a data directory that no server is using.
+//! `spatedb check`: verifies a backup, or a data directory that no server is using.
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use clap::Args;
 use spatedb_error::{Error, Result, SqlState};
+use spatedb_replication::Role;
 use spatedb_sql::{Checked, Cluster, Configuration, RealDisk, STACK_BYTES};
 
 #[derive(Args)]
@@ -30,6 +31,9 @@ fn check(Options { data_dir, wal_dir }: Options) -> Result<()> {
         data_dir.read_dir().map_err(|cause| Error::io(format_args!("open directory \"{shown}\""), &cause))?;
     if entries.next().is_none() {
         return Err(Error::new(SqlState::UNDEFINED_FILE, format!("directory \"{shown}\" is empty")));
+    }
+    if Role::of(&RealDisk, &data_dir)? == Some(Role::Backup) {
+        return crate::copies::backup::verify(&data_dir);
     }
     let cluster = Cluster::open(Arc::new(RealDisk), Configuration::new(data_dir, wal_dir))?;
     let mut faults = 0_u64;

@@ -1,6 +1,7 @@
 //! The `spatedb` command.
 
 mod check;
+mod copies;
 mod logging;
 mod memory;
 mod serve;
@@ -21,8 +22,14 @@ enum Command {
     Serve(serve::Options),
     /// Load files into a table, as they are, all or nothing
     Load(Box<spatedb_load::Options>),
-    /// Verify a data directory that no server is using, after recovering it if need be
+    /// Verify a backup, or a data directory that no server is using, after recovering it if need be
     Check(check::Options),
+    /// Copy a running server into a directory, and verify the copy
+    Backup(copies::backup::Options),
+    /// Make a data directory from a backup, and from the archive up to its end or a chosen time
+    Restore(copies::restore::Options),
+    /// Make a standby a primary
+    Promote(copies::promote::Options),
     /// Measure a scratch server, beside a PostgreSQL if one is named, and write a report
     Bench(spatedb_bench::Options),
     /// Print the script that completes this command in a shell
@@ -38,6 +45,9 @@ fn main() -> ExitCode {
                 .unwrap_or_else(|e| spatedb_load::exit_code(&e));
         }
         Command::Check(options) => check::run(options),
+        Command::Backup(options) => copies::backup::run(options),
+        Command::Restore(options) => copies::restore::run(options),
+        Command::Promote(options) => copies::promote::run(options),
         Command::Bench(options) => spatedb_bench::run(&options),
         Command::Completions { shell } => print_completions(shell),
     };

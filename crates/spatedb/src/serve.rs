@@ -14,6 +14,7 @@ use spatedb_monitor::Monitor;
 use spatedb_server::{Listener, Server};
 use spatedb_sql::{Cluster, Configuration, RealDisk};
 
+use crate::copies::{self, standby};
 use crate::{logging, memory, welcome};
 
 #[derive(Args)]
@@ -45,6 +46,12 @@ pub struct Options {
     /// Serve a status page and Prometheus metrics on this port of 127.0.0.1, or on HOST:PORT
     #[arg(long, value_name = "ADDR")]
     http: Option<String>,
+    /// Follow this server as a warm standby, copying it first if the data directory is new
+    #[arg(long, value_name = "URL")]
+    standby_of: Option<String>,
+    /// What the primary calls this standby [default: standby]
+    #[arg(long, value_name = "NAME")]
+    standby_name: Option<String>,
     /// Give a setting a value, with PostgreSQL's names and units; may be repeated
     #[arg(short = 'c', value_name = "NAME=VALUE", value_parser = assignment)]
     settings: Vec<(String, String)>,
@@ -79,6 +86,8 @@ impl Options {
             ("port", self.port.map(|port| port.to_string())),
             ("listen_addresses", self.listen.clone()),
             ("authentication", self.auth.and_then(method)),
+            ("primary_conninfo", self.standby_of.clone()),
+            ("primary_slot_name", self.standby_name.clone()),
             ("ssl", self.tls.map(|tls| (tls != Tls::Off).to_string())),
             ("ssl_required", self.tls.map(|tls| (tls == Tls::Required).to_string())),
         ];
@@ -103,24 +112,45 @@ pub fn run(options: Options) -> Result<()> {
     let password = welcome::chosen_password(options.password_file.as_deref())?;
     let settings = configuration.preview(&RealDisk)?;
     logging::set_destination(settings.get("log_destination").text());
+    let archive = copies::open_archive(settings.get("archive_location").text())?;
     let listener = Listener::bind(&settings)?;
     configuration.listening_on(listener.port());
     let monitor = options.http.as_deref().map(start_monitor).transpose()?;
     raise_open_file_limit();
 
-    // Until here a signal simply ends the process, which recovery is built to survive.
+    // Until it is caught, a signal simply ends the process, which copying and recovery are built to survive.
+    let catch_signals = || Signals::new([SIGINT, SIGTERM, SIGHUP]).map_err(|cause| Error::io("catch signals", &cause));
+    let (mut signals, mut promotion) = (None, None);
+    if let Some(standby) = standby::start(&configuration, &settings)? {
+        make_private(&options.data_dir);
+        promotion = standby::follow(standby, &listener, &settings, monitor.as_ref(), signals.insert(catch_signals()?))?;
+        if promotion.is_none() {
+            tracing::info!("shut down cleanly");
+            return Ok(());
+        }
+    }
+
     let cluster = Cluster::open(Arc::new(RealDisk), configuration)?;
     cluster.on_failure(|error| {
         crate::print_error(error);
         eprintln!("stopping at once; the next start recovers from the log");
         signal_hook::low_level::exit(1);
     });
-    monitor.map_or(Ok(()), |monitor| monitor.watch(cluster.clone()))?;
+    if promotion.is_some() {
+        cluster.reload();
+    }
+    if let Some(monitor) = monitor {
+        monitor.watch(cluster.clone())?;
+        let cluster = cluster.clone();
+        monitor.add_metrics(move |out| copies::metrics::of_primary(out, cluster.primary()));
+    }
     make_private(&options.data_dir);
-    let mut signals = Signals::new([SIGINT, SIGTERM, SIGHUP]).map_err(|cause| Error::io("catch signals", &cause))?;
+    let mut signals = signals.map_or_else(catch_signals, Ok)?;
     welcome::settle_password(&cluster, password, &options.data_dir)?;
+    cluster.start_replication(archive)?;
     let endpoints = listener.serve(Server::new(cluster.clone(), memory::release_thread_memory)?)?;
     welcome::greet(&cluster, &endpoints);
+    promotion.map_or(Ok(()), |gate| gate.clear_request())?;
 
     while signals.forever().next() == Some(SIGHUP) {
         cluster.reload();

@@ -106,6 +106,6 @@ fn shell_word(text: &str) -> String {
 }
 
 /// A closed standard output is no reason to stop serving.
-fn say(text: &str) {
+pub fn say(text: &str) {
     _ = writeln!(io::stdout(), "{text}");
 }

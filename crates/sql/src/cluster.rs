@@ -6,10 +6,12 @@ use parking_lot::Mutex;
 use spatedb_catalog::Store;
 use spatedb_engine::{Disk, Engine};
 use spatedb_error::{Error, Result};
+use spatedb_replication::Primary;
 
 use crate::backend::Backends;
 use crate::configuration::Configuration;
 use crate::notify::Channels;
+use crate::replication::Senders;
 use crate::settings::{ServerSettings, Settings};
 use crate::shared_snapshot::SharedSnapshots;
 use crate::statistics::Accounts;
@@ -30,6 +32,8 @@ pub(crate) struct Shared {
     /// Random, and never shown.
     pub secret: String,
     pub backends: Arc<Backends>,
+    pub primary: Arc<Primary>,
+    pub senders: Senders,
     pub channels: Channels,
     pub snapshots: SharedSnapshots,
     pub accounts: Accounts,
@@ -49,6 +53,8 @@ impl Cluster {
         let backends = Arc::new(Backends::new(settings.loaded().settings.get("max_connections").integer() as usize));
         let (channels, started_at) = (Channels::default(), spatedb_types::datetime::now());
         Ok(Self(Arc::new(Shared {
+            primary: Primary::new(engine.clone()),
+            senders: Senders::default(),
             engine,
             store,
             settings,
@@ -74,10 +80,11 @@ impl Cluster {
         }
     }
 
-    /// Ends every connection, rolling back what they have open, and then stops the engine.
+    /// Ends every connection, rolling back what they have open, and then stops the engine. The archive and the standbys
+    /// are offered the rest of the log.
     pub fn shutdown(&self) -> Result<()> {
         self.0.backends.close();
         self.0.store.close()?;
-        self.0.engine.shutdown()
+        self.0.primary.shutdown()
     }
 }

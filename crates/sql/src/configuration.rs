@@ -13,12 +13,13 @@ use spatedb_parser::ast::SetAction;
 use crate::client::CommandTag;
 use crate::cluster::Cluster;
 use crate::connection::Connection;
-use crate::settings::{self, ServerSettings, Settings, Sources, Stored};
+use crate::settings::{self, Reading, ServerSettings, Settings, Sources, Stored};
 
 pub struct Configuration {
     /// The engine's defaults, which depend on the machine.
     defaults: Config,
     sources: Sources,
+    reading: Option<Reading>,
     port: Option<u16>,
 }
 
@@ -38,7 +39,7 @@ impl Configuration {
             // The page cache takes a half. The last quarter is for stacks, the allocator's waste and the system.
             settings.suggest("max_query_memory", Stored::Integer(((bytes / 4) >> 20).max(64) as i64));
         }
-        Self { defaults, sources, port: None }
+        Self { defaults, sources, reading: None, port: None }
     }
 
     /// Reads this file in place of the data directory's `spatedb.conf`.
@@ -51,31 +52,24 @@ impl Configuration {
         self.sources.add_argument(name, value)
     }
 
-    /// The settings that the server will have, for what must be done before its data directory is opened.
-    pub fn preview(&self, disk: &dyn Disk) -> Result<Settings> {
-        self.sources.read(disk).map(|(settings, _)| settings)
+    /// Reads the files now, for what must be done before the data directory is opened. The server will start with these
+    /// settings, however long that takes and whatever the files say by then.
+    pub fn preview(&mut self, disk: &dyn Disk) -> Result<Settings> {
+        Ok(self.reading.insert(self.sources.read(disk)?).0.clone())
     }
 
     pub fn listening_on(&mut self, port: u16) {
         self.port = Some(port);
     }
 
-    pub(crate) fn finish(self, disk: Arc<dyn Disk>) -> Result<(Config, ServerSettings)> {
-        let Self { defaults, sources, port } = self;
-        let server = ServerSettings::new(disk, sources, |settings| {
-            if settings.get("wal_buffers").integer() < 0 {
-                settings.state_fact("wal_buffers", pages(defaults.wal_buffers_bytes));
-            }
-            if let Some(port) = port.filter(|_| settings.get("port").integer() == 0) {
-                settings.state_fact("port", Stored::Integer(port.into()));
-            }
-        })?;
-        let settings = &server.loaded().settings;
-        let quantity = |name| settings.quantity(name).unsigned_abs();
-        let config = Config {
+    /// The engine's part of some settings.
+    pub fn for_engine(&self, settings: &Settings) -> Config {
+        let (defaults, quantity) = (self.defaults.clone(), |name| settings.quantity(name).unsigned_abs());
+        Config {
             shared_buffers_bytes: quantity("shared_buffers") as usize,
-            wal_buffers_bytes: quantity("wal_buffers") as usize,
+            wal_buffers_bytes: settings.quantity("wal_buffers").try_into().unwrap_or(defaults.wal_buffers_bytes),
             max_wal_bytes: quantity("max_wal_size"),
+            wal_keep_bytes: quantity("wal_keep_size"),
             checkpoint_timeout: Duration::from_micros(quantity("checkpoint_timeout")),
             wal_level: if settings.get("wal_level").text() == "replica" {
                 WalLevel::Replica
@@ -83,7 +77,20 @@ impl Configuration {
                 WalLevel::Minimal
             },
             ..defaults
-        };
+        }
+    }
+
+    pub(crate) fn finish(mut self, disk: Arc<dyn Disk>) -> Result<(Config, ServerSettings)> {
+        let reading = self.reading.take().map_or_else(|| self.sources.read(&*disk), Ok)?;
+        let config = self.for_engine(&reading.0);
+        let server = ServerSettings::new(disk, self.sources, reading, |settings| {
+            if settings.get("wal_buffers").integer() < 0 {
+                settings.state_fact("wal_buffers", pages(config.wal_buffers_bytes));
+            }
+            if let Some(port) = self.port.filter(|_| settings.get("port").integer() == 0) {
+                settings.state_fact("port", Stored::Integer(port.into()));
+            }
+        });
         Ok((config, server))
     }
 }

@@ -38,7 +38,6 @@ pub struct Connection {
     pub(crate) catalog: CatalogSession,
     pub(crate) engine: Session,
     pub(crate) roles: Roles,
-    pub(crate) replication: bool,
     pub(crate) settings: Settings,
     /// This and the next three follow `settings`, through [`Connection::apply_settings`].
     pub(crate) effective: Effective,
@@ -103,7 +102,6 @@ impl Cluster {
             transaction: Transaction::default(),
             sequences: SequenceValues::default(),
             roles: Roles::new(&role.name, role.oid),
-            replication: login.replication,
             effective: Effective::new(&settings),
             identity: Identity { current_role: role.oid, session_role: role.oid },
             search_path: SearchPath::new([], &role.name, engine.id()),

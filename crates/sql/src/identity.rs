@@ -35,16 +35,6 @@ impl Connection {
         self.catalog.catalog().has_privileges_of(self.identity.current_role, role)
     }
 
-    /// Whether the client logged in to copy the server's pages or its log.
-    pub fn is_replication(&self) -> bool {
-        self.replication
-    }
-
-    /// Fails unless the current role may do so.
-    pub fn require_replication(&self) -> Result<()> {
-        crate::login::require_replication(self.catalog.catalog().role(self.identity.current_role))
-    }
-
     /// Checks the value of a setting that names a role. Nothing is asked of any other setting.
     pub(crate) fn check_role_setting(&mut self, setting: &str, name: Option<&str>) -> Result<()> {
         let is_role = setting.eq_ignore_ascii_case("role");

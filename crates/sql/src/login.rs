@@ -85,18 +85,11 @@ pub(crate) fn authorize(catalog: &Catalog, login: &Login) -> Result<Arc<Role>> {
     if !role.login {
         return Err(refuse("is not permitted to log in"));
     }
-    if login.replication {
-        require_replication(Some(role))?;
+    if login.replication && !role.replication && !role.superuser {
+        return Err(denied("permission denied to start WAL sender")
+            .detail("Only roles with the REPLICATION attribute may start a WAL sender process."));
     }
     Ok(Arc::clone(role))
-}
-
-pub(crate) fn require_replication(role: Option<&Role>) -> Result<()> {
-    if role.is_some_and(|role| role.replication || role.superuser) {
-        return Ok(());
-    }
-    Err(denied("permission denied to start WAL sender")
-        .detail("Only roles with the REPLICATION attribute may start a WAL sender process."))
 }
 
 /// For a backend that is already counted.

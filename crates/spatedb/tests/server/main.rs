@@ -5,6 +5,7 @@ mod client;
 mod command_line;
 mod concurrency;
 mod configuration;
+mod copies;
 mod history;
 mod hostile;
 mod load_command;

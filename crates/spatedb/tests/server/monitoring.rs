@@ -32,7 +32,11 @@ fn metric(text: &str, name: &str) -> f64 {
     value.unwrap_or_else(|| panic!("no {name} in {text}")).parse().unwrap()
 }
 
-fn eventually<T>(mut attempt: impl FnMut() -> Option<T>) -> T {
+pub fn metric_of(server: &Process, name: &str) -> f64 {
+    metric(&get(http_address(server).unwrap(), "/metrics"), name)
+}
+
+pub fn eventually<T>(mut attempt: impl FnMut() -> Option<T>) -> T {
     let pause_and_try = |_| {
         std::thread::sleep(Duration::from_millis(10));
         attempt()

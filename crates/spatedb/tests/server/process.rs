@@ -34,7 +34,7 @@ pub fn refusal(data_dir: &Path, arguments: &[&str]) -> String {
 }
 
 impl Process {
-    /// Returns once the program has said how to connect.
+    /// Returns once the program has said how to connect, or that it is a standby.
     pub fn start(data_dir: &Path, arguments: &[&str]) -> Self {
         let log = NamedTempFile::new().unwrap();
         let mut process = Self::spawn(serve(data_dir, arguments).stderr(log.reopen().unwrap()));
@@ -46,7 +46,10 @@ impl Process {
         let (mut child, mut greeting) = (command.stdout(Stdio::piped()).spawn().unwrap(), Vec::new());
         let lines = BufReader::new(child.stdout.take().unwrap()).lines().map(Result::unwrap);
         let mut lines = lines.inspect(|line| greeting.push(line.clone()));
-        let port = lines.find_map(|line| line.split_once(" -p ")?.1.split(' ').next()?.parse().ok());
+        let port = lines.find_map(|line| {
+            let (_, rest) = line.split_once(" -p ").or_else(|| line.split_once(" on port "))?;
+            rest.split([' ', '.']).next()?.parse().ok()
+        });
         Self { child, log: None, greeting, address: (Ipv4Addr::LOCALHOST, port.expect("the server starts")).into() }
     }
 

@@ -1,6 +1,7 @@
 //! The SQL functions that read or change the session, or reach other sessions.
 
 mod advisory;
+mod replication;
 mod sequences;
 mod server;
 mod session;
@@ -48,9 +49,16 @@ impl Arguments<'_> {
 }
 
 fn entries() -> impl Iterator<Item = &'static Entry> {
-    [advisory::ACTIONS, sequences::ACTIONS, session::ACTIONS, server::ACTIONS, statistics::ACTIONS]
-        .into_iter()
-        .flatten()
+    [
+        advisory::ACTIONS,
+        sequences::ACTIONS,
+        session::ACTIONS,
+        server::ACTIONS,
+        statistics::ACTIONS,
+        replication::ACTIONS,
+    ]
+    .into_iter()
+    .flatten()
 }
 
 /// The actions in the order of their functions' OIDs, and the first of those.

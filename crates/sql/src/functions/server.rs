@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use spatedb_catalog::{denied, oid};
 use spatedb_error::{Error, Result, SqlState};
-use spatedb_types::{Args, Builder, Value};
+use spatedb_types::{Args, Builder, Oid, Value};
 
 use super::Nulls::Strict;
 use super::{Arguments, Entry, connection};
@@ -88,13 +88,18 @@ fn target(connection: &mut Connection, arguments: &Arguments<'_>, signal: Signal
         connection.warn(SqlState::WARNING, format!("PID {id} is not a PostgreSQL backend process"));
         return Ok(None);
     };
+    let role = backend.activity.lock().role;
+    check_signal(connection, role, signal).map(|()| Some(backend))
+}
+
+/// Whether the user may signal a connection of this role's.
+fn check_signal(connection: &Connection, role: Oid, signal: Signal) -> Result<()> {
     let (action, many, whose, this) = match signal {
         Signal::Cancel => ("cancel query", "cancel queries", "query is being canceled", "cancel this query"),
         Signal::Terminate => {
             ("terminate process", "terminate processes", "process is being terminated", "terminate this process")
         }
     };
-    let role = backend.activity.lock().role;
     let detail = if connection.catalog.catalog().is_superuser(role) && !connection.is_superuser() {
         format!("Only roles with the SUPERUSER attribute may {many} of roles with the SUPERUSER attribute.")
     } else if !connection.has_privileges_of(role) && !connection.has_privileges_of(oid::SIGNAL_BACKEND) {
@@ -102,7 +107,7 @@ fn target(connection: &mut Connection, arguments: &Arguments<'_>, signal: Signal
             "Only roles with privileges of the role whose {whose} or with privileges of the \"pg_signal_backend\" role may {this}."
         )
     } else {
-        return Ok(Some(backend));
+        return Ok(());
     };
     Err(denied(format!("permission denied to {action}")).detail(detail))
 }
@@ -115,11 +120,18 @@ fn cancel(connection: &mut Connection, arguments: &Arguments<'_>) -> Result<Valu
 fn terminate(connection: &mut Connection, arguments: &Arguments<'_>) -> Result<Value> {
     let negative = |_| Error::new(SqlState::NUMERIC_VALUE_OUT_OF_RANGE, "\"timeout\" must not be negative");
     let timeout_ms = u64::try_from(arguments.int(1)).map_err(negative)?;
-    let Some(backend) = target(connection, arguments, Signal::Terminate)? else { return Ok(false.into()) };
-    backend.terminate();
+    let (id, cluster) = (arguments.int(0) as u32, Arc::clone(&connection.cluster.0));
+    let sender = || cluster.senders.lock().get(&id).cloned();
+    if let Some((role, waker)) = sender() {
+        check_signal(connection, role, Signal::Terminate)?;
+        waker.hang_up();
+    } else {
+        let Some(backend) = target(connection, arguments, Signal::Terminate)? else { return Ok(false.into()) };
+        backend.terminate();
+    }
     connection.engine.check_interrupts()?;
-    let (id, began) = (backend.id(), Instant::now());
-    while timeout_ms > 0 && connection.cluster.0.backends.find(id).is_some() {
+    let began = Instant::now();
+    while timeout_ms > 0 && (cluster.backends.find(id).is_some() || sender().is_some()) {
         if began.elapsed() >= Duration::from_millis(timeout_ms) {
             connection.warn(
                 SqlState::WARNING,

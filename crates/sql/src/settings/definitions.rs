@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use foldhash::HashMap;
 use spatedb_error::{Error, Result, SqlState};
+use spatedb_replication::{Quorum, StandbyName};
 use spatedb_types::TimeZone;
 
 use super::value::{Kind, Unit, bad_value, invalid, parse_bool};
@@ -140,6 +141,15 @@ pub static DEFINITIONS: &[Definition] = &[
     server("shared_buffers", Kind::Integer { unit: Unit::Pages, min: 16, max: MAX / 2 }, "128MB", "The size of the page cache."),
     server("wal_buffers", Kind::Integer { unit: Unit::Pages, min: -1, max: 262_143 }, "-1", "The size of the log's buffer."),
     server("wal_level", Kind::Choice(&["minimal", "replica"]), "minimal", "Whether bulk loads go through the log."),
+
+    server("archive_location", TEXT, "", "The directory or bucket to which the log is copied.").secret(),
+    server("archive_timeout", amount(Unit::Seconds, 0), "1min", "The longest that a commit waits to be archived."),
+    server("max_wal_senders", range(0, 262_143), "10", "The most backups and standbys at once."),
+    server("primary_conninfo", TEXT, "", "The server that this one follows as a standby.").secret(),
+    server("primary_slot_name", Kind::Text(standby_name), "standby", "This standby's name on its primary."),
+    server("wal_keep_size", amount(Unit::Megabytes, 0), "0", "How much log is kept that nobody is known to need."),
+    reloadable("max_slot_wal_keep_size", amount(Unit::Megabytes, -1), "-1", "The most log that is kept for a standby."),
+    reloadable("synchronous_standby_names", Kind::Text(quorum), "", "The standbys that must have a commit before it is acknowledged."),
 
     session("application_name", Kind::Text(application_name), "", "The client's name in pg_stat_activity.").reported(),
     session("bytea_output", Kind::Choice(&["escape", "hex"]), "hex", "How bytea is printed."),
@@ -318,6 +328,14 @@ fn encoding(name: &str, new: &str, _old: &str) -> Result<String> {
 
 fn time_zone(name: &str, new: &str, _old: &str) -> Result<String> {
     TimeZone::parse(new).map(|zone| zone.name().to_owned()).ok_or_else(|| invalid(name, new))
+}
+
+fn standby_name(_name: &str, new: &str, _old: &str) -> Result<String> {
+    new.parse::<StandbyName>().map(|_| new.to_owned())
+}
+
+fn quorum(_name: &str, new: &str, _old: &str) -> Result<String> {
+    Quorum::parse(new).map(|_| new.to_owned())
 }
 
 fn name_list(name: &str, new: &str, _old: &str) -> Result<String> {

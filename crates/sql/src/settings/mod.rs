@@ -22,7 +22,7 @@ use definitions::{DEFINITIONS, Definition};
 pub use definitions::{Scope, is_secret, join_values, unrecognized};
 pub use effective::{Effective, isolation_name, isolation_named};
 pub use listing::Listing;
-pub use server::{ServerSettings, Sources};
+pub use server::{Reading, ServerSettings, Sources};
 pub use value::{Stored, Unit};
 
 /// How long a change lasts once its transaction commits.

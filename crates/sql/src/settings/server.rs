@@ -19,6 +19,9 @@ const AUTO_FILE: &str = "spatedb.auto.conf";
 const PERSONAL: [&str; 5] =
     ["role", "session_authorization", "transaction_isolation", "transaction_read_only", "transaction_deferrable"];
 
+/// What a server that started now would have, and the lines that were read.
+pub type Reading = (Settings, Vec<Line>);
+
 /// Where a server's settings come from, lowest first.
 pub struct Sources {
     pub defaults: Settings,
@@ -55,8 +58,7 @@ impl Sources {
         Ok(())
     }
 
-    /// What a server that started now would have, and the lines that were read.
-    pub fn read(&self, disk: &dyn Disk) -> Result<(Settings, Vec<Line>)> {
+    pub fn read(&self, disk: &dyn Disk) -> Result<Reading> {
         let mut lines = file::read(disk, &self.config_file.0, self.config_file.1)?;
         lines.extend(file::read(disk, &self.auto_file, IfMissing::Skip)?);
         let mut settings = self.defaults.clone();
@@ -66,7 +68,20 @@ impl Sources {
         for (name, value) in &self.command_line {
             assign(&mut settings, name, value, Source::CommandLine)?;
         }
-        Ok((settings, lines))
+        check_together(&settings).map(|()| (settings, lines))
+    }
+}
+
+/// Refuses settings that contradict each other.
+fn check_together(settings: &Settings) -> Result<()> {
+    let is_set = |name: &&str| !settings.get(name).text().is_empty();
+    match ["archive_location", "synchronous_standby_names"].into_iter().find(is_set) {
+        Some(name) if settings.get("wal_level").text() != "replica" => {
+            Err(Error::new(SqlState::CONFIG_FILE_ERROR, format!("\"{name}\" needs \"wal_level\" to be \"replica\""))
+                .detail("At \"minimal\", the rows of a bulk load are not in the log.")
+                .hint("Add -c wal_level=replica."))
+        }
+        _ => Ok(()),
     }
 }
 
@@ -97,13 +112,13 @@ pub struct ServerSettings {
 }
 
 impl ServerSettings {
-    /// `settle` fills in what the server chooses for itself.
-    pub fn new(disk: Arc<dyn Disk>, sources: Sources, settle: impl FnOnce(&mut Settings)) -> Result<Self> {
-        let (at_start, lines) = sources.read(&*disk)?;
+    /// Starts from a reading of the sources. `settle` fills in what the server chooses for itself.
+    pub fn new(disk: Arc<dyn Disk>, sources: Sources, reading: Reading, settle: impl FnOnce(&mut Settings)) -> Self {
+        let (at_start, lines) = reading;
         let mut settings = at_start.clone();
         settle(&mut settings);
         let loaded = Mutex::new(Arc::new(Loaded { settings, lines, pending: Vec::new(), at: datetime::now() }));
-        Ok(Self { disk, sources, at_start, loaded, files: Mutex::new(()) })
+        Self { disk, sources, at_start, loaded, files: Mutex::new(()) }
     }
 
     pub fn loaded(&self) -> Arc<Loaded> {
@@ -117,6 +132,7 @@ impl ServerSettings {
         let old = self.loaded();
         let (mut settings, mut pending) = (old.settings.clone(), Vec::new());
         settings.follow(&wanted);
+        check_together(&settings)?;
         for definition in DEFINITIONS {
             let name = definition.name;
             if definition.scope == Scope::ServerStart && wanted.get(name) != self.at_start.get(name) {

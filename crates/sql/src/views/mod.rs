@@ -24,6 +24,7 @@ macro_rules! view {
 
 mod activity;
 mod locks;
+mod replication;
 mod session;
 mod statistics;
 
@@ -44,7 +45,7 @@ struct View {
 }
 
 fn all() -> impl Iterator<Item = &'static View> {
-    [activity::ALL, locks::ALL, session::ALL, statistics::ALL].into_iter().flatten()
+    [activity::ALL, locks::ALL, replication::ALL, session::ALL, statistics::ALL].into_iter().flatten()
 }
 
 pub fn relations() -> impl Iterator<Item = Object> {

@@ -148,11 +148,10 @@ impl Storage {
         let needed = holds.values().copied().fold(self.log_kept_from(redo), Ord::min);
         let manifest = draft.write(store, holds, client_state).inspect_err(retire_again)?;
         self.timed_sync(&mut effort)?;
-        let durable = self.log.position();
+        let (durable, time) = self.dated_position();
         self.log.flush(durable)?;
 
         let sequence = published.root.sequence + 1;
-        let time = SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_micros() as u64);
         published.root = Root { sequence, redo, durable, time, manifest: manifest.first_page(), ..published.root };
         self.health.check()?;
         published.control.write(&published.root).map_err(|cause| self.fail(cause))?;
@@ -166,6 +165,18 @@ impl Storage {
         self.checkpoints.publish(redo, shared.len());
         self.report(cause, &effort, started.elapsed());
         self.give_space_back(needed, effort.pages)
+    }
+
+    /// The log's end and a time, such that no commit before the one is later than the other, and none past it had been
+    /// acknowledged by then. That makes it the time of a backup that ends there.
+    fn dated_position(&self) -> (Lsn, u64) {
+        loop {
+            let position = self.log.position();
+            let time = SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_micros() as u64);
+            if self.log.durable() <= position {
+                return (position, time);
+            }
+        }
     }
 
     fn choose_redo(&self, client: &dyn Client, cause: Cause) -> Lsn {

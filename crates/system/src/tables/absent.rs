@@ -54,19 +54,11 @@ pub(super) const ALL: &[SystemRelation] = &[
         rngcanonical regproc, rngsubdiff regproc"),
     empty(6000, "pg_replication_origin", "roident oid, roname text"),
     empty(12343, "pg_replication_origin_status", "local_id oid, external_id text, remote_lsn pg_lsn, local_lsn pg_lsn"),
-    empty(12261, "pg_replication_slots", "slot_name name, plugin name, slot_type text, datoid oid, database name, \
-        temporary bool, active bool, active_pid int4, xmin xid, catalog_xmin xid, restart_lsn pg_lsn, \
-        confirmed_flush_lsn pg_lsn, wal_status text, safe_wal_size int8, two_phase bool, two_phase_at pg_lsn, \
-        inactive_since timestamptz, conflicting bool, invalidation_reason text, failover bool, synced bool"),
     empty(12023, "pg_rules", "schemaname name, tablename name, rulename name, definition text"),
     empty(3596, "pg_seclabel", "objoid oid, classoid oid, objsubid int4, provider text, label text"),
     empty(12099, "pg_seclabels", "objoid oid, classoid oid, objsubid int4, objtype text, objnamespace oid, \
         objname text, provider text, label text"),
     empty(3592, "pg_shseclabel", "objoid oid, classoid oid, provider text, label text"),
-    empty(12231, "pg_stat_replication", "pid int4, usesysid oid, usename name, application_name text, \
-        client_addr inet, client_hostname text, client_port int4, backend_start timestamptz, backend_xmin xid, \
-        state text, sent_lsn pg_lsn, write_lsn pg_lsn, flush_lsn pg_lsn, replay_lsn pg_lsn, write_lag interval, \
-        flush_lag interval, replay_lag interval, sync_priority int4, sync_state text, reply_time timestamptz"),
     empty(3381, "pg_statistic_ext", "oid oid, stxrelid oid, stxname name, stxnamespace oid, stxowner oid, \
         stxkeys int2vector, stxstattarget int2, stxkind _char, stxexprs pg_node_tree"),
     empty(3429, "pg_statistic_ext_data", "stxoid oid, stxdinherit bool, stxdndistinct bytea, stxddependencies bytea, \

@@ -1,0 +1,146 @@
+//! Finding the way from a backup to the end of the archive.
+//!
+//! The runs form a tree, since a restore or a promotion goes on from the middle of another server's log. Where the tree
+//! forks after the backup we do not guess: the newest branch may be somebody's trial of a restore. A fork or a missing
+//! piece is an *obstacle*, which matters only to a restore that has to get past it.
+
+use spatedb_error::{Error, Result, SqlState};
+use spatedb_storage::{ImageInfo, Lsn, Point, RunId};
+
+use super::Archive;
+use super::objects::{self, Piece, Summary};
+use crate::time::Time;
+
+pub enum Step {
+    /// The piece may start before the last step's end, and go on past `until`.
+    Read {
+        piece: Piece,
+        until: Lsn,
+    },
+    Join(RunId),
+}
+
+pub struct Route {
+    pub steps: Vec<Step>,
+    pub end: Lsn,
+    /// Why the steps end before the archive does.
+    pub obstacle: Option<Error>,
+    /// With no obstacle, the steps bring every commit that was acknowledged by then.
+    pub complete_until: Time,
+}
+
+impl Route {
+    pub fn none(backup: &ImageInfo) -> Self {
+        Self { steps: Vec::new(), end: backup.end.position, obstacle: None, complete_until: Time(backup.time) }
+    }
+
+    pub fn find(archive: &dyn Archive, backup: &ImageInfo, branch: Option<RunId>) -> Result<Self> {
+        let names = archive.list(&objects::prefix(backup.end.database))?;
+        let mut pieces: Vec<Piece> = names.iter().filter_map(|name| Piece::named(name)).collect();
+        pieces.retain(|piece| piece.end > backup.end.position);
+        pieces.sort_by_key(|piece| (piece.start.run, piece.start.position));
+        let tips = choose(tips(summaries(archive, &names, &pieces, backup.end)?, backup.end), branch)?;
+
+        let forks = tips[1..].iter().map(|other| parting(&tips[0], other));
+        let (last_run, end) = forks.min().unwrap_or((tips[0].history.runs().len() - 1, tips[0].end.position));
+        let mut route = Self::none(backup);
+        route.complete_until = route.complete_until.max(tips[0].complete_until);
+        let runs = tips[0].history.runs()[..=last_run].iter().enumerate();
+        for (index, run) in runs.skip_while(|(_, run)| run.id != backup.end.run) {
+            if run.id != backup.end.run {
+                route.steps.push(Step::Join(run.id));
+                route.end = run.start;
+            }
+            let until = run.end.filter(|_| index < last_run).unwrap_or(end);
+            route.obstacle = route.read(&pieces, run.id, until).err();
+            if route.obstacle.is_some() {
+                return Ok(route);
+            }
+        }
+        route.obstacle = (tips.len() > 1).then(|| forked(&tips, end));
+        Ok(route)
+    }
+
+    /// Adds the steps through one run.
+    fn read(&mut self, pieces: &[Piece], run: RunId, until: Lsn) -> Result<()> {
+        let mut ahead = pieces.iter().filter(|piece| piece.start.run == run).peekable();
+        while self.end < until {
+            let reachable = std::iter::from_fn(|| ahead.next_if(|piece| piece.start.position <= self.end));
+            let Some(&piece) = reachable.max_by_key(|piece| piece.end).filter(|piece| piece.end > self.end) else {
+                let resumes = ahead.peek().map_or(until, |piece| piece.start.position.min(until));
+                return Err(Error::corrupt(format!(
+                    "the log from {} to {resumes} is missing from the archive",
+                    self.end
+                ))
+                .detail(format!("It belongs to run {run}."))
+                .hint(format!("To give up all that came later, restore with --to-lsn {}.", self.end)));
+            };
+            self.end = piece.end.min(until);
+            self.steps.push(Step::Read { piece, until: self.end });
+        }
+        Ok(())
+    }
+}
+
+/// Each run's summary, with its end moved to that of its last piece, which may have come after it.
+fn summaries(archive: &dyn Archive, names: &[String], pieces: &[Piece], backup: Point) -> Result<Vec<Summary>> {
+    let (database, mut summaries) = (backup.database, Vec::new());
+    for run in names.iter().filter_map(|name| Summary::run_named(name)) {
+        let summary = Summary::fetch(archive, database, run)?;
+        let mut summary = summary.ok_or_else(|| objects::missing(&Summary::name(database, run)))?;
+        let ends = pieces.iter().filter(|piece| piece.start.run == run).map(|piece| piece.end);
+        summary.end.position = ends.fold(summary.end.position, Ord::max);
+        summaries.push(summary);
+    }
+    for run in pieces.chunk_by(|left, right| left.start.run == right.start.run).map(|pieces| pieces[0].start.run) {
+        if !summaries.iter().any(|summary| summary.end.run == run) {
+            return Err(objects::missing(&Summary::name(database, run)));
+        }
+    }
+    Ok(summaries)
+}
+
+/// The runs whose history has the backup in it, and from whose end no other has gone on.
+fn tips(mut summaries: Vec<Summary>, backup: Point) -> Vec<Summary> {
+    summaries.retain(|summary| summary.history.contains(backup));
+    summaries.iter_mut().for_each(|summary| summary.end.position = summary.end.position.max(backup.position));
+    let continues = |later: &Summary, end: Point| later.end.run != end.run && later.history.contains(end);
+    let is_tip = |summary: &&Summary| !summaries.iter().any(|later| continues(later, summary.end));
+    summaries.iter().filter(is_tip).cloned().collect()
+}
+
+/// At least one tip.
+fn choose(mut tips: Vec<Summary>, branch: Option<RunId>) -> Result<Vec<Summary>> {
+    let refuse = |message| Error::new(SqlState::OBJECT_NOT_IN_PREREQUISITE_STATE, message);
+    if tips.is_empty() {
+        return Err(refuse("the archive has no log that goes on from this backup".into())
+            .hint("Name the archive of the server that the backup was taken from, or restore the backup alone."));
+    }
+    let Some(branch) = branch else { return Ok(tips) };
+    // The branch may have grown by a restart since the user was told its name.
+    let is_tip = tips.iter().any(|tip| tip.end.run == branch);
+    tips.retain(|tip| if is_tip { tip.end.run == branch } else { tip.history.find(branch).is_some() });
+    if tips.is_empty() {
+        return Err(refuse(format!("the archive has no branch {branch} that goes on from this backup")));
+    }
+    Ok(tips)
+}
+
+/// The last run that two branches share, counted from the first, and how far they share it.
+fn parting(left: &Summary, right: &Summary) -> (usize, Lsn) {
+    let shared = left.history.runs().iter().zip(right.history.runs()).take_while(|(left, right)| left.id == right.id);
+    let ends = shared
+        .map(|(ours, theirs)| ours.end.unwrap_or(left.end.position).min(theirs.end.unwrap_or(right.end.position)));
+    ends.enumerate().last().unwrap_or_default()
+}
+
+fn forked(tips: &[Summary], at: Lsn) -> Error {
+    let mut tips = tips.to_vec();
+    tips.sort_by_key(|tip| std::cmp::Reverse(tip.complete_until));
+    let describe = |tip: &Summary| {
+        format!("Branch {} ends at {}, and was last complete at {}.", tip.end.run, tip.end.position, tip.complete_until)
+    };
+    Error::new(SqlState::OBJECT_NOT_IN_PREREQUISITE_STATE, format!("the archive's history forks at {at}"))
+        .detail(tips.iter().map(describe).collect::<Vec<_>>().join("\n"))
+        .hint("More than one server has gone on from there, after a promotion or a restore. Choose with --branch.")
+}
