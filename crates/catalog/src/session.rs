@@ -96,6 +96,16 @@ impl CatalogSession {
         &self.current
     }
 
+    /// The newest committed version, without our changes, if [`Self::refresh`] has yet to meet it.
+    #[inline]
+    pub fn unmet(&self, session: &Session) -> Option<Catalog> {
+        (self.store.published_version() != self.base).then(|| {
+            let catalog = self.store.catalog(self.current.database);
+            session.observe(self.store.cluster().position);
+            catalog
+        })
+    }
+
     #[cold]
     fn rebuild(&mut self, session: &Session) {
         let mut cluster = self.store.cluster();

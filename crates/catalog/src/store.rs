@@ -185,7 +185,8 @@ impl Store {
         self.0.connections.lock().remove(&session_id);
     }
 
-    pub(crate) fn published_version(&self) -> u64 {
+    /// Changes with every commit that changes the catalog.
+    pub fn published_version(&self) -> u64 {
         self.0.published.0.load(Ordering::Acquire)
     }
 

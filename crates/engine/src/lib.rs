@@ -13,8 +13,9 @@
 //! | `cleanup` | rollback, purge and the end of recovery |
 //! | `api` | the handles that other crates use |
 //!
-//! Page latches are taken in this order: index pages from the root down, a heap page, an undo page. Every other latch
-//! here is taken after those, except a tree's `shape`, which comes first. No latch is held while waiting for a lock.
+//! Page latches are taken in this order: index pages from the root down, a heap page, an undo page. Before them come
+//! only purge's own latch, a load's `open` and a tree's `shape`. After them come the serializable graph, a session's
+//! `journal`, and then the log. No latch is held while waiting for a lock.
 
 mod api;
 mod btree;

@@ -24,18 +24,36 @@ pub struct TypeCache(RefCell<CachedTypes>);
 
 #[derive(Default)]
 struct CachedTypes {
-    valid_for: Option<(CatalogVersion, u64)>,
+    /// Our catalog, the newest committed one, and the connection's epoch.
+    valid_for: Option<(CatalogVersion, u64, u64)>,
     descriptions: HashMap<Oid, Arc<UserType>>,
     domains: HashMap<Oid, Evaluator>,
 }
 
 impl Connection {
     fn with_types<T>(&self, work: impl FnOnce(&mut CachedTypes) -> T) -> T {
-        let (mut cache, valid_for) = (self.types.0.borrow_mut(), Some((self.catalog.catalog().version(), self.epoch)));
+        let valid_for = Some((self.catalog.catalog().version(), self.catalog.store().published_version(), self.epoch));
+        let mut cache = self.types.0.borrow_mut();
         if cache.valid_for != valid_for {
             *cache = CachedTypes { valid_for, ..CachedTypes::default() };
         }
         work(&mut cache)
+    }
+
+    /// Adding a label locks no table, so a statement that waits for a row can find one there that is newer than itself.
+    fn type_shape(&self, oid: Oid) -> Option<UserTypeShape> {
+        let mut shape = self.catalog.catalog().type_shape(oid)?;
+        let UserTypeShape::Enum(labels) = &mut shape else { return Some(shape) };
+        if let Some(UserTypeShape::Enum(committed)) = self.catalog.as_of(None).type_shape(oid) {
+            let committed: HashSet<Oid> = committed.iter().map(|label| label.value.oid).collect();
+            labels.iter_mut().for_each(|label| label.is_pending = !committed.contains(&label.value.oid));
+        }
+        if let Some(UserTypeShape::Enum(mut newer)) = self.catalog.unmet(&self.engine).and_then(|it| it.type_shape(oid)) {
+            newer.retain(|label| labels.iter().all(|known| known.value.oid != label.value.oid));
+            labels.append(&mut newer);
+            labels.sort_by(|a, b| a.value.order.total_cmp(&b.value.order));
+        }
+        Some(shape)
     }
 
     pub(crate) fn lock_until_commit(&mut self, relation: Oid, mode: LockMode) -> Result<()> {
@@ -66,14 +84,7 @@ impl Context for Connection {
         let catalog = self.catalog.catalog();
         let user = catalog.user_type(oid)?;
         let name = spatedb_system::user_type_name(catalog, &self.search_path, oid)?;
-        let mut shape = catalog.type_shape(oid)?;
-        if let UserTypeShape::Enum(labels) = &mut shape
-            && let Some(UserTypeShape::Enum(committed)) = self.catalog.as_of(None).type_shape(oid)
-        {
-            let committed: HashSet<Oid> = committed.iter().map(|label| label.value.oid).collect();
-            labels.iter_mut().for_each(|label| label.is_pending = !committed.contains(&label.value.oid));
-        }
-        let description = Arc::new(UserType { name, ty: user.ty, shape });
+        let description = Arc::new(UserType { name, ty: user.ty, shape: self.type_shape(oid)? });
         self.with_types(|cache| cache.descriptions.insert(oid, Arc::clone(&description)));
         Some(description)
     }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use parking_lot::Mutex;
-use spatedb_engine::{Durability, Lsn};
+use spatedb_engine::Lsn;
 use spatedb_error::{Error, Result, SqlState};
 use spatedb_types::Oid;
 
@@ -94,10 +94,8 @@ impl Connection {
         }
         self.catalog.commit(&mut self.engine, self.effective.durability)?;
         signals.iter().for_each(|signal| self.subscribe(signal, &mut listeners));
-        let position = match self.effective.durability {
-            Durability::Synchronous => self.engine.engine().log_position(),
-            Durability::Asynchronous => Lsn::default(),
-        };
+        // Even after an asynchronous commit, a payload may repeat what we read of another's unflushed one.
+        let position = self.engine.observed();
         for message in messages {
             listeners
                 .of(database, &message.channel)

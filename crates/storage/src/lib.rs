@@ -4,6 +4,15 @@
 //! know what a page means: every change is one of a handful of [`Op`]s, which the same code applies going forward and
 //! in recovery. Its client adds a *note* to any record, saves its own state in each checkpoint, and gets both back at
 //! the next start.
+//!
+//! Latches are taken in this order, any of which may be skipped:
+//!
+//! 1. the published checkpoint, for the whole of the next one;
+//! 2. the `gate` that keeps a checkpoint from choosing its redo position;
+//! 3. pages, in an order that is the client's business;
+//! 4. the pool's `staging`, whose holder tries page latches but never waits for one;
+//! 5. the list of spaces; or the page file's `resizing`, and then its slots;
+//! 6. the log's group; or its segments' `numbers`, and then those `opened`.
 
 mod background;
 mod bulk;

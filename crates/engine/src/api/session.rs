@@ -212,6 +212,11 @@ impl Session {
         self.txn.slot.observe(position);
     }
 
+    /// What whoever hears from us by another way than through rows must [`observe`](Self::observe).
+    pub fn observed(&self) -> Lsn {
+        self.txn.slot.observed()
+    }
+
     /// Waits until all that was observed is durable (three loads if it is). Call it before sending the client anything
     /// but the non-zero row count of a write in an open transaction.
     #[inline]

@@ -112,7 +112,7 @@ impl Table {
         pending.apply(&mut page, &rewrite(row.slot, &header, forward));
         drop(page);
         txn.scratch = new;
-        txn.record_overwrite(kernel, space.id(), request.seen)?;
+        txn.record_overwrite(kernel, space.id(), row, request.seen.version.writer())?;
         old_chain.map_or(Ok(()), |chain| self.delete_blob(txn, chain))?;
         Ok(Claim::Done)
     }
@@ -133,7 +133,7 @@ impl Table {
         };
         let chain = spill_of(page.page().item(seen.row.slot));
         self.mark_deleted(txn, &self.rows, page, seen.row, snapshot.command)?;
-        txn.record_overwrite(&self.kernel, self.rows.space.id(), seen)?;
+        txn.record_overwrite(&self.kernel, self.rows.space.id(), seen.row, seen.version.writer())?;
         chain.map_or(Ok(()), |chain| self.delete_blob(txn, chain))?;
         Ok(Claim::Done)
     }

@@ -4,7 +4,7 @@ use spatedb_error::Result;
 use spatedb_storage::{Lsn, StorageId};
 
 use super::{Isolation, Txn};
-use crate::heap::Seen;
+use crate::ids::{RowId, TxnId};
 use crate::kernel::Kernel;
 use crate::serial::Part;
 use crate::snapshot::Snapshot;
@@ -89,14 +89,14 @@ impl Txn {
         self.member.as_ref().map_or(Ok(()), |member| kernel.dependencies.wrote(member, space, |_| part))
     }
 
-    /// The same for replacing a version. Whoever looked the row up and saw an older one depends on the writer in
-    /// between, and only through it on us.
+    /// The same for replacing `writer`'s version. Whoever looked the row up and saw an older one depends on that
+    /// writer, and only through it on us.
     #[inline]
-    pub fn record_overwrite(&self, kernel: &Kernel, space: StorageId, replaced: Seen) -> Result<()> {
+    pub fn record_overwrite(&self, kernel: &Kernel, space: StorageId, row: RowId, writer: TxnId) -> Result<()> {
         let Some(member) = &self.member else { return Ok(()) };
-        let status = kernel.status.get(replaced.version.writer());
+        let status = kernel.status.get(writer);
         kernel.dependencies.wrote(member, space, |snapshot| match status {
-            Status::Committed { at, .. } if at <= snapshot => Part::Row(replaced.row),
+            Status::Committed { at, .. } if at <= snapshot => Part::Row(row),
             _ => Part::NewRow,
         })
     }

@@ -6,6 +6,7 @@ mod command_line;
 mod concurrency;
 mod configuration;
 mod copies;
+mod disturbance;
 mod history;
 mod hostile;
 mod load_command;

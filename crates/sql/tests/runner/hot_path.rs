@@ -2,14 +2,12 @@
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
-use std::sync::Arc;
 
 use libtest_mimic::Failed;
 use spatedb_engine::{WaitClass, waits};
-use spatedb_error::{Error, Result};
-use spatedb_sql::{
-    Client, Column, CommandTag, Connection, CopyClient, Encoding, Format, Formats, Login, Row, Severity, Waker,
-};
+use spatedb_sql::{Connection, Format, Formats};
+
+use crate::local::{Exchange, Session};
 
 const TRANSACTIONS: u64 = 500;
 
@@ -47,8 +45,7 @@ unsafe impl GlobalAlloc for Counting {
 
 pub fn check() -> Result<(), Failed> {
     let cluster = crate::new_cluster(spatedb_sql::SimDisk::new(0))?;
-    let login = Login { user: "postgres".into(), database: "postgres".into(), ..Login::default() };
-    let (mut connection, mut client) = (cluster.connect(login, Arc::new(Sink::default()))?, Sink::default());
+    let (Session(mut connection), mut client) = (Session::open(&cluster)?, Exchange::default());
     let schema = "CREATE TABLE account (id int PRIMARY KEY, balance int, note text); CREATE TABLE history (id int, at timestamp);
                   INSERT INTO account SELECT n, 0, 'short' FROM generate_series(0, 999) n";
     connection.query(schema.as_bytes(), &mut client).map_err(|failure| failure.error)?;
@@ -60,7 +57,7 @@ pub fn check() -> Result<(), Failed> {
     let before = (ALLOCATIONS.get(), server_wide_latches());
     transact(&mut connection, &mut client).map_err(|failure| failure.error)?;
     let (allocations, latches) = (ALLOCATIONS.get() - before.0, server_wide_latches() - before.1);
-    assert_eq!(client.rows, 4 * TRANSACTIONS);
+    assert_eq!(client.output.iter().filter(|byte| **byte == 0).count() as u64, 4 * TRANSACTIONS);
     // A table that grows takes a new page now and then, which costs some of each.
     assert!(allocations < TRANSACTIONS / 10, "{allocations} allocations in {TRANSACTIONS} transactions");
     assert!(latches < TRANSACTIONS / 10, "{latches} server-wide latches in {TRANSACTIONS} transactions");
@@ -68,7 +65,7 @@ pub fn check() -> Result<(), Failed> {
     Ok(cluster.shutdown()?)
 }
 
-fn transact(connection: &mut Connection, client: &mut Sink) -> Result<(), spatedb_sql::Failure> {
+fn transact(connection: &mut Connection, client: &mut Exchange) -> Result<(), spatedb_sql::Failure> {
     for account in 0..TRANSACTIONS as u32 {
         let id = account.to_be_bytes();
         for text in STATEMENTS {
@@ -87,40 +84,4 @@ fn server_wide_latches() -> u64 {
     let thread = waits::this_thread();
     let classes = WaitClass::ALL.iter().filter(|class| class.reach() == waits::Reach::Server);
     classes.map(|&class| thread.counts(class)).map(|counts| counts.shared + counts.exclusive).sum()
-}
-
-/// A client that prints its rows and throws them away.
-#[derive(Default)]
-struct Sink {
-    rows: u64,
-    buffer: Vec<u8>,
-}
-
-impl Client for Sink {
-    fn row(&mut self, row: &Row<'_>) -> Result<()> {
-        self.rows += 1;
-        self.buffer.clear();
-        (0..row.width()).try_for_each(|column| row.write(column, &mut self.buffer).map(drop))
-    }
-
-    fn notice(&mut self, _: Severity, notice: &Error) -> Result<()> {
-        Err(notice.clone())
-    }
-
-    fn describe(&mut self, _: &[Column], _: Formats<'_>) {}
-    fn complete(&mut self, _: CommandTag, _: bool) {}
-    fn empty(&mut self) {}
-    fn suspended(&mut self) {}
-    fn setting_changed(&mut self, _: &str, _: &str) {}
-    fn set_encoding(&mut self, _: Encoding) {}
-    fn notification(&mut self, _: u32, _: &str, _: &str) {}
-
-    fn copy(&mut self) -> &mut dyn CopyClient {
-        unreachable!("nothing is copied")
-    }
-}
-
-impl Waker for Sink {
-    fn wake(&self) {}
-    fn hang_up(&self) {}
 }

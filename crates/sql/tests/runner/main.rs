@@ -2,6 +2,7 @@
 
 mod faults;
 mod hot_path;
+mod local;
 mod player;
 mod script;
 mod transcript;

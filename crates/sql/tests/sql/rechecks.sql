@@ -111,3 +111,19 @@ SELECT * FROM part LEFT JOIN maker ON maker = maker.id LEFT JOIN city ON city = 
 COMMIT;
 \on main
 \resume
+
+-- The newer version of a row may hold a label that is newer than the statement.
+CREATE TYPE mood AS ENUM ('sad', 'glad');
+CREATE TABLE person (mood mood);
+INSERT INTO person VALUES ('sad');
+\on other
+SELECT pg_advisory_lock(1);
+\on main
+\blocks
+UPDATE person SET mood = mood WHERE mood::text <> '' AND pg_advisory_xact_lock_shared(1) IS NOT NULL RETURNING mood;
+\on other
+ALTER TYPE mood ADD VALUE 'calm' BEFORE 'glad';
+UPDATE person SET mood = 'calm';
+SELECT pg_advisory_unlock(1);
+\on main
+\resume

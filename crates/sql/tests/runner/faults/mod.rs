@@ -2,7 +2,7 @@
 //!
 //! `SPATEDB_CRASH_POINTS` sets how many faults the random test plants, and `SPATEDB_SEED` where it starts.
 
-mod client;
+mod unflushed;
 mod workload;
 
 use std::sync::Arc;
@@ -13,7 +13,7 @@ use spatedb_engine::{Config, Fault, SimDisk};
 use spatedb_error::{Error, Result, SqlState};
 use spatedb_sql::{Cluster, Configuration};
 
-use client::Session;
+use crate::local::Session;
 use workload::Workload;
 
 const LIVES: u64 = 10;
@@ -27,7 +27,7 @@ pub fn trials() -> impl Iterator<Item = Trial> {
         Trial::test("faults::at_every_step", || Ok(at_every_step()?)),
         Trial::test("faults::full_disk", || Ok(full_disk()?)),
     ];
-    random.chain(fixed)
+    random.chain(fixed).chain(unflushed::trials())
 }
 
 /// With the smallest pool and a short log, so that pages are evicted and checkpoints happen all the time.

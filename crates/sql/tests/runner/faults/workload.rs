@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use fastrand::Rng;
 use spatedb_error::Result;
 
-use super::client::Session;
+use crate::local::Session;
 
 const NAMES: [&str; 3] = ["t0", "t1", "t2"];
 

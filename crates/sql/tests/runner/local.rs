@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use spatedb_error::{Error, Result};
 use spatedb_sql::{
-    Client, Cluster, Column, CommandTag, Connection, CopyClient, Encoding, Formats, Login, Row, Severity, Waker,
+    Client, Cluster, Column, CommandTag, Connection, CopyClient, Encoding, Formats, Login, Row, SessionHandle, Severity, Waker,
 };
 
-pub struct Session(Connection);
+pub struct Session(pub Connection);
 
 impl Session {
     pub fn open(cluster: &Cluster) -> Result<Self> {
@@ -22,31 +22,42 @@ impl Session {
 
     /// The same, with the data for a `COPY`.
     pub fn run_with(&mut self, sql: &str, input: String) -> Result<Vec<String>> {
-        let mut exchange = Exchange { input, rows: Vec::new() };
+        let rows = self.execute(sql, input)?;
+        self.handle().await_durable()?;
+        Ok(rows)
+    }
+
+    pub fn handle(&self) -> SessionHandle {
+        self.0.handle()
+    }
+
+    /// Stops where a server would wait for the log before it replied.
+    pub fn execute(&mut self, sql: &str, input: String) -> Result<Vec<String>> {
+        let mut exchange = Exchange { input, output: Vec::new() };
         if let Err(failure) = self.0.query(sql.as_bytes(), &mut exchange) {
             self.0.abort(&mut exchange)?;
             return Err(failure.error.context(sql.to_owned()));
         }
         self.0.report(&mut exchange);
-        self.0.handle().await_durable()?;
-        Ok(exchange.rows)
+        let output = String::from_utf8(exchange.output).expect("rows are text");
+        Ok(output.split_terminator('\0').map(String::from).collect())
     }
 }
 
 #[derive(Default)]
-struct Exchange {
+pub struct Exchange {
     input: String,
-    rows: Vec<String>,
+    /// Each row ends with a zero byte.
+    pub output: Vec<u8>,
 }
 
 impl Client for Exchange {
     fn row(&mut self, row: &Row<'_>) -> Result<()> {
-        let mut text = Vec::new();
         for column in 0..row.width() {
-            text.extend((column > 0).then_some(b'|'));
-            row.write(column, &mut text)?;
+            self.output.extend((column > 0).then_some(b'|'));
+            row.write(column, &mut self.output)?;
         }
-        self.rows.push(String::from_utf8(text).expect("rows are text"));
+        self.output.push(0);
         Ok(())
     }
 
