@@ -187,8 +187,8 @@ impl Load {
         self.loader.write(&self.heap.0, batch)
     }
 
-    /// Syncs what has been written. It must come before any loaded row is changed.
-    pub fn finish(&self) -> Result<()> {
-        self.loader.finish(&self.heap.0)
+    /// Syncs what has been written. Until then, changing a loaded row is an error.
+    pub fn finish(&self, session: &mut Session) -> Result<()> {
+        self.loader.finish(&self.heap.0, &mut session.txn)
     }
 }

@@ -30,7 +30,7 @@ pub fn rollback_to(kernel: &Kernel, txn: &mut Txn, savepoint: &Savepoint) -> Res
 
 fn undo_since(kernel: &Kernel, txn: &mut Txn, savepoint: &Savepoint) -> Result<()> {
     let Some(id) = txn.id() else { return Ok(()) };
-    txn.close_loads(savepoint);
+    txn.abandon_loads(savepoint);
     let mut record = Vec::new();
     // Unlogged changes go first: the creation of their spaces is in the other chain.
     for chain in [Persistence::Unlogged, Persistence::Logged] {

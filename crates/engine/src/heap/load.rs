@@ -2,6 +2,9 @@
 //!
 //! Workers fill private pages, which then get page numbers and one undo record for the lot. The pages take no other
 //! transaction's rows, so a rollback discards them unread, as it must after a crash, when they may not have been written.
+//!
+//! Until the load ends, not even its own transaction may change its rows: redo would have to read a page that may not be
+//! on disk, and the indexes, which have yet to get the rows' keys, would get those from before the change.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
@@ -11,7 +14,7 @@ use spatedb_os::sync::atomic::AtomicU32;
 use spatedb_storage::{Need, PageRun};
 
 use super::Table;
-use super::item::{self, Header, MAX_INLINE_ROW};
+use super::item::{self, Header, MAX_INLINE_ROW, Version};
 use crate::ids::{Command, RowId};
 use crate::txn::{LoadState, Txn};
 use crate::undo::{Change, Undo};
@@ -59,7 +62,7 @@ pub struct Loader {
 impl Loader {
     pub fn new(table: &Table, txn: &mut Txn, command: Command) -> Self {
         let header = Header::first(txn.assign_id(&table.kernel), command, 0);
-        Self { state: txn.begin_load(&table.rows.space), header, floor: 0.into(), written: 0.into() }
+        Self { state: txn.begin_load(&table.rows.space, command), header, floor: 0.into(), written: 0.into() }
     }
 
     pub fn batch(&self) -> PageBatch {
@@ -94,7 +97,19 @@ impl Loader {
         Ok(())
     }
 
-    pub fn finish(&self, table: &Table) -> Result<()> {
-        self.state.sync(&table.kernel)
+    pub fn finish(&self, table: &Table, txn: &mut Txn) -> Result<()> {
+        txn.end_load(&table.kernel, &self.state)
+    }
+}
+
+impl Table {
+    /// Call it before changing a row.
+    #[inline]
+    pub(super) fn refuse_if_loading(&self, txn: &Txn, version: Version) -> Result<()> {
+        let wrote_it = |command| txn.id().is_some_and(|own| version == Header::first(own, command, 0).version());
+        if txn.loading(self.rows.space.id()).any(wrote_it) {
+            return Err(Error::unsupported("changing a row from within the statement that is loading it"));
+        }
+        Ok(())
     }
 }

@@ -61,6 +61,7 @@ impl Table {
         let mode = if how.changes_key { RowLock::Update } else { RowLock::NoKeyUpdate };
         let request = Request { snapshot, seen, mode, wait: how.wait, to_write: true };
         let flags = if how.changes_key { flag::KEY_CHANGED } else { 0 } | if how.upsert { flag::UPSERTED } else { 0 };
+        self.refuse_if_loading(txn, seen.version)?;
         self.kernel.make_room_in(&self.rows, Need::Favoured)?;
         let page = match self.claim(txn, request, latest)? {
             Ok(page) => page,
@@ -125,6 +126,7 @@ impl Table {
         wait: Wait,
         latest: &mut Vec<u8>,
     ) -> Result<Claim> {
+        self.refuse_if_loading(txn, seen.version)?;
         self.kernel.make_room_in(&self.rows, Need::Essential)?;
         let request = Request { snapshot, seen, mode: RowLock::Update, wait, to_write: true };
         let page = match self.claim(txn, request, latest)? {

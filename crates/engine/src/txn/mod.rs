@@ -5,20 +5,20 @@
 //! that it has relied on, its own included, and says nothing to its client until that is durable.
 
 mod chain;
+mod load;
 mod view;
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::SeqCst;
 use std::time::SystemTime;
 
 use spatedb_error::Result;
-use spatedb_os::sync::atomic::AtomicBool;
 use spatedb_os::waits::{HoldTimer, Sharing};
-use spatedb_os::{SharedLatch, WaitClass};
-use spatedb_storage::{Lsn, Persistence, Space, StorageId};
+use spatedb_os::WaitClass;
+use spatedb_storage::{Lsn, Persistence, StorageId};
 
 use chain::Chain;
 pub use chain::UndoStep;
+pub use load::LoadState;
 
 use crate::heap::Standing;
 use crate::ids::{Command, RowLock, TxnId, UndoPtr};
@@ -26,7 +26,7 @@ use crate::kernel::Kernel;
 use crate::lock::HeldLocks;
 use crate::note::Note;
 use crate::objects::Rows;
-use crate::serial::{Member, Part};
+use crate::serial::Member;
 use crate::slot::{PerChain, Slot};
 use crate::snapshot::Snapshot;
 use crate::status::Status;
@@ -60,20 +60,6 @@ impl Savepoint {
     pub(crate) const START: Self = Self { undo: [UndoPtr::NONE; 2], locks: 0, locked_pages: 0, loads: 0, drops: 0 };
 }
 
-/// What a transaction and the workers of one of its loads share.
-pub struct LoadState {
-    pub space: Arc<Space>,
-    /// Held, shared, across each write. False once the load's pages may have been given away.
-    pub open: SharedLatch<bool>,
-    pub unsynced: AtomicBool,
-}
-
-impl LoadState {
-    pub fn sync(&self, kernel: &Kernel) -> Result<()> {
-        if self.unsynced.swap(false, SeqCst) { kernel.storage.sync_runs(&self.space) } else { Ok(()) }
-    }
-}
-
 pub struct Txn {
     pub slot: Arc<Slot>,
     id: Option<TxnId>,
@@ -92,7 +78,9 @@ pub struct Txn {
     locked_pages_floor: usize,
     /// Runs from its first row lock to its end.
     row_lock_timer: Option<HoldTimer>,
+    /// Those that have begun and not ended.
     loads: Vec<Arc<LoadState>>,
+    loads_begun: usize,
     /// Storage to free when it has committed.
     pub drops: Vec<StorageId>,
     /// Which of a heap's target pages the session inserts into.
@@ -117,6 +105,7 @@ impl Txn {
             locked_pages_floor: 0,
             row_lock_timer: None,
             loads: Vec::new(),
+            loads_begun: 0,
             drops: Vec::new(),
             insert_lane: 0,
             scratch: Vec::new(),
@@ -163,25 +152,13 @@ impl Txn {
         self.locked_pages.len() as u32 - 1
     }
 
-    pub fn begin_load(&mut self, space: &Arc<Space>) -> Arc<LoadState> {
-        let open = SharedLatch::new(WaitClass::Session, true);
-        let load = Arc::new(LoadState { space: space.clone(), open, unsynced: false.into() });
-        self.loads.push(load.clone());
-        load
-    }
-
-    /// Stops the loads begun since a savepoint, waiting for the writes in progress.
-    pub fn close_loads(&mut self, since: &Savepoint) {
-        self.loads.drain(since.loads.min(self.loads.len())..).for_each(|load| *load.open.write() = false);
-    }
-
     pub fn savepoint(&mut self) -> Savepoint {
         self.locked_pages_floor = self.locked_pages.len();
         Savepoint {
             undo: self.chains.each_ref().map(|chain| chain.last),
             locks: self.locks.mark(),
             locked_pages: self.locked_pages.len(),
-            loads: self.loads.len(),
+            loads: self.loads_begun,
             drops: self.drops.len(),
         }
     }
@@ -210,6 +187,9 @@ impl Txn {
     /// [`Self::reset`] follows.
     #[inline]
     pub fn commit(&mut self, kernel: &Kernel, durability: Durability) -> Result<Lsn> {
+        while let Some(load) = self.loads.pop() {
+            self.end_load(kernel, &load)?;
+        }
         let Some(id) = self.id.filter(|_| self.has_written()) else {
             if let Some(member) = &self.member {
                 kernel.dependencies.commit(member, false, || kernel.storage.log_position())?;
@@ -218,12 +198,6 @@ impl Txn {
             return Ok(Lsn(0));
         };
         self.slot.commit_latency.begin();
-        for load in &self.loads {
-            *load.open.write() = false;
-            load.sync(kernel)?;
-            self.record_write(kernel, load.space.id(), Part::NewRow)?;
-        }
-        self.loads.clear();
         kernel.storage.check_health()?;
 
         let promised = durability == Durability::Synchronous && self.chains[Persistence::Logged as usize].used;

@@ -66,11 +66,11 @@ fn two_lives(disk: &SimDisk, seed: u64) {
 }
 
 #[test]
-fn a_crash_at_every_step_from_creation_on() {
-    for seed in [0, 5] {
+fn a_fault_at_every_step_from_creation_on() {
+    for (seed, fault) in [(0, Fault::PowerCut), (5, Fault::PowerCut), (0, Fault::Error)] {
         let strikes = |step: &u64| {
             let disk = SimDisk::new(*step);
-            disk.plant(Fault::PowerCut, *step);
+            disk.plant(fault, *step);
             two_lives(&disk, seed);
             !disk.has_faults_ahead()
         };
@@ -133,6 +133,70 @@ fn concurrent_transfers_balance_after_any_power_cut() {
             });
         }
     }
+}
+
+/// Runs every lane at once, each until it has done some transactions or one has failed. Returns the failures.
+fn run_lanes(engine: &Engine, lanes: &mut [History], transactions: usize) -> Vec<Error> {
+    std::thread::scope(|scope| {
+        let mut threads = Vec::new();
+        for history in lanes {
+            let mut session = engine.session();
+            threads.push(scope.spawn(move || (0..transactions).try_for_each(|_| history.transaction(&mut session))));
+        }
+        threads.into_iter().filter_map(|thread| thread.join().unwrap().err()).collect()
+    })
+}
+
+/// A new database that holds the shared table, and the histories that will share it.
+fn lanes_on(disk: &SimDisk, seed: u64) -> [History; 4] {
+    drop(fresh(disk, &config_for(seed)));
+    [0, 1, 2, 3].map(|lane| History::in_lane(seed, lane, 4))
+}
+
+fn resume_lanes(disk: &SimDisk, seed: u64, lanes: &mut [History]) -> Engine {
+    let engine = open(disk, &config_for(seed)).unwrap();
+    lanes.iter_mut().for_each(|history| history.resume(&engine).unwrap());
+    engine
+}
+
+#[test]
+fn concurrent_loads_splits_and_drops_survive_random_faults() {
+    for seed in seeds(50) {
+        let (mut disk, mut rng) = (SimDisk::new(seed), Rng::with_seed(!seed));
+        let mut lanes = lanes_on(&disk, seed);
+        for _ in 0..10 {
+            disk = if rng.u8(..4) == 0 { disk.kill() } else { disk.restart() };
+            let engine = resume_lanes(&disk, seed, &mut lanes);
+            disk.plant(if rng.u8(..4) == 0 { Fault::Error } else { Fault::PowerCut }, rng.u64(..1500));
+            for error in run_lanes(&engine, &mut lanes, 8) {
+                assert!(is_simulated(&error), "seed {seed}: {error}");
+            }
+        }
+        resume_lanes(&disk.restart(), seed, &mut lanes);
+    }
+}
+
+#[test]
+fn a_disk_that_fills_at_any_moment_stops_nothing_for_good() {
+    let mut refusals = 0;
+    for seed in seeds(50) {
+        let mut disk = SimDisk::new(seed);
+        let mut lanes = lanes_on(&disk, seed);
+        for life in 0..4 {
+            // The restart finds the disk as full as the crash left it.
+            disk = disk.restart();
+            let engine = resume_lanes(&disk, seed, &mut lanes);
+            disk.set_capacity(None);
+            assert!(run_lanes(&engine, &mut lanes, life).is_empty(), "seed {seed}");
+            disk.set_capacity(Some(disk.used_bytes()));
+            for error in run_lanes(&engine, &mut lanes, 8) {
+                assert_eq!(error.state(), SqlState::DISK_FULL, "seed {seed}: {error}");
+                refusals += 1;
+            }
+            assert!(engine.purge().is_ok() && engine.checkpoint().is_ok(), "seed {seed}: the engine has stopped");
+        }
+    }
+    assert!(refusals > 0);
 }
 
 /// A count, kept in the length of a row that adds nothing to the balance.

@@ -1,4 +1,7 @@
 //! Random transactions on a few tables, beside a model of what they should leave.
+//!
+//! Several histories can run at once, each in a *lane*. They share the first table, in which their keys alternate, so
+//! they meet on every page and never on a row. The other tables are each lane's own.
 
 use std::collections::BTreeMap;
 
@@ -12,30 +15,50 @@ pub type Model = BTreeMap<u8, Contents>;
 
 const KEYS: u32 = 600;
 const TABLES: u8 = 3;
+const SHARED: u8 = 0;
 /// The table with this name is unlogged.
 pub const UNLOGGED: u8 = 2;
 
 #[derive(Clone)]
 pub struct History {
     rng: Rng,
+    lane: u32,
+    /// A power of two.
+    lanes: u32,
     /// The states that a crash may leave, oldest first: the last acknowledged, and each committed since.
     pub possible: Vec<Model>,
 }
 
 pub fn read_all(session: &mut Session) -> Result<Model> {
-    let mut model = Model::new();
-    for name in 0..TABLES {
-        if let Some(table) = Table::find(session, name)? {
-            model.insert(name, table.contents(&session.snapshot())?);
-            table.index.verify()?;
-        }
-    }
-    Ok(model)
+    History::new(0).read(session)
 }
 
 impl History {
     pub fn new(seed: u64) -> Self {
-        Self { rng: Rng::with_seed(seed), possible: vec![Model::new()] }
+        Self { rng: Rng::with_seed(seed), lane: 0, lanes: 1, possible: vec![Model::new()] }
+    }
+
+    /// For a database that has the shared table.
+    pub fn in_lane(seed: u64, lane: u32, lanes: u32) -> Self {
+        let possible = vec![Model::from([(SHARED, Contents::new())])];
+        Self { rng: Rng::with_seed(seed << 8 | u64::from(lane)), lane, lanes, possible }
+    }
+
+    fn stored_name(&self, name: u8) -> u8 {
+        if name == SHARED { name } else { name + TABLES * self.lane as u8 }
+    }
+
+    fn read(&self, session: &mut Session) -> Result<Model> {
+        let mut model = Model::new();
+        for name in 0..TABLES {
+            if let Some(table) = Table::find(session, self.stored_name(name))? {
+                let mut contents = table.contents(&session.snapshot())?;
+                contents.retain(|key, _| key % self.lanes == self.lane);
+                model.insert(name, contents);
+                table.index.verify()?;
+            }
+        }
+        Ok(model)
     }
 
     pub fn committed(&self) -> &Model {
@@ -44,7 +67,7 @@ impl History {
 
     /// Checks what recovery has left, and carries on from there.
     pub fn resume(&mut self, engine: &Engine) -> Result<()> {
-        let found = read_all(&mut engine.session())?;
+        let found = self.read(&mut engine.session())?;
         let mut faults = Vec::new();
         engine.verify(&mut |fault| faults.push(fault))?;
         faults.into_iter().try_for_each(Err)?;
@@ -67,8 +90,12 @@ impl History {
         value
     }
 
+    fn any_key(&mut self) -> u32 {
+        self.rng.u32(..KEYS / self.lanes) * self.lanes + self.lane
+    }
+
     fn likely_key(&mut self, contents: &Contents) -> u32 {
-        let key = self.rng.u32(..KEYS);
+        let key = self.any_key();
         contents.range(key..).next().map_or(key, |(key, _)| *key)
     }
 
@@ -110,21 +137,23 @@ impl History {
 
     fn statement(&mut self, session: &mut Session, model: &mut Model) -> Result<()> {
         let name = self.rng.u8(..TABLES).min(self.rng.u8(..=TABLES));
+        let stored = self.stored_name(name);
         let Some(contents) = model.get_mut(&name) else {
-            Table::create(session, name, if name == UNLOGGED { Persistence::Unlogged } else { Persistence::Logged })?;
+            Table::create(session, stored, if name == UNLOGGED { Persistence::Unlogged } else { Persistence::Logged })?;
             model.insert(name, Contents::new());
             return Ok(());
         };
-        let table = Table::find(session, name)?.unwrap();
+        let table = Table::find(session, stored)?.unwrap();
         let (key, value) = (self.likely_key(contents), self.value(30_000));
         match self.rng.u8(..50) {
-            0 => {
-                Table::drop_named(session, name)?;
+            0 if name != SHARED || self.lanes == 1 => {
+                Table::drop_named(session, stored)?;
                 model.remove(&name);
             }
             1..6 => {
-                let (first, collides) = (self.rng.u32(..KEYS), self.rng.u8(..5) == 0);
-                let keys = (first..first + self.rng.u32(1..200)).filter(|key| collides || !contents.contains_key(key));
+                let (first, collides) = (self.any_key(), self.rng.u8(..5) == 0);
+                let keys = (first..).step_by(self.lanes as usize).take(self.rng.u32(1..200) as usize);
+ let keys = keys.filter(|key| collides || !contents.contains_key(key));
                 let rows: Contents = keys.map(|key| (key, self.value(7000))).collect();
                 let is_free = rows.keys().all(|key| !contents.contains_key(key));
                 assert_eq!(table.load(session, &rows)?, is_free);
@@ -137,12 +166,12 @@ impl History {
                 }
             }
             10..24 => {
-                let key = self.rng.u32(..KEYS);
+                let key = self.any_key();
                 assert_eq!(table.insert(session, key, &value)?, !contents.contains_key(&key));
                 contents.entry(key).or_insert(value);
             }
             24..32 => {
-                let moves = [key ^ 1, key, self.rng.u32(..KEYS)];
+                let moves = [key ^ self.lanes, key, self.any_key()];
                 moves.into_iter().try_fold(key, |from, to| {
                     let possible = contents.contains_key(&from) && (from == to || !contents.contains_key(&to));
                     assert_eq!(table.change(session, from, |old| Some((to, old.to_vec())))?, possible);

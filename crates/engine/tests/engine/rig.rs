@@ -194,7 +194,7 @@ impl Table {
             load.write(&mut batch)?;
             entries.extend(places.into_iter().map(|(key, row)| (key, RowId { page: first + row.page, ..row })));
         }
-        load.finish()?;
+        load.finish(session)?;
         let mut sorted = self.index.begin_sorted(session, &self.heap, Origin::Load)?;
         for (key, row) in entries {
             sorted.push(&index_key(key), row, Uniqueness::Unique)?;

@@ -173,3 +173,21 @@ fn an_insert_from_a_large_table_equals_its_query() {
         assert!(unload(&mut client, &format!("COPY {table} (added, id, body) TO STDOUT")) == expected, "{table}");
     }
 }
+
+#[test]
+fn a_function_that_a_load_calls_cannot_change_its_rows() {
+    let (_directory, process) = Process::fresh(&[]);
+    let (mut client, rows) = (process.connect(), csv(0..8 * ROWS));
+    for change in ["DELETE FROM t", "UPDATE t SET id = -id - 1"] {
+        client.run(&format!(
+            "DROP TABLE IF EXISTS t; CREATE TABLE t (id int PRIMARY KEY, body text);
+             CREATE OR REPLACE FUNCTION meddle() RETURNS bool LANGUAGE sql AS '{change}; SELECT true';
+             ALTER TABLE t ADD CHECK (CASE id WHEN {} THEN meddle() END)",
+            rows.len() - 1
+        ));
+        assert_eq!(load(&mut client, "COPY t FROM STDIN (FORMAT csv)", &rows).unwrap_err().state(), "0A000");
+        client.run("BEGIN");
+        load(&mut client, "COPY t FROM STDIN (FORMAT csv)", &rows[..2000]).unwrap();
+        assert_eq!(client.run("SELECT meddle(); COMMIT"), ["t"]);
+    }
+}

@@ -157,7 +157,7 @@ impl Loading {
 
     fn finish(self, table: &Table, session: &mut Session, snapshot: &Snapshot) -> Result<Option<BulkConflict>> {
         let mut sorters: Vec<_> = self.flushers.finish()?.into_iter().map(Vec::into_iter).collect();
-        self.load.finish()?;
+        self.load.finish(session)?;
         let mut first: Option<BulkConflict> = None;
         for index in 0..table.indexes.len() {
             let sorted = Sorted::merge(sorters.iter_mut().filter_map(Iterator::next))?;
