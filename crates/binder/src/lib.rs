@@ -23,7 +23,6 @@ mod query;
 mod scope;
 mod standalone;
 mod stored;
-mod volatility;
 mod write;
 
 use std::sync::Arc;
@@ -45,7 +44,6 @@ pub use standalone::{
     TableExpr, bind_arguments, bind_copy_conflict, bind_default, bind_domain_check, bind_operator, bind_table_expr,
     cast,
 };
-pub use volatility::volatility;
 
 /// The session, as the binder sees it.
 pub trait Resolver: Context {

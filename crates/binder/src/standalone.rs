@@ -12,7 +12,7 @@ use crate::binder::{Binder, Near};
 use crate::clause::Clause;
 use crate::expr::Operator;
 use crate::scope::{Entry, Visible, relation_source};
-use crate::{Parameters, Resolver, volatility};
+use crate::{Parameters, Resolver};
 
 /// The kinds of expression that stand alone over one table's row.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -83,7 +83,7 @@ pub fn bind_table_expr(
             (generated(&mut binder, table, column, expr)?, "generation expression is not immutable")
         }
     };
-    if volatility(&binder.catalog, &bound) != Volatility::Immutable {
+    if binder.catalog.volatility(&bound) != Volatility::Immutable {
         return Err(error!(INVALID_OBJECT_DEFINITION, "{mutable}"));
     }
     Ok(bound)

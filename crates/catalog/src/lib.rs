@@ -28,6 +28,7 @@ mod search_path;
 mod sequence;
 mod session;
 mod store;
+mod volatility;
 
 pub use access::denied;
 pub use catalog::{Catalog, CatalogVersion};

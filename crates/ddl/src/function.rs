@@ -1,11 +1,11 @@
 //! Functions written in SQL.
 
 use spatedb_binder::{bind_default, bind_function_body, bind_type};
-use spatedb_catalog::{Function, FunctionBody, Parallel, Parameter, ParameterMode, Volatility};
+use spatedb_catalog::{Function, FunctionBody, Parallel, Parameter, ParameterMode};
 use spatedb_engine::LockMode;
 use spatedb_error::{Error, Result};
 use spatedb_parser::ast::{self, FunctionOption, Returns};
-use spatedb_types::Type;
+use spatedb_types::{Type, Volatility};
 
 use crate::column;
 use crate::context::Context;
@@ -43,7 +43,7 @@ pub(crate) fn create(cx: &mut Context, statement: &ast::CreateFunction) -> Resul
         if polymorphic {
             return Err(invalid("SQL function with unquoted function body cannot have polymorphic arguments"));
         }
-        let atomic = body.text.get(..5).is_some_and(|word| word.eq_ignore_ascii_case("begin"));
+        let atomic = body.is_atomic;
         function.body =
             FunctionBody::Bound { statements: bind_function_body(cx.host, &function, &body.statements)?, atomic };
     }

@@ -13,7 +13,7 @@ mod token;
 
 use spatedb_error::{Error, Result, SqlState};
 
-use ast::{Expr, FunctionRef, Parsed, Statement, TypeName};
+use ast::{Expr, Parsed, TypeName};
 use grammar::Parser;
 pub use names::{parse_qualified_name, quote_ident, quote_literal, split_names};
 pub use template::{LiteralClass, Template};
@@ -49,14 +49,4 @@ pub fn parse_type_name(text: &str) -> Result<TypeName> {
         return Err(Error::new(SqlState::SYNTAX_ERROR, format!("invalid type name \"{text}\"")));
     }
     Parser::new(text)?.whole(Parser::type_name).map_err(|error| error.context(format!("invalid type name \"{text}\"")))
-}
-
-/// Parses `name` or `name(type, ...)`, the input of `regproc` and `regprocedure`.
-pub fn parse_function_ref(text: &str) -> Result<FunctionRef> {
-    Parser::new(text)?.whole(Parser::function_ref)
-}
-
-/// Parses the text of an [`ast::FunctionBody`].
-pub fn parse_function_body(text: &str) -> Result<Vec<Statement>> {
-    Parser::new(text)?.whole(Parser::function_body).map(|body| body.statements)
 }

@@ -113,22 +113,12 @@ impl Planner<'_> {
     fn is_volatile_step(&self, expr: &Expr) -> bool {
         match &expr.kind {
             ExprKind::Column(column) => self.subplans.get(&column.source).is_some_and(|subplan| subplan.volatile),
-            _ => is_volatile_call(expr, self.catalog),
+            _ => self.catalog.own_volatility(expr) == Volatility::Volatile,
         }
     }
 }
 
 /// Whether evaluating it again might give another value, or have an effect.
 pub fn is_volatile(expr: &Expr, catalog: &Catalog) -> bool {
-    expr.any_expr(|part| is_volatile_call(part, catalog))
-}
-
-fn is_volatile_call(expr: &Expr, catalog: &Catalog) -> bool {
-    let (ExprKind::Call(call) | ExprKind::Quantified(_, call)) = &expr.kind else { return false };
-    match call.callee {
-        Callee::Builtin(function) => function.volatility == Volatility::Volatile,
-        Callee::User(oid) => {
-            catalog.function(oid).is_none_or(|function| function.volatility == spatedb_catalog::Volatility::Volatile)
-        }
-    }
+    catalog.volatility(expr) == Volatility::Volatile
 }

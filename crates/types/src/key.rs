@@ -21,7 +21,6 @@ pub struct Order {
 
 impl Order {
     pub const ASCENDING: Order = Order { descending: false, nulls_first: false };
-    pub const DESCENDING: Order = Order { descending: true, nulls_first: true };
 
     /// Compares two values as their keys would compare.
     #[inline]
@@ -41,9 +40,9 @@ impl Order {
 }
 
 /// The whole key of a NULL that sorts first. Every other key starts with a greater byte.
-pub const NULL_FIRST: u8 = 0x00;
+const NULL_FIRST: u8 = 0x00;
 /// The whole key of a NULL that sorts last. Every other key starts with a lesser byte.
-pub const NULL_LAST: u8 = 0xff;
+const NULL_LAST: u8 = 0xff;
 /// Starts the keys whose own first byte could be taken for a NULL.
 const PRESENT: u8 = 0x01;
 /// Ends a string or a list, below anything that could continue it.
@@ -54,22 +53,10 @@ const END: u8 = 0x00;
 pub fn encode(value: &Value, order: Order, out: &mut Vec<u8>) {
     match value {
         Value::Null => out.push(if order.nulls_first { NULL_FIRST } else { NULL_LAST }),
-        Value::Int(value) => encode_int(*value, order, out),
+        // Flipping the number's bits flips its key's.
+        Value::Int(value) => put_int(if order.descending { !*value } else { *value }, out),
         _ => order.directed(out, |out| put(value, out)),
     }
-}
-
-/// Appends the key of a [`Value::Int`], or of a [`Value::Date`], [`Value::Time`] or timestamp by its number.
-#[inline]
-pub fn encode_int(value: i64, order: Order, out: &mut Vec<u8>) {
-    // Flipping the number's bits flips its key's.
-    put_int(if order.descending { !value } else { value }, out);
-}
-
-/// Appends the key of a [`Value::Text`] or a [`Value::Bytea`], or of a [`Value::BpChar`] less its trailing blanks.
-#[inline]
-pub fn encode_bytes(bytes: &[u8], order: Order, out: &mut Vec<u8>) {
-    order.directed(out, |out| put_bytes(bytes, out));
 }
 
 fn put(value: &Value, out: &mut Vec<u8>) {

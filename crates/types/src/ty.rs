@@ -28,12 +28,6 @@ impl Type {
     pub const INT2VECTOR: Type = Type::INT2.array_with_oid(22);
     pub const OIDVECTOR: Type = Type::OID.array_with_oid(30);
     pub const TEXT_ARRAY: Type = Type::TEXT.array_with_oid(1009);
-    pub const NAME_ARRAY: Type = Type::NAME.array_with_oid(1003);
-    pub const CHAR_ARRAY: Type = Type::CHAR.array_with_oid(1002);
-    pub const INT2_ARRAY: Type = Type::INT2.array_with_oid(1005);
-    pub const INT4_ARRAY: Type = Type::INT4.array_with_oid(1007);
-    pub const OID_ARRAY: Type = Type::OID.array_with_oid(1028);
-    pub const ACLITEM_ARRAY: Type = Type::ACLITEM.array_with_oid(1034);
 
     pub(crate) const fn scalar(oid: Oid, kind: Kind) -> Type {
         Type { oid, base: oid, element: 0, leaf: oid, modifier: -1, leaf_kind: kind }

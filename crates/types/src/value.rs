@@ -98,12 +98,6 @@ impl Value {
         Self::Record(Arc::new(Record { fields, values }))
     }
 
-    /// A row whose fields are called `f1`, `f2` and so on.
-    pub fn anonymous_record(types: &[Type], values: Vec<Value>) -> Self {
-        let fields = types.iter().zip(1..).map(|(&ty, number)| Field { name: format!("f{number}"), ty });
-        Self::record(fields.collect(), values)
-    }
-
     #[inline]
     pub fn is_null(&self) -> bool {
         matches!(self, Self::Null)

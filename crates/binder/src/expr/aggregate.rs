@@ -11,7 +11,6 @@ use crate::binder::{Binder, Near, too_complex};
 use crate::clause::Clause;
 use crate::collate::Collations;
 use crate::scope::PendingAggregate;
-use crate::volatility;
 
 /// The aggregates that take `WITHIN GROUP`.
 const ORDERED_SET: [&str; 3] = ["mode", "percentile_cont", "percentile_disc"];
@@ -138,7 +137,7 @@ impl Binder<'_> {
         if let PendingAggregate::Call(call @ AggregateCall { within_group: true, .. }) = &aggregate {
             self.check_direct_arguments(&call.args.iter().collect::<Vec<_>>(), depth, at)?;
         }
-        let volatile = inputs.iter().any(|input| volatility(&self.catalog, input) == Volatility::Volatile);
+        let volatile = inputs.iter().any(|input| self.catalog.volatility(input) == Volatility::Volatile);
         let level = &mut self.levels[depth];
         level.clause.check_aggregate(what, at)?;
         let known = level.aggregates.iter().position(|known| !volatile && *known == aggregate);

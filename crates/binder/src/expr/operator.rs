@@ -252,7 +252,7 @@ impl Binder<'_> {
     }
 
     /// Whether it refers to a column of the current query.
-    pub fn reads_row(&self, expr: &Expr) -> bool {
+    fn reads_row(&self, expr: &Expr) -> bool {
         let is_local = |source| self.level_of(source) + 1 == self.levels.len() && self.entry_of(source).is_some();
         !matches!(expr.kind, ExprKind::Const(_) | ExprKind::Param(_)) && expr.free_sources().into_iter().any(is_local)
     }

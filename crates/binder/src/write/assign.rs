@@ -10,7 +10,6 @@ use super::target::{Command, Target};
 use crate::binder::{Binder, Near};
 use crate::clause::Clause;
 use crate::expr::{leading_subscripts, subquery_expr};
-use crate::volatility;
 
 /// A column of the table, or a part of one, as a statement names it.
 pub(super) struct Destination<'t> {
@@ -84,7 +83,7 @@ impl Binder<'_> {
                 let types: Vec<_> = query.columns.iter().map(|column| column.ty).collect();
                 let row = subquery_expr(SubqueryKind::Row, query, Type::RECORD, Position::new(source.at));
                 // Each column gets its own copy of the subquery, so the copies must agree.
-                if types.len() > 1 && volatility(&self.catalog, &row) == Volatility::Volatile {
+                if types.len() > 1 && self.catalog.volatility(&row) == Volatility::Volatile {
                     return Err(Error::unsupported("assigning several columns from a volatile subquery").at(source.at));
                 }
                 types

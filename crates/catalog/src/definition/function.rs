@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use spatedb_query::{Expr, Query};
-use spatedb_types::Type;
+use spatedb_types::{Type, Volatility};
 
 use crate::{Acl, Oid};
 
@@ -56,13 +56,6 @@ pub enum FunctionBody {
     Text(String),
     /// `RETURN expr` (as `SELECT expr`) or, if `atomic`, `BEGIN ATOMIC`: bound when it was created.
     Bound { statements: Vec<Query>, atomic: bool },
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug, Serialize, Deserialize)]
-pub enum Volatility {
-    Immutable,
-    Stable,
-    Volatile,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug, Serialize, Deserialize)]

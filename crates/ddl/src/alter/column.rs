@@ -2,7 +2,6 @@
 
 use std::borrow::Cow;
 
-use spatedb_binder::volatility;
 use spatedb_catalog::{Address, Column, DefaultKind, Oid, Relation};
 use spatedb_error::{Error, Result};
 use spatedb_parser::ast::{self, AlterColumn, SequenceOption};
@@ -62,7 +61,7 @@ fn fill(cx: &mut Context, table: Oid, position: u16) -> Result<()> {
         Some(generated) => generated.clone(),
         None => spatedb_planner::column_default(&table, position, &catalog)?,
     };
-    let varies = column.generated_expr().is_some() || volatility(&catalog, &value) == Volatility::Volatile;
+    let varies = column.generated_expr().is_some() || catalog.volatility(&value) == Volatility::Volatile;
     // A domain may refuse the value, which matters only if there is a row to hold it.
     if !varies && (!column.ty.is_domain() || cx.any_row(table.oid, Expr::boolean(true))?) {
         let missing = Some(cx.evaluate(&value)?).filter(|value| !value.is_null());

@@ -150,7 +150,7 @@ impl Compiler<'_> {
                 let missing =
                     || Error::new(SqlState::UNDEFINED_FUNCTION, format!("function with OID {oid} does not exist"));
                 let function = self.catalog.function(oid).ok_or_else(missing)?;
-                self.volatile_calls += usize::from(function.volatility == spatedb_catalog::Volatility::Volatile);
+                self.volatile_calls += usize::from(function.volatility == Volatility::Volatile);
                 self.calls_sql_functions = true;
                 Ok(Callable::Sql(Box::new(SqlFunction::new(function.clone(), types, result))))
             }

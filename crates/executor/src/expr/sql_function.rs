@@ -3,11 +3,11 @@
 use std::cell::Cell;
 use std::sync::Arc;
 
-use spatedb_catalog::{CatalogVersion, Function, Volatility};
+use spatedb_catalog::{CatalogVersion, Function};
 use spatedb_engine::Snapshot;
 use spatedb_error::{Error, Result, SqlState};
 use spatedb_query::Query;
-use spatedb_types::{Field, Kind, Type, UserTypeShape, Value};
+use spatedb_types::{Field, Kind, Type, UserTypeShape, Value, Volatility};
 
 use crate::run::Run;
 use crate::{Execution, Host};

@@ -95,8 +95,8 @@ pub enum Volatility {
 #[derive(Clone, Debug, PartialEq)]
 pub struct FunctionBody {
     pub statements: Vec<Statement>,
-    /// The body as written, which `parse_function_body` accepts.
-    pub text: String,
+    /// `BEGIN ATOMIC ... END`, and not a lone `RETURN`.
+    pub is_atomic: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]

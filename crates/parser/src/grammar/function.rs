@@ -109,9 +109,8 @@ impl Parser<'_> {
         self.number()?.parse().map_err(|_| self.unexpected())
     }
 
-    pub(crate) fn function_body(&mut self) -> Result<FunctionBody> {
-        let start = self.at();
-        let mut statements = Vec::new();
+    fn function_body(&mut self) -> Result<FunctionBody> {
+        let (mut statements, is_atomic) = (Vec::new(), self.is(BEGIN));
         if self.is(RETURN) {
             statements.push(self.return_statement()?);
         } else {
@@ -125,7 +124,7 @@ impl Parser<'_> {
                 self.expect(SEMICOLON)?;
             }
         }
-        Ok(FunctionBody { statements, text: self.sql[start..self.consumed_end()].to_owned() })
+        Ok(FunctionBody { statements, is_atomic })
     }
 
     fn return_statement(&mut self) -> Result<Statement> {

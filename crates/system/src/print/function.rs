@@ -1,6 +1,7 @@
 //! The signatures and definitions of functions.
 
-use spatedb_catalog::{FunctionBody, Parallel, ParameterMode, Volatility};
+use spatedb_catalog::{FunctionBody, Parallel, ParameterMode};
+use spatedb_types::Volatility;
 use spatedb_parser::quote_literal;
 use spatedb_query::Body;
 

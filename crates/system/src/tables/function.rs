@@ -1,7 +1,7 @@
 //! Functions, operators and languages.
 
-use spatedb_catalog::{FunctionBody, Parallel, ParameterMode, Volatility};
-use spatedb_types::registry;
+use spatedb_catalog::{FunctionBody, Parallel, ParameterMode};
+use spatedb_types::{Volatility, registry};
 
 use super::*;
 use crate::node_tree::NodeTree;
@@ -21,18 +21,15 @@ fn routines<'a>(scan: &Scan<'a>) -> impl Iterator<Item = (Routine<'a>, Vec<Param
 }
 
 fn volatility(routine: Routine) -> &'static str {
-    match routine {
-        Routine::Support(_) => "s",
-        Routine::BuiltIn(function) => match function.volatility {
-            spatedb_types::Volatility::Immutable => "i",
-            spatedb_types::Volatility::Stable => "s",
-            spatedb_types::Volatility::Volatile => "v",
-        },
-        Routine::User(function) => match function.volatility {
-            Volatility::Immutable => "i",
-            Volatility::Stable => "s",
-            Volatility::Volatile => "v",
-        },
+    let volatility = match routine {
+        Routine::Support(_) => Volatility::Stable,
+        Routine::BuiltIn(function) => function.volatility,
+        Routine::User(function) => function.volatility,
+    };
+    match volatility {
+        Volatility::Immutable => "i",
+        Volatility::Stable => "s",
+        Volatility::Volatile => "v",
     }
 }
 

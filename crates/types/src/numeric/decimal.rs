@@ -25,7 +25,7 @@ pub fn power_of_ten(exponent: i32) -> BigInt {
 }
 
 /// The divisor is not zero.
-pub fn divide_rounding(dividend: &BigInt, divisor: &BigInt, rounding: Rounding) -> BigInt {
+fn divide_rounding(dividend: &BigInt, divisor: &BigInt, rounding: Rounding) -> BigInt {
     let quotient = dividend / divisor;
     let remainder = dividend - &quotient * divisor;
     let negative = dividend.sign() != divisor.sign();

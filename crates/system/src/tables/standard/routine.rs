@@ -1,6 +1,7 @@
 //! Users' functions and their parameters.
 
-use spatedb_catalog::{Function, FunctionBody, ParameterMode, Volatility};
+use spatedb_catalog::{Function, FunctionBody, ParameterMode};
+use spatedb_types::Volatility;
 
 use super::types::Facets;
 use super::*;
