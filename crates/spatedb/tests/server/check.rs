@@ -10,7 +10,7 @@ use tempfile::TempDir;
 use crate::process::Process;
 
 /// What the command prints, as an error if it fails.
-fn check(data_dir: &Path) -> Result<String, String> {
+pub fn check(data_dir: &Path) -> Result<String, String> {
     let output = Command::new(env!("CARGO_BIN_EXE_spatedb")).arg("check").arg("-D").arg(data_dir).output().unwrap();
     let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
     if output.status.success() { Ok(text) } else { Err(text) }

@@ -9,7 +9,7 @@ use std::time::Duration;
 use fastrand::Rng;
 use spatedb_testclient::Client;
 
-use crate::process::Process;
+use crate::process::{Process, eventually};
 
 const WORKERS: u64 = 8;
 const ROUNDS: u64 = 60;
@@ -77,11 +77,7 @@ fn every_outcome_that_a_client_hears_is_true_and_nothing_is_left_behind() {
     }
     let told: Vec<Told> = workers.into_iter().map(|worker| worker.join().unwrap()).collect();
 
-    let have_left = (0..6000).any(|_| {
-        thread::sleep(Duration::from_millis(10));
-        admin.run(&format!("SELECT {others}")).is_empty()
-    });
-    assert!(have_left);
+    eventually(|| admin.run(&format!("SELECT {others}")).is_empty().then_some(()));
     assert_eq!(admin.run("SELECT pid FROM pg_locks WHERE pid <> pg_backend_pid()"), [""; 0]);
     let done: BTreeSet<String> = admin.run("TABLE done").into_iter().collect();
     assert!(told.iter().all(|told| !told.committed.is_empty() && told.committed.is_subset(&done)));

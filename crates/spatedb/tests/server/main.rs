@@ -7,6 +7,7 @@ mod concurrency;
 mod configuration;
 mod copies;
 mod disturbance;
+mod formats;
 mod history;
 mod hostile;
 mod load_command;

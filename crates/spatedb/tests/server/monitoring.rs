@@ -2,13 +2,12 @@
 
 use std::io::{Read, Write};
 use std::net::{SocketAddr, TcpStream};
-use std::time::Duration;
 
 use rustix::process::Signal;
 use serde_json::Value;
 use spatedb_testclient::Client;
 
-use crate::process::{Process, refusal};
+use crate::process::{Process, eventually, refusal};
 
 fn http_address(server: &Process) -> Option<SocketAddr> {
     server.log().split_once("http://")?.1.split('/').next()?.parse().ok()
@@ -34,14 +33,6 @@ fn metric(text: &str, name: &str) -> f64 {
 
 pub fn metric_of(server: &Process, name: &str) -> f64 {
     metric(&get(http_address(server).unwrap(), "/metrics"), name)
-}
-
-pub fn eventually<T>(mut attempt: impl FnMut() -> Option<T>) -> T {
-    let pause_and_try = |_| {
-        std::thread::sleep(Duration::from_millis(10));
-        attempt()
-    };
-    (0..6000).find_map(pause_and_try).expect("it happens within a minute")
 }
 
 #[test]

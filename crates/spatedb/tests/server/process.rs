@@ -4,6 +4,7 @@ use std::io::{BufRead, BufReader};
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::Path;
 use std::process::{Child, Command, ExitStatus, Stdio};
+use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process};
 use spatedb_testclient::Client;
@@ -31,6 +32,14 @@ pub fn refusal(data_dir: &Path, arguments: &[&str]) -> String {
     let output = serve(data_dir, arguments).output().unwrap();
     assert!(!output.status.success());
     String::from_utf8(output.stderr).unwrap()
+}
+
+pub fn eventually<T>(mut attempt: impl FnMut() -> Option<T>) -> T {
+    let pause_and_try = |_| {
+        std::thread::sleep(Duration::from_millis(10));
+        attempt()
+    };
+    (0..6000).find_map(pause_and_try).expect("it happens within a minute")
 }
 
 impl Process {

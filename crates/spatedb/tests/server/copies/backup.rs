@@ -3,7 +3,8 @@ use std::fs;
 use rustix::process::Signal;
 
 use super::*;
-use crate::monitoring::{eventually, metric_of};
+use crate::monitoring::metric_of;
+use crate::process::eventually;
 use crate::process::refusal;
 
 const ROWS: &str = "SELECT count(*), sum(a) FROM t";

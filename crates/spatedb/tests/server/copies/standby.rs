@@ -7,7 +7,8 @@ use spatedb_client::{Config, Connection};
 use spatedb_testclient::Client;
 
 use super::*;
-use crate::monitoring::{eventually, metric_of};
+use crate::monitoring::metric_of;
+use crate::process::eventually;
 use crate::process::refusal;
 
 const SYNCHRONOUS: [&str; 2] = ["-c", "synchronous_standby_names=*"];
