@@ -16,9 +16,10 @@ impl Catalog {
     /// That of the expression's outermost step, whatever its arguments are.
     pub fn own_volatility(&self, expr: &Expr) -> Volatility {
         match &expr.kind {
-            ExprKind::Call(call) | ExprKind::Distinct(call) | ExprKind::NullIf(call) | ExprKind::Quantified(_, call) => {
-                self.call_volatility(call)
-            }
+            ExprKind::Call(call)
+            | ExprKind::Distinct(call)
+            | ExprKind::NullIf(call)
+            | ExprKind::Quantified(_, call) => self.call_volatility(call),
             ExprKind::RowCompare(calls) => {
                 calls.iter().map(|call| self.call_volatility(call)).max().unwrap_or(Volatility::Immutable)
             }

@@ -48,7 +48,8 @@ impl Connection {
             let committed: HashSet<Oid> = committed.iter().map(|label| label.value.oid).collect();
             labels.iter_mut().for_each(|label| label.is_pending = !committed.contains(&label.value.oid));
         }
-        if let Some(UserTypeShape::Enum(mut newer)) = self.catalog.unmet(&self.engine).and_then(|it| it.type_shape(oid)) {
+        if let Some(UserTypeShape::Enum(mut newer)) = self.catalog.unmet(&self.engine).and_then(|it| it.type_shape(oid))
+        {
             newer.retain(|label| labels.iter().all(|known| known.value.oid != label.value.oid));
             labels.append(&mut newer);
             labels.sort_by(|a, b| a.value.order.total_cmp(&b.value.order));

@@ -105,7 +105,8 @@ impl Storage {
 
     fn keep_pace_with_checkpoints(&self, client: &dyn Client) -> Result<()> {
         // A checkpoint may pass the position between the two loads.
-        let fullness = || self.log.position().0.saturating_sub(self.checkpoints.redo().0) as f64 / self.log_budget() as f64;
+        let fullness =
+            || self.log.position().0.saturating_sub(self.checkpoints.redo().0) as f64 / self.log_budget() as f64;
         self.checkpoints.note_log_growth(self.log.position(), self.log_budget(), THROTTLE_FROM);
         let excess = (fullness() - THROTTLE_FROM) / (1.0 - THROTTLE_FROM);
         if excess >= 1.0 {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{Array, Field, Inet, Interval, Json, Numeric, Oid, Text, Type};
+use crate::{Array, Field, Inet, Interval, Json, Numeric, Oid, Text};
 
 /// A value of any type, in 32 bytes. Cloning never allocates.
 ///

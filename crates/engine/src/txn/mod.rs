@@ -12,8 +12,8 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use spatedb_error::Result;
-use spatedb_os::waits::{HoldTimer, Sharing};
 use spatedb_os::WaitClass;
+use spatedb_os::waits::{HoldTimer, Sharing};
 use spatedb_storage::{Lsn, Persistence, StorageId};
 
 use chain::Chain;

@@ -153,7 +153,7 @@ impl History {
             1..6 => {
                 let (first, collides) = (self.any_key(), self.rng.u8(..5) == 0);
                 let keys = (first..).step_by(self.lanes as usize).take(self.rng.u32(1..200) as usize);
- let keys = keys.filter(|key| collides || !contents.contains_key(key));
+                let keys = keys.filter(|key| collides || !contents.contains_key(key));
                 let rows: Contents = keys.map(|key| (key, self.value(7000))).collect();
                 let is_free = rows.keys().all(|key| !contents.contains_key(key));
                 assert_eq!(table.load(session, &rows)?, is_free);

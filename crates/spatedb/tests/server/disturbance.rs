@@ -45,7 +45,9 @@ fn work(address: SocketAddr, worker: u64) -> Told {
         let ids = first..first + dice.u64(1..=DEEPEST_PIPELINE);
         for id in ids.clone() {
             let (row, tail) = (dice.u8(..3), TAILS[dice.usize(..TAILS.len())]);
-            client.send_query(&format!("INSERT INTO done VALUES ({id}); UPDATE tally SET n = n + 1 WHERE id = {row}; {tail}"));
+            client.send_query(&format!(
+                "INSERT INTO done VALUES ({id}); UPDATE tally SET n = n + 1 WHERE id = {row}; {tail}"
+            ));
         }
         let hears_all = dice.u8(..10) > 0
             && ids.into_iter().all(|id| match client.outcome() {

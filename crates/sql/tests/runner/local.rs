@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use spatedb_error::{Error, Result};
 use spatedb_sql::{
-    Client, Cluster, Column, CommandTag, Connection, CopyClient, Encoding, Formats, Login, Row, SessionHandle, Severity, Waker,
+    Client, Cluster, Column, CommandTag, Connection, CopyClient, Encoding, Formats, Login, Row, SessionHandle,
+    Severity, Waker,
 };
 
 pub struct Session(pub Connection);

@@ -1,9 +1,9 @@
 //! The signatures and definitions of functions.
 
 use spatedb_catalog::{FunctionBody, Parallel, ParameterMode};
-use spatedb_types::Volatility;
 use spatedb_parser::quote_literal;
 use spatedb_query::Body;
+use spatedb_types::Volatility;
 
 use super::query::Labels;
 use super::*;
