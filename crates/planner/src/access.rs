@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use spatedb_catalog::{Index, Relation};
-use spatedb_query::logic::{both_ways, call_comparison, comparison, constant, implies, membership, same};
-use spatedb_query::{Callee, Expr, ExprKind, SortExpr, SourceId, SystemColumn, Test};
+use spatedb_query::logic::{both_ways, call_comparison, comparison, implies, membership, same};
+use spatedb_query::{Expr, ExprKind, SortExpr, SourceId, SystemColumn, Test};
 use spatedb_types::{Comparison, Interval, Kind, Type, Value, registry, resolve};
 
 use crate::estimate::{MIN_PAGES, rows_per_page};
 use crate::facts::{builtin_call, column, unwidened};
+use crate::pattern::text_range;
 use crate::{Access, Estimate, IndexAccess, KeyBound, KeyMatch, KeyRange, Node, NodeKind, Planner, Scan};
 
 const DESCENT_COST: f64 = 12.0;
@@ -72,12 +73,12 @@ impl Matcher<'_, '_> {
         self.take(single).or_else(|| self.take(list))
     }
 
-    fn take_bound(&mut self, key: &Expr, tests: [Comparison; 2]) -> Option<KeyBound> {
+    /// A bound on `key`. The `later` keys follow it in the index, and run the same way.
+    fn take_bound(&mut self, key: &Expr, later: &[Expr], tests: [Comparison; 2]) -> Option<KeyBound> {
         let exact = self.take(|this, term| {
             let (test, value) = this.compared(key, comparison(term), &tests)?;
-            Some(KeyBound { value: value.clone(), inclusive: test == tests[1] })
+            Some(KeyBound::new(value.clone(), test == tests[1]))
         });
-        // `(a, b) > (x, y)` implies `a >= x`, and must still be tested.
         let zoned = |term: &&Expr| {
             both_ways(comparison(term)).find_map(|(test, operand, value)| {
                 let applies = (tests.contains(&test) || test == Comparison::Eq)
@@ -86,18 +87,20 @@ impl Matcher<'_, '_> {
                 applies.then(|| local_bound(value, if tests[0] == Comparison::Gt { "-" } else { "+" }))?
             })
         };
-        exact.or_else(|| self.conditions.iter().find_map(zoned)).or_else(|| {
-            self.conditions.iter().find_map(|term| {
-                let ExprKind::RowCompare(calls) = &term.kind else { return None };
-                let (_, value) = self.compared(key, call_comparison(calls.first()?), &tests)?;
-                Some(KeyBound { value: value.clone(), inclusive: true })
-            })
-        })
+        // `(a, b) > (x, y)` says where to start, and must still be tested.
+        let of_rows = |term: &&Expr| {
+            let ExprKind::RowCompare(calls) = &term.kind else { return None };
+            let pairs = [key].into_iter().chain(later).zip(calls);
+            let mut values =
+                pairs.map_while(|(key, call)| Some(self.compared(key, call_comparison(call), &tests)?.1.clone()));
+            Some(KeyBound { value: values.next()?, inclusive: true, further: values.collect() })
+        };
+        exact.or_else(|| self.conditions.iter().find_map(zoned)).or_else(|| self.conditions.iter().find_map(of_rows))
     }
 
-    fn take_range(&mut self, key: &Expr) -> Option<KeyRange> {
-        let lower = self.take_bound(key, [Comparison::Gt, Comparison::Ge]);
-        let upper = self.take_bound(key, [Comparison::Lt, Comparison::Le]);
+    fn take_range(&mut self, key: &Expr, later: &[Expr]) -> Option<KeyRange> {
+        let lower = self.take_bound(key, later, [Comparison::Gt, Comparison::Ge]);
+        let upper = self.take_bound(key, later, [Comparison::Lt, Comparison::Le]);
         if lower.is_some() || upper.is_some() {
             return Some(KeyRange { lower, upper });
         }
@@ -127,7 +130,9 @@ impl Planner<'_> {
         let others =
             others.chain((0..conditions.len()).filter_map(|position| self.any_index_scan(table, conditions, position)));
         let cheaper = |best: Node, other: Node| if other.estimate.total < best.estimate.total { other } else { best };
-        others.fold(self.full_scan(table, conditions), cheaper)
+        let best = others.fold(self.full_scan(table, conditions), cheaper);
+        self.note_parameters(table, conditions, best.estimate.total);
+        best
     }
 
     /// The cheapest way to read them in the given order, if an index has it.
@@ -211,7 +216,10 @@ impl Planner<'_> {
         }
         let keys: Vec<Expr> = index.keys.iter().map(|key| self.over(table, &key.expr)).collect();
         let equal: Vec<KeyMatch> = keys.iter().map_while(|key| matcher.take_equality(key)).collect();
-        let range = keys.get(equal.len()).and_then(|key| matcher.take_range(key));
+        let alike = index.keys[equal.len()..].chunk_by(|a, b| a.descending == b.descending).next().unwrap_or_default();
+        let range = keys[equal.len()..][..alike.len()]
+            .split_first()
+            .and_then(|(key, later)| matcher.take_range(key, later).map(Box::new));
         if equal.is_empty() && range.is_none() && order.is_empty() && predicate.is_empty() {
             return None;
         }
@@ -290,7 +298,7 @@ fn local_bound(instant: &Expr, operator: &str) -> Option<KeyBound> {
     let local = builtin_call(registry().cast(Type::TIMESTAMPTZ, Type::TIMESTAMP)?.function?, vec![instant.clone()]);
     let day = Expr::constant(Interval { days: 1, ..Interval::default() }.into(), Type::INTERVAL);
     let (shift, _) = resolve::operator(operator, &[local.ty, day.ty]).ok()?;
-    Some(KeyBound { value: builtin_call(shift, vec![local, day]), inclusive: true })
+    Some(KeyBound::new(builtin_call(shift, vec![local, day]), true))
 }
 
 /// Whether a scan must run backward to give the order, or `None` if neither way does.
@@ -315,15 +323,8 @@ fn scan_direction(index: &Index, keys: &[Expr], access: &IndexAccess, order: &[S
 
 /// The strings that `key LIKE 'abc%'` can match.
 fn prefix_range(term: &Expr, key: &Expr) -> Option<KeyRange> {
-    let ExprKind::Call(call) = &term.kind else { return None };
-    let (Callee::Builtin(function), [operand, pattern]) = (call.callee, call.args.as_slice()) else { return None };
-    if function.operator != Some("~~") || !is_key(operand, key) || !matches!(key.ty.kind(), Kind::Text | Kind::Varchar)
-    {
-        return None;
-    }
-    let prefix = constant(pattern)?.as_str()?.split(['%', '_', '\\']).next()?;
-    let last = prefix.chars().next_back()?;
-    let successor = format!("{}{}", &prefix[..prefix.len() - last.len_utf8()], char::from_u32(u32::from(last) + 1)?);
-    let bound = |text: &str, inclusive| Some(KeyBound { value: Expr::constant(Value::text(text), key.ty), inclusive });
-    Some(KeyRange { lower: bound(prefix, true), upper: bound(&successor, false) })
+    let (operand, prefix, successor) = text_range(term)?;
+    let bound = |text: &str, inclusive| Some(KeyBound::new(Expr::constant(Value::text(text), key.ty), inclusive));
+    (is_key(operand, key) && matches!(key.ty.kind(), Kind::Text | Kind::Varchar))
+        .then(|| KeyRange { lower: bound(prefix, true), upper: bound(&successor, false) })
 }

@@ -55,10 +55,7 @@ impl Planner<'_> {
         let mut unique_keys = Vec::new();
         for (_, index) in self.catalog.indexes(relation.oid) {
             let columns: Option<Vec<u16>> = index.keys.iter().map(|key| key.column()).collect();
-            match columns.filter(|_| index.predicate.is_none()) {
-                Some(columns) => unique_keys.extend(index.unique.then_some(columns)),
-                None => self.prefers_literals = true,
-            }
+            unique_keys.extend(columns.filter(|_| index.unique && index.predicate.is_none()));
         }
         if matches!(relation.kind, RelationKind::System { .. }) {
             unique_keys.extend(relation.column("oid").map(|(position, _)| vec![position]));

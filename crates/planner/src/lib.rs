@@ -15,12 +15,15 @@ mod facts;
 mod from;
 mod join;
 mod member;
+mod parameters;
+mod pattern;
 mod plan;
 mod prepare;
 mod pushdown;
 mod query;
 mod select;
 mod simplify;
+mod unused;
 mod whole_row;
 mod write;
 
@@ -42,7 +45,8 @@ pub fn plan(mut query: Query, catalog: &Catalog, context: &dyn Context, paramete
     let mut planner = Planner::new(catalog, context, parameters);
     planner.whole_rows = whole_row::expand_in_query(&mut query, catalog);
     let rows = planner.query(query, f64::INFINITY)?;
-    let Planner { subplans, prefers_literals, has_choices, .. } = planner;
+    let prefers_literals = planner.prefers_literals(&rows);
+    let Planner { subplans, has_choices, .. } = planner;
     Ok(Plan { rows, subplans, writes, prefers_literals, has_choices: has_choices.get() })
 }
 
@@ -64,7 +68,7 @@ struct Planner<'a> {
     sources: BTreeMap<SourceId, estimate::SourceFacts>,
     /// How many of the enclosing queries are being planned a second time, in another way.
     alternatives: u32,
-    prefers_literals: bool,
+    parameter_use: Cell<parameters::ParameterUse>,
     /// How many queries are being planned, one within another.
     depth: u32,
     has_failing_constant: Cell<bool>,
@@ -85,7 +89,7 @@ impl<'a> Planner<'a> {
             whole_rows: BTreeSet::new(),
             sources: BTreeMap::new(),
             alternatives: 0,
-            prefers_literals: false,
+            parameter_use: Cell::default(),
             depth: 0,
             has_failing_constant: Cell::new(false),
             has_choices: Cell::new(false),

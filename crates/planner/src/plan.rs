@@ -26,7 +26,7 @@ pub struct Plan {
     pub subplans: BTreeMap<SourceId, Subplan>,
     /// Whether it inserts, updates or deletes, in its body or in a CTE.
     pub writes: bool,
-    /// Whether it reads a table with a partial or an expression index, which literals may match where parameters cannot.
+    /// Whether it is worth planning again for each run, with constants in place of the parameters.
     pub prefers_literals: bool,
     /// Whether it joins, or could read a stretch of an index, so that statistics might change it.
     pub has_choices: bool,
@@ -204,7 +204,7 @@ pub enum Access {
 pub struct IndexAccess {
     pub index: Arc<Relation>,
     pub equal: Vec<KeyMatch>,
-    pub range: Option<KeyRange>,
+    pub range: Option<Box<KeyRange>>,
     pub backward: bool,
     /// The conditions that this stands for, to show in `EXPLAIN`.
     pub conditions: Vec<Expr>,
@@ -229,6 +229,8 @@ pub struct KeyRange {
 pub struct KeyBound {
     pub value: Expr,
     pub inclusive: bool,
+    /// From a comparison of rows: bounds on the keys that follow, where this one equals `value`. They may be ignored.
+    pub further: Vec<Expr>,
 }
 
 #[derive(Clone, Debug)]
@@ -401,6 +403,12 @@ impl Estimate {
     /// The cost of the first `rows` rows.
     pub(crate) fn first(self, rows: f64) -> f64 {
         self.startup + (self.total - self.startup) * (rows / self.rows).min(1.0)
+    }
+}
+
+impl KeyBound {
+    pub(crate) fn new(value: Expr, inclusive: bool) -> Self {
+        Self { value, inclusive, further: Vec::new() }
     }
 }
 

@@ -31,8 +31,11 @@ impl Planner<'_> {
     }
 
     fn push_into_select(&self, condition: &Expr, source: SourceId, select: &mut Select) -> bool {
-        if select.windowing.is_some()
-            || matches!(select.distinct, Distinct::On(_))
+        let splits_groups = |part: &Expr| {
+            matches!(part.kind, ExprKind::Column(of) if of.source == source && of.index != PRESENT
+                && !is_group_key(select, &select.outputs[usize::from(of.index)]))
+        };
+        if condition.any_expr(splits_groups)
             || select.outputs.iter().any(|output| returns_set(output) || self.is_volatile(output))
         {
             return false;
@@ -80,6 +83,17 @@ impl Planner<'_> {
         grouping.having = (!late.is_empty()).then(|| Expr::and(late));
         early
     }
+}
+
+/// Whether an output has one value throughout each partition of a window and each group of `DISTINCT ON`, so that a
+/// condition on it keeps or drops them whole.
+fn is_group_key(select: &Select, output: &Expr) -> bool {
+    let mut windows = select.windowing.iter().flat_map(|windowing| &windowing.windows);
+    windows.all(|window| window.partition_by.contains(output))
+        && match &select.distinct {
+            Distinct::On(keys) => keys.iter().any(|&key| select.outputs[key] == *output),
+            Distinct::No | Distinct::All => true,
+        }
 }
 
 fn substituted(expr: &Expr, source: SourceId, columns: &[Expr]) -> Expr {

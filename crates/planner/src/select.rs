@@ -29,6 +29,7 @@ impl Planner<'_> {
         list.conditions.extend(early);
         self.prepare_list(&mut list)?;
         self.prepare_all(|preparer| select.walk_mut(preparer))?;
+        self.drop_unused_joins(&mut list, &select);
         let Select { grouping, windowing, outputs, distinct, locks, .. } = select;
         let locking = self.locking(&list, locks)?;
 

@@ -5,7 +5,7 @@
 
 use spatedb_error::Result;
 use spatedb_query::logic::{constant, equality, same};
-use spatedb_query::{Call, Callee, CastMethod, Expr, ExprKind, Quantifier};
+use spatedb_query::{Call, Callee, CastMethod, Expr, ExprKind, Quantifier, Test};
 use spatedb_types::{Args, Body, CastContext, Collation, FunctionId, Type, Value, Volatility, apply_modifier};
 
 use crate::Planner;
@@ -17,6 +17,11 @@ impl Planner<'_> {
         match &mut expr.kind {
             ExprKind::And(terms) => *expr = connective(std::mem::take(terms), false),
             ExprKind::Or(terms) => *expr = self.disjunction(std::mem::take(terms)),
+            ExprKind::Case(_) | ExprKind::Coalesce(_) => {
+                if let Some(chosen) = settled_choice(&mut expr.kind) {
+                    *expr = Expr { collation: expr.collation, ..chosen };
+                }
+            }
             _ => match self.fold(expr) {
                 Some(Ok(value)) => expr.kind = ExprKind::Const(value),
                 Some(Err(_)) => self.has_failing_constant.set(true),
@@ -90,6 +95,9 @@ impl Planner<'_> {
                 CastMethod::Text | CastMethod::Elements(_) | CastMethod::Domain => None,
             },
             ExprKind::Not(arg) => Some(Ok(operand(arg)?.as_bool().map(|value| !value).into())),
+            ExprKind::Is(arg, test @ (Test::Null | Test::NotNull)) => {
+                Some(Ok((operand(arg)?.is_null() == (*test == Test::Null)).into()))
+            }
             ExprKind::Array { items, nested: false } => {
                 Some(Ok(Value::array(items.iter().map(operand).collect::<Option<Vec<_>>>()?)))
             }
@@ -118,6 +126,30 @@ impl Planner<'_> {
         let remainder = connective(remainders.collect(), true);
         common.push(remainder);
         connective(common, false)
+    }
+}
+
+/// Takes the part that a `CASE` or a `COALESCE` is sure to give, if constants decide that.
+fn settled_choice(kind: &mut ExprKind) -> Option<Expr> {
+    match kind {
+        ExprKind::Case(case) if case.operand.is_none() => {
+            for (when, then) in &mut case.arms {
+                if constant(when)?.as_bool() == Some(true) {
+                    return Some(then.take());
+                }
+            }
+            Some(case.otherwise.take())
+        }
+        ExprKind::Coalesce(items) => {
+            let (last, others) = items.split_last_mut()?;
+            for item in others {
+                if !constant(item)?.is_null() {
+                    return Some(item.take());
+                }
+            }
+            Some(last.take())
+        }
+        _ => None,
     }
 }
 

@@ -208,7 +208,7 @@ impl Connection {
         let mut portal = self.portals.open(name, shown, self.statement_time())?;
         let columns = resolved.query.columns.iter().map(Column::of).collect();
         let tables = add_addresses(&mut resolved.query, self.catalog.catalog());
-        let planned = self.plan(resolved, invocation.arguments)?;
+        let planned = self.plan_for(resolved, invocation.arguments)?;
         if let Outcome::Rows(source) = self.run_plan(planned, invocation.arguments)? {
             let cursor = Cursor {
                 columns,

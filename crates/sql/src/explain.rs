@@ -100,7 +100,7 @@ impl Connection {
             ast::Statement::Ddl(_) => return Err(Error::unsupported("EXPLAIN of a statement that creates a table")),
             _ => (self.resolve(statement, invocation.parameters)?, invocation.arguments.to_vec()),
         };
-        let planned = self.plan(resolved, &arguments)?;
+        let planned = self.plan_for(resolved, &arguments)?;
         output.planning_time = summary.then(|| began.elapsed());
         let lines = if analyze {
             let began = Instant::now();

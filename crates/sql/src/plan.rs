@@ -14,7 +14,7 @@ use spatedb_error::Result;
 use spatedb_executor::Execution;
 use spatedb_parser::ast;
 use spatedb_planner::Plan;
-use spatedb_query::{Action, Body, Query};
+use spatedb_query::{Action, Body, ExprKind, Query};
 use spatedb_types::{Context, Oid, Type, Value};
 
 use crate::client::Column;
@@ -173,6 +173,20 @@ impl Connection {
             self.freshen_statistics(&basis)?;
         }
         Ok(Arc::new(Planned { basis, plan, columns, command, spare: None.into() }))
+    }
+
+    /// A plan for one run, which takes the arguments as constants.
+    pub(crate) fn plan_for(&mut self, mut resolved: Resolved, arguments: &[Value]) -> Result<Arc<Planned>> {
+        if !arguments.is_empty() {
+            resolved.query.rewrite(|expr| {
+                if let ExprKind::Param(index) = expr.kind
+                    && let Some(argument) = arguments.get(index as usize)
+                {
+                    expr.kind = ExprKind::Const(argument.clone());
+                }
+            });
+        }
+        self.plan(resolved, &[])
     }
 
     /// The plan's locks must be held.

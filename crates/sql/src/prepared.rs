@@ -192,10 +192,15 @@ impl Connection {
         if !stands {
             *prepared.stage.borrow_mut() = Stage::Parsed;
         }
-        self.plan_locked(prepared, arguments)
+        let planned = self.plan_locked(prepared, arguments)?;
+        if planned.plan.prefers_literals && !planned.basis.reads_clock {
+            let resolved = self.resolve_again(prepared)?;
+            return self.plan_for(resolved, arguments);
+        }
+        Ok(planned)
     }
 
-    /// The same for a statement whose binding, if it has one, has just been found to stand.
+    /// The plan for any arguments, of a statement whose binding, if it has one, has just been found to stand.
     #[inline]
     pub(crate) fn plan_locked(&mut self, prepared: &Prepared, arguments: &[Value]) -> Result<Arc<Planned>> {
         if let Stage::Planned(planned) = &*prepared.stage.borrow() {

@@ -106,7 +106,7 @@ impl Connection {
             arguments.push(value);
         }
         let Some(planned) = unless_at_fault(self.plan_locked(&prepared, arguments))? else { return Ok(None) };
-        if planned.plan.prefers_literals && !arguments.is_empty() {
+        if planned.plan.prefers_literals {
             self.statements.lifted.insert(template.key(), Lifted::Unusable(self.catalog.catalog().version()));
             return Ok(None);
         }

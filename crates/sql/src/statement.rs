@@ -92,7 +92,7 @@ impl Connection {
 
     pub(crate) fn run_once(&mut self, statement: &Statement, invocation: Invocation<'_>) -> Result<Outcome> {
         let resolved = self.resolve(statement, invocation.parameters)?;
-        let planned = self.plan(resolved, invocation.arguments)?;
+        let planned = self.plan_for(resolved, invocation.arguments)?;
         self.run_plan(planned, invocation.arguments)
     }
 

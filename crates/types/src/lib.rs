@@ -53,6 +53,7 @@ pub use encoding::Encoding;
 pub use inet::Inet;
 pub use io::{read_binary, read_text, to_text, utf8, write_binary, write_text};
 pub use json::Json;
+pub use json::path::takes_json_containers;
 pub use kind::{Category, Kind};
 pub use modifier::apply_modifier;
 pub use numeric::Numeric;

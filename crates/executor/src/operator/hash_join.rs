@@ -98,12 +98,17 @@ impl HashJoin {
 
     /// Fills the table from the inner side's current pass, splitting that until a part fits.
     fn build(&mut self, run: &mut Run) -> Result<()> {
+        let needs_one_row = matches!(self.kind, JoinKind::Semi | JoinKind::Anti) && self.conditions.is_empty();
         self.table.clear();
         while self.inner.next(run)? {
             if has_null(&self.inner.key) && !self.keeps_inner() {
                 continue;
             }
-            self.table.push(self.table.keys.hash(&self.inner.key), &self.inner.key, run.values(&self.inner.slots));
+            let hash = self.table.keys.hash(&self.inner.key);
+            if needs_one_row && self.table.keys.find(hash, &self.inner.key).is_some() {
+                continue;
+            }
+            self.table.push(hash, &self.inner.key, run.values(&self.inner.slots));
             // No hash can split the rows of one key.
             if self.table.keys.len() > 1 && self.inner.is_full(self.table.bytes + self.table.keys.bytes()) {
                 self.split(run)?;

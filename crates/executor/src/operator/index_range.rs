@@ -48,6 +48,8 @@ enum Wanted {
 struct Limit {
     /// With whether the value itself is within the limit.
     value: Option<(Code, bool)>,
+    /// Limits on the keys after it, which narrow the range where it has just that value.
+    further: Vec<(KeyColumn, Code)>,
     /// What follows the leading keys in the bound, and whether keys that start so are taken in.
     suffix: Vec<u8>,
     inclusive: bool,
@@ -97,12 +99,16 @@ impl Limit {
     /// Returns false if no value is within it.
     fn eval(&mut self, run: &mut Run, column: KeyColumn, is_upper: bool) -> Result<bool> {
         self.suffix.clear();
+        let mut is_exact = false;
         let limit = match &mut self.value {
             None => None,
             Some((code, inclusive)) => match code.eval(run)? {
                 Value::Null => return Ok(false),
                 value => match key::probe(&value, column.ty) {
-                    Probe::Exact(value) => Some((value, *inclusive)),
+                    Probe::Exact(value) => {
+                        is_exact = true;
+                        Some((value, *inclusive))
+                    }
                     Probe::JustAbove(value) => Some((value, is_upper)),
                     Probe::BelowAll if is_upper => return Ok(false),
                     Probe::AboveAll if !is_upper => return Ok(false),
@@ -117,6 +123,11 @@ impl Limit {
         if let Some((value, inclusive)) = limit.or(nulls) {
             key::encode(&value, column.order, &mut self.suffix);
             self.inclusive = inclusive;
+        }
+        for (column, code) in self.further.iter_mut().filter(|_| is_exact) {
+            let value = code.eval(run)?;
+            let Some(Probe::Exact(value)) = (!value.is_null()).then(|| key::probe(&value, column.ty)) else { break };
+            key::encode(&value, column.order, &mut self.suffix);
         }
         Ok(true)
     }
@@ -182,16 +193,20 @@ impl Compiler<'_> {
             equal.push(Choices { column, wanted, bytes: Vec::new(), keys: Vec::new(), current: 0 });
         }
         let limits = match access.range.as_ref().zip(columns.next()) {
-            Some((range, column)) => Some((column, [self.key_limit(&range.lower)?, self.key_limit(&range.upper)?])),
+            Some((range, column)) => {
+                Some((column, [self.key_limit(&range.lower, columns.clone())?, self.key_limit(&range.upper, columns)?]))
+            }
             None => None,
         };
         let direction = if access.backward { Direction::Backward } else { Direction::Forward };
         Ok(IndexRanges { equal, limits, direction, is_exhausted: true, bounds: Default::default() })
     }
 
-    fn key_limit(&mut self, bound: &Option<KeyBound>) -> Result<Limit> {
+    fn key_limit(&mut self, bound: &Option<KeyBound>, later: impl Iterator<Item = KeyColumn>) -> Result<Limit> {
         let value =
             bound.as_ref().map(|bound| self.expr(&bound.value).map(|code| (code, bound.inclusive))).transpose()?;
-        Ok(Limit { value, suffix: Vec::new(), inclusive: true })
+        let further = later.zip(bound.iter().flat_map(|bound| &bound.further));
+        let further = further.map(|(column, value)| Ok((column, self.expr(value)?))).collect::<Result<_>>()?;
+        Ok(Limit { value, further, suffix: Vec::new(), inclusive: true })
     }
 }

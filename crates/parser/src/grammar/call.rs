@@ -1,6 +1,7 @@
 //! Calls of functions, with their windows, and the functions that have syntax of their own.
 
 use super::expr::{literal, plain_call, syntax_call};
+use super::json_query::Function;
 use super::*;
 
 fn window_error(message: &str, at: usize) -> Error {
@@ -203,9 +204,15 @@ impl Parser<'_> {
             (JSON_OBJECT, _) => Self::json_object,
             (JSON_ARRAY, _) => Self::json_array,
             (JSON_OBJECTAGG | JSON_ARRAYAGG, _) => return self.json_aggregate().map(Some),
+            (JSON, _) => Self::json_parse,
+            (JSON_SCALAR, _) => Self::json_scalar,
+            (JSON_SERIALIZE, _) => Self::json_serialize,
+            (JSON_EXISTS, _) => |p, at| p.json_query(Function::Exists, at),
+            (JSON_VALUE, _) => |p, at| p.json_query(Function::Value, at),
+            (JSON_QUERY, _) => |p, at| p.json_query(Function::Query, at),
             (
-                TREAT | JSON | JSON_EXISTS | JSON_QUERY | JSON_SCALAR | JSON_SERIALIZE | JSON_TABLE | JSON_VALUE
-                | XMLCONCAT | XMLELEMENT | XMLEXISTS | XMLFOREST | XMLPARSE | XMLPI | XMLROOT | XMLSERIALIZE | XMLTABLE,
+                TREAT | XMLCONCAT | XMLELEMENT | XMLEXISTS | XMLFOREST | XMLPARSE | XMLPI | XMLROOT | XMLSERIALIZE
+                | XMLTABLE,
                 _,
             ) => return Err(self.unsupported(format_args!("{:?}()", self.peek()))),
             _ => return Ok(None),

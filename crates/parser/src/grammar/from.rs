@@ -55,6 +55,11 @@ impl Parser<'_> {
         if self.eat(LPAREN) {
             return self.parenthesized_join();
         }
+        if self.eat_all(&[JSON_TABLE, LPAREN]) {
+            let query = Box::new(self.json_table(at)?);
+            let unnamed = Alias { name: Ident { name: "json_table".to_owned(), at }, columns: Vec::new() };
+            return Ok(FromItem::Subquery { query, lateral: true, alias: self.alias()?.or(Some(unnamed)), at });
+        }
         if let Some(mut functions) = self.table_functions()? {
             functions.lateral = lateral;
             return Ok(FromItem::Functions(functions));

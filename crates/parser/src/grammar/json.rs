@@ -27,11 +27,24 @@ impl Options {
     }
 }
 
-fn flag(value: bool, at: usize) -> Expr {
+pub(super) fn flag(value: bool, at: usize) -> Expr {
     literal(Literal::Bool(value), at)
 }
 
-fn constructor(name: &str, args: Vec<Expr>, at: usize) -> Call {
+pub(super) fn system_type(name: &str, at: usize) -> TypeName {
+    TypeName { name: QualifiedName::system(name, at), modifiers: Vec::new(), array_dimensions: 0 }
+}
+
+pub(super) fn cast(operand: Expr, ty: TypeName) -> Expr {
+    let at = operand.at;
+    Expr::new(ExprKind::Cast { operand: Box::new(operand), type_name: Box::new(ty) }, at)
+}
+
+fn labelled(label: &'static str, args: Vec<Expr>, at: usize) -> ExprKind {
+    ExprKind::Call(Box::new(Call { label: Some(label), ..constructor(&format!("spatedb_{label}"), args, at) }))
+}
+
+pub(super) fn constructor(name: &str, args: Vec<Expr>, at: usize) -> Call {
     Call { sql_syntax: true, ..plain_call(QualifiedName::system(name, at), args) }
 }
 
@@ -71,6 +84,26 @@ impl Parser<'_> {
         Ok(options.finish("json_array", call, at))
     }
 
+    /// Within the parentheses of `JSON()`.
+    pub(super) fn json_parse(&mut self, at: usize) -> Result<ExprKind> {
+        Ok(labelled("json", vec![self.json_value()?, flag(self.unique_keys(), at)], at))
+    }
+
+    /// Within the parentheses.
+    pub(super) fn json_scalar(&mut self, at: usize) -> Result<ExprKind> {
+        Ok(labelled("json_scalar", vec![self.expr()?], at))
+    }
+
+    /// Within the parentheses.
+    pub(super) fn json_serialize(&mut self, at: usize) -> Result<ExprKind> {
+        let text = labelled("json_serialize", vec![cast(self.json_value()?, system_type("json", at))], at);
+        Ok(match self.clause(&[RETURNING], Self::type_name)? {
+            Some(ty) if ty.name.name == "bytea" => return Err(self.unsupported("JSON_SERIALIZE() to bytea")),
+            Some(ty) => cast(Expr::new(text, at), ty).kind,
+            None => text,
+        })
+    }
+
     /// At `JSON_OBJECTAGG` or `JSON_ARRAYAGG`.
     pub(super) fn json_aggregate(&mut self) -> Result<ExprKind> {
         let (at, is_object) = (self.at(), self.is(JSON_OBJECTAGG));
@@ -100,14 +133,9 @@ impl Parser<'_> {
         self.json_value()
     }
 
-    fn json_value(&mut self) -> Result<Expr> {
+    pub(super) fn json_value(&mut self) -> Result<Expr> {
         let (value, at) = (self.expr()?, self.at());
-        if !self.eat_phrase(&[FORMAT, JSON])? {
-            return Ok(value);
-        }
-        let type_name =
-            TypeName { name: QualifiedName::system("json", at), modifiers: Vec::new(), array_dimensions: 0 };
-        Ok(Expr::new(ExprKind::Cast { operand: Box::new(value), type_name: Box::new(type_name) }, at))
+        Ok(if self.eat_phrase(&[FORMAT, JSON])? { cast(value, system_type("json", at)) } else { value })
     }
 
     fn json_options(&mut self, skips_nulls: bool, has_keys: bool) -> Result<Options> {

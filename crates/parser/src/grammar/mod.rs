@@ -13,6 +13,8 @@ mod expr;
 mod from;
 mod function;
 mod json;
+mod json_query;
+mod json_table;
 mod object;
 mod options;
 mod primary;

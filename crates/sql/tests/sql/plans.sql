@@ -24,3 +24,23 @@ EXPLAIN (COSTS OFF) SELECT * FROM orders WHERE id = 5 OR customer = 7;
 EXPLAIN (COSTS OFF) SELECT * FROM customer c LEFT JOIN (SELECT customer, count(*) FROM orders GROUP BY 1) s ON s.customer = c.id WHERE c.id = 3;
 EXPLAIN (ANALYZE, COSTS OFF, TIMING OFF, SUMMARY OFF) SELECT * FROM customer c JOIN orders o ON o.customer = c.id WHERE c.id IN (1, 2);
 EXPLAIN (COSTS OFF, FORMAT JSON) SELECT * FROM customer WHERE id = 1;
+EXPLAIN (COSTS OFF) SELECT count(*) FROM orders o LEFT JOIN customer c ON c.id = o.customer;
+EXPLAIN (COSTS OFF) SELECT * FROM (SELECT *, rank() OVER (PARTITION BY customer ORDER BY total) FROM orders) s WHERE customer = 3 AND rank = 1;
+EXPLAIN (COSTS OFF) SELECT * FROM (SELECT DISTINCT ON (customer) * FROM orders ORDER BY customer, id) s WHERE customer = 3 AND total > 1;
+
+-- A prepared statement reads no more rows than it would with constants.
+CREATE INDEX ON customer (name);
+CREATE INDEX ON customer (region, id);
+PREPARE optional (int) AS SELECT name FROM customer WHERE $1 IS NULL OR id = $1;
+PREPARE starting (text) AS SELECT name FROM customer WHERE name LIKE $1 || '%';
+PREPARE oldest (text) AS SELECT id FROM orders WHERE state = $1 ORDER BY id LIMIT 1;
+CREATE VIEW rows_read AS SELECT sum(seq_tup_read + idx_tup_fetch) FROM pg_stat_user_tables;
+EXECUTE oldest ('done');
+SELECT pg_stat_force_next_flush(), pg_stat_reset();
+EXECUTE optional (5);
+EXECUTE starting ('c1999');
+EXECUTE oldest ('open');
+SELECT name FROM customer WHERE name ~ '^c1998';
+SELECT id FROM customer WHERE (region, id) > (3, 1900) ORDER BY region, id LIMIT 1;
+SELECT pg_stat_force_next_flush();
+TABLE rows_read;

@@ -8,6 +8,7 @@ use spatedb_query::{
 use spatedb_types::{Signature, Type, Value, read_text};
 
 use super::expr::{Parent, arithmetic_level};
+use super::json::is_set;
 use super::*;
 
 impl<'a> Printer<'a> {
@@ -92,7 +93,11 @@ impl<'a> Printer<'a> {
             ("system_user", 0) => "SYSTEM_USER",
             ("spatedb_is_json", 3) if is_set(&args[2]) => "(~0 IS JSON #1 WITH UNIQUE KEYS)",
             ("spatedb_is_json", 3) => "(~0 IS JSON #1)",
-            _ => return self.json_constructor(name, args),
+            ("spatedb_json", 2) if is_set(&args[1]) => "JSON(0 WITH UNIQUE KEYS)",
+            ("spatedb_json", 2) => "JSON(0)",
+            ("spatedb_json_scalar", 1) => "JSON_SCALAR(0)",
+            ("spatedb_json_serialize", 1) => "JSON_SERIALIZE(0 RETURNING text)",
+            _ => return self.json_syntax(name, args),
         };
         let mut previous = ' ';
         for c in pattern.chars() {
@@ -109,28 +114,6 @@ impl<'a> Printer<'a> {
             }
             previous = c;
         }
-        true
-    }
-
-    fn json_constructor(&mut self, name: &str, args: &'a [Expr]) -> bool {
-        let Some((ty, shape)) = name.strip_prefix("spatedb_").and_then(|rest| rest.split_once('_')) else {
-            return false;
-        };
-        match (shape, args) {
-            ("object", [skips_nulls, unique, members @ ..]) => {
-                self.push("JSON_OBJECT(").list(members.chunks(2), |p, pair| {
-                    p.expr(&pair[0]);
-                    p.push(" : ").expr(&pair[1]);
-                });
-                self.push_if(is_set(skips_nulls), " ABSENT ON NULL").push_if(is_set(unique), " WITH UNIQUE KEYS");
-            }
-            ("array", [skips_nulls, items @ ..]) => {
-                self.push("JSON_ARRAY(").exprs(items);
-                self.push_if(!is_set(skips_nulls), " NULL ON NULL");
-            }
-            _ => return false,
-        }
-        self.push(&format!(" RETURNING {ty})"));
         true
     }
 
@@ -255,8 +238,4 @@ impl<'a> Printer<'a> {
             (true, false) => " DESC NULLS LAST",
         });
     }
-}
-
-fn is_set(flag: &Expr) -> bool {
-    matches!(flag.kind, ExprKind::Const(Value::Bool(true)))
 }

@@ -8,6 +8,7 @@ mod definition;
 mod expr;
 mod from;
 mod function;
+mod json;
 mod query;
 mod write;
 

@@ -36,7 +36,10 @@ pub fn declare(b: &mut Builder) {
     }
     for t in ["text", "json", "jsonb"] {
         b.function(&format!("spatedb_is_json({t}, kind text, unique_keys bool) -> bool"), is_json);
+        b.function(&format!("spatedb_json({t}, unique_keys bool) -> json"), parse);
     }
+    b.function("spatedb_json_scalar(any) -> json", convert).stable();
+    b.function("spatedb_json_serialize(json) -> text", |a| Ok(a[0].clone()));
     for pretty in ["", ", bool"] {
         b.function(&format!("row_to_json(record{pretty}) -> json"), convert).stable();
         b.function(&format!("array_to_json(anyarray{pretty}) -> json"), convert).stable();
@@ -125,6 +128,19 @@ fn convert(a: &Args) -> Result<Value> {
     let separator = if a.get(1).and_then(Value::as_bool) == Some(true) { ",\n " } else { "," };
     Writer { cx: a.cx, out: &mut out }.value(&a[0], a.types[0], separator)?;
     finish(out, a.result)
+}
+
+pub(super) fn to_jsonb(value: &Value, ty: Type, cx: &dyn Context) -> Result<Json> {
+    let mut out = Vec::new();
+    Writer { cx, out: &mut out }.value(value, ty, ",")?;
+    Json::parse(&scan::into_string(out))
+}
+
+/// `JSON(...)`
+fn parse(a: &Args) -> Result<Value> {
+    let text = to_text(&a[0], a.types[0], a.cx)?;
+    if a.bool(1) { super::parse::validate_with_unique_keys(&text) } else { super::parse::validate(&text) }?;
+    Ok(text.into())
 }
 
 fn list(a: &Args, brackets: &[u8; 2], count: usize, write: impl Fn(&mut Writer, usize) -> Result<()>) -> Result<Value> {

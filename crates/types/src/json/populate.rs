@@ -97,7 +97,7 @@ fn row(node: Node, mut base: Record, cx: &dyn Context) -> Result<Value> {
 }
 
 /// `old` is the value being replaced, and `key` the member that the node is in.
-fn convert(node: Node, ty: Type, old: &Value, key: &str, cx: &dyn Context) -> Result<Value> {
+pub(super) fn convert(node: Node, ty: Type, old: &Value, key: &str, cx: &dyn Context) -> Result<Value> {
     match (node.shape(), ty.kind(), ty.element()) {
         (Shape::Null, ..) => read_text_or_null(None, ty, cx),
         (_, Kind::Json | Kind::Jsonb, _) => read_text(&node.source(), ty, cx),

@@ -4,12 +4,13 @@
 
 use spatedb_error::{Error, Result};
 
+use super::method;
 use super::tree::{Expr, LAST_LEVEL, Operator, Step};
 use crate::array::check_element_count;
 use crate::errors::{bail, error};
 use crate::json::node::Node;
 use crate::numeric::Rounding;
-use crate::{Comparison, Context, Json, Numeric, Type, float};
+use crate::{Comparison, Context, Json, Numeric};
 
 /// True, false or unknown.
 type Truth = Option<bool>;
@@ -52,11 +53,15 @@ fn children(json: &Json) -> Vec<&Json> {
     }
 }
 
-fn as_items(json: &Json) -> &[Json] {
+pub fn as_items(json: &Json) -> &[Json] {
     if let Json::Array(items) = json { items } else { std::slice::from_ref(json) }
 }
 
-impl Scope<'_> {
+impl<'a> Scope<'a> {
+    pub fn new(cx: &'a dyn Context, root: &'a Json, variables: Option<&'a Json>, strict: bool) -> Self {
+        Self { cx, root, variables, strict, forgiving: !strict, current: root, last: 0 }
+    }
+
     pub fn evaluate(self, expr: &Expr, out: &mut Vec<Json>) -> Result<()> {
         let item = match expr {
             _ if expr.is_predicate() => self.test(expr)?.map_or(Json::Null, Json::Bool),
@@ -89,7 +94,7 @@ impl Scope<'_> {
         Ok(())
     }
 
-    fn items(self, expr: &Expr) -> Result<Vec<Json>> {
+    pub fn items(self, expr: &Expr) -> Result<Vec<Json>> {
         let mut items = Vec::new();
         self.evaluate(expr, &mut items).map(|()| items)
     }
@@ -176,7 +181,7 @@ impl Scope<'_> {
                 Some(true) => self.follow(item, rest, out),
                 _ => Ok(()),
             },
-            (Step::Method(name), _) => self.follow(&method(name, item)?, rest, out),
+            (Step::Method(name), _) => self.follow(&method::apply(name, item, self.cx)?, rest, out),
         }
     }
 
@@ -277,28 +282,4 @@ fn compare(operator: Operator, a: &Json, b: &Json) -> Truth {
         }
         _ => None,
     }
-}
-
-fn method(name: &str, item: &Json) -> Result<Json> {
-    let not_numeric = |fault: String| error!(NON_NUMERIC_SQL_JSON_ITEM, "{fault}");
-    let double = |text: &str| match float::parse(text, Type::FLOAT8) {
-        Ok(number) if number.is_finite() => Numeric::from_f64(number, float::sure_digits(crate::Kind::Float8)),
-        Ok(_) => Err(not_numeric("NaN or Infinity is not allowed for jsonpath item method .double()".into())),
-        Err(_) => Err(not_numeric(format!(
-            "argument \"{text}\" of jsonpath item method .double() is invalid for type double precision"
-        ))),
-    };
-    Ok(Json::Number(match (name, item) {
-        ("type", _) => return Ok(Json::String(Node::Tree(item).shape().name().into())),
-        ("size", _) => (as_items(item).len() as i64).into(),
-        ("abs", Json::Number(number)) => number.abs(),
-        ("floor", Json::Number(number)) => number.round(0, Rounding::Down)?,
-        ("ceiling", Json::Number(number)) => number.round(0, Rounding::Up)?,
-        ("double", Json::Number(number)) => double(&number.to_string()).map(|_| number.clone())?,
-        ("double", Json::String(text)) => double(text)?,
-        _ => {
-            let what = if name == "double" { "string or numeric" } else { "numeric" };
-            return Err(not_numeric(format!("jsonpath item method .{name}() can only be applied to a {what} value")));
-        }
-    }))
 }

@@ -1,7 +1,9 @@
 //! `jsonpath`, whose values are kept as their canonical text.
 
 mod evaluate;
+mod method;
 mod parse;
+mod standard;
 mod tree;
 
 use spatedb_error::Result;
@@ -9,6 +11,7 @@ use spatedb_error::Result;
 use crate::errors::{bail, error};
 use crate::{Args, Builder, Json, Value, rows};
 use evaluate::{Scope, suppress};
+pub use standard::takes_json_containers;
 use tree::Expr;
 
 pub fn canonical(text: &str) -> Result<String> {
@@ -16,6 +19,7 @@ pub fn canonical(text: &str) -> Result<String> {
 }
 
 pub fn declare(b: &mut Builder) {
+    standard::declare(b);
     let named = |name: &str, result: &str| {
         format!("jsonb_path_{name}(target jsonb, path jsonpath, vars jsonb = '{{}}', silent bool = false) -> {result}")
     };
@@ -40,9 +44,7 @@ fn run<T>(a: &Args, body: impl FnOnce(Scope, &Expr) -> Result<T>) -> Result<Opti
         return Err(error!(INVALID_PARAMETER_VALUE, "\"vars\" argument is not an object")
             .detail("Jsonpath parameters should be encoded as key-value pairs of \"vars\" object."));
     }
-    let scope =
-        Scope { cx: a.cx, root, variables, strict: path.strict, forgiving: !path.strict, current: root, last: 0 };
-    let result = body(scope, &path.expr);
+    let result = body(Scope::new(a.cx, root, variables, path.strict), &path.expr);
     if is_silent(a) { suppress(result) } else { result.map(Some) }
 }
 

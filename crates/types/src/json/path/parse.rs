@@ -8,9 +8,7 @@ use crate::{Json, Numeric, Text, scan};
 
 /// The most operands and steps in a path, which bounds every recursion over it.
 const MAX_PARTS: usize = 1000;
-const METHODS: [&str; 6] = ["type", "size", "abs", "floor", "ceiling", "double"];
-const UNSUPPORTED_METHODS: &str =
-    "keyvalue datetime bigint boolean date decimal integer number string time time_tz timestamp timestamp_tz";
+const UNSUPPORTED_METHODS: &str = "keyvalue datetime date time time_tz timestamp timestamp_tz";
 
 pub fn parse(text: &str) -> Result<Path> {
     if scan::trim(text).is_empty() {
@@ -236,9 +234,15 @@ impl<'a> Parser<'a> {
         if UNSUPPORTED_METHODS.split(' ').any(|method| method.eq_ignore_ascii_case(&name)) {
             return Err(Error::unsupported(format_args!("the jsonpath item method .{name}()")));
         }
-        let method =
-            METHODS.into_iter().find(|method| method.eq_ignore_ascii_case(&name)).ok_or_else(|| self.unexpected())?;
-        self.expect("(").and_then(|()| self.expect(")")).map(|()| Step::Method(method))
+        let method = super::method::NAMES
+            .into_iter()
+            .find(|method| method.eq_ignore_ascii_case(&name))
+            .ok_or_else(|| self.unexpected())?;
+        self.expect("(")?;
+        if method == "decimal" && !self.peek().starts_with(')') {
+            return Err(Error::unsupported("a precision for the jsonpath item method .decimal()"));
+        }
+        self.expect(")").map(|()| Step::Method(method))
     }
 
     fn subscript(&mut self) -> Result<Step> {
