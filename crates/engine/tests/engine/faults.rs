@@ -193,7 +193,7 @@ fn a_disk_that_fills_at_any_moment_stops_nothing_for_good() {
                 assert_eq!(error.state(), SqlState::DISK_FULL, "seed {seed}: {error}");
                 refusals += 1;
             }
-            assert!(engine.purge().is_ok() && engine.checkpoint().is_ok(), "seed {seed}: the engine has stopped");
+            assert_eq!(engine.purge().and_then(|()| engine.checkpoint()), Ok(()), "seed {seed}");
         }
     }
     assert!(refusals > 0);

@@ -51,11 +51,12 @@ fn save(folder: &Path) {
 
     loader.send_query("COPY loaded FROM STDIN");
     assert_eq!(loader.receive(), Reply::CopyIn);
-    for id in 10_000..22_000 {
-        loader.send(b'd', Body::default().bytes(format!("{id}\t{}\n", "w".repeat(1000)).as_bytes()));
-    }
-    loader.flush();
-    eventually(|| witness.run("SELECT 1 FROM pg_stat_progress_copy WHERE tuples_processed > 8000").pop());
+    let mut rows = (10_000..).map(|id| format!("{id}\t{}\n", "w".repeat(1000)));
+    eventually(|| {
+        rows.by_ref().take(100).for_each(|row| loader.send(b'd', Body::default().bytes(row.as_bytes())));
+        loader.flush();
+        witness.run("SELECT 1 FROM pg_stat_progress_copy WHERE tuples_processed > 8000").pop()
+    });
     // A commit takes the load's records to the disk with it.
     witness.run("COMMENT ON TABLE churn IS 'The last commit'");
     server.stop(Signal::KILL);
