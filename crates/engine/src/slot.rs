@@ -293,8 +293,12 @@ impl Slots {
         self.all.get_or_create(id.0).get_or_init(|| Arc::new(Slot::new(id)))
     }
 
+    pub fn count(&self) -> u32 {
+        self.count.load(SeqCst)
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = &Arc<Slot>> {
-        (0..self.count.load(SeqCst)).map(|id| self.get(SlotId(id)))
+        (0..self.count()).map(|id| self.get(SlotId(id)))
     }
 
     pub fn occupy(&self) -> Arc<Slot> {

@@ -17,6 +17,8 @@ use crate::objects::Object;
 
 const PURGE_WHEN_BUSY: Duration = Duration::from_millis(20);
 const PURGE_WHEN_IDLE: Duration = Duration::from_millis(250);
+/// A pass looks at every slot, so with thousands of connections it comes less often, and takes as small a share of a core.
+const PURGE_PAUSE_PER_SLOT: Duration = Duration::from_micros(40);
 
 #[derive(Clone, Copy, Debug)]
 pub struct UndoStats {
@@ -74,7 +76,8 @@ fn purge_until_stopped(kernel: &Kernel, signal: &Signal) {
             false
         });
         let is_busy = more || std::mem::replace(&mut next_id, kernel.status.next_id()) != next_id;
-        signal.park_for(if is_busy { PURGE_WHEN_BUSY } else { PURGE_WHEN_IDLE });
+        let when_busy = (PURGE_PAUSE_PER_SLOT * kernel.slots.count()).clamp(PURGE_WHEN_BUSY, PURGE_WHEN_IDLE);
+        signal.park_for(if is_busy { when_busy } else { PURGE_WHEN_IDLE });
     }
 }
 
