@@ -7,7 +7,7 @@ use spatedb_error::{Error, Result};
 use tempfile::TempDir;
 
 use crate::database::{Database, Product};
-use crate::machine::{Machine, cores};
+use crate::machine::{Machine, busy_share, cores};
 use crate::options::{Options, Sizes};
 use crate::pgbench::Pgbench;
 use crate::progress::Progress;
@@ -21,6 +21,8 @@ const MATCHED_SETTINGS: [&str; 2] = ["max_wal_size", "checkpoint_timeout"];
 const SPARE_CONNECTIONS: u32 = 2;
 /// The latency experiments use no more clients than this.
 const USUAL_CLIENTS: u32 = 32;
+/// Other work that takes more of the processors than this will show in the figures.
+const TOLERABLE_BUSY_SHARE: f64 = 0.2;
 
 /// The fields are dropped in this order: the databases, the server, and its directory.
 pub struct Bench {
@@ -38,13 +40,21 @@ impl Bench {
     pub fn set_up(options: &Options) -> Result<Self> {
         let pgbench = Pgbench::find(&options.pgbench)?;
         let progress = Progress::new()?;
+        let mut warnings = Vec::new();
+        if let Some(share) = busy_share().filter(|&share| share > TOLERABLE_BUSY_SHARE) {
+            warnings.push(format!("Other work was using {:.0}% of the processors when the run began.", share * 100.0));
+        }
         let other = options.against.as_deref().map(Config::parse).transpose()?;
         let theirs = other.map(|config| Database::create(config, Product::Postgres)).transpose()?;
 
-        let (mut sizes, mut settings, mut warnings) = (options.sizes(cores()), Vec::new(), Vec::new());
+        let (mut sizes, mut settings) = (options.sizes(cores()), Vec::new());
         if let Some(theirs) = &theirs {
             for name in MATCHED_SETTINGS {
                 settings.extend(theirs.setting(name)?.map(|value| format!("{name}={value}")));
+            }
+            let accounts_mb = sizes.accounts_mb();
+            if theirs.cache_mb()? < accounts_mb.into() {
+                warnings.push(format!("PostgreSQL's shared_buffers cannot hold pgbench's {accounts_mb} MB of tables."));
             }
             let room = theirs.free_connections()?.saturating_sub(SPARE_CONNECTIONS).max(1);
             if sizes.clients.iter().any(|&clients| clients > room) {

@@ -92,6 +92,10 @@ impl Database {
         )
     }
 
+    pub fn cache_mb(&self) -> Result<u64> {
+        self.session()?.value("SELECT pg_size_bytes(current_setting('shared_buffers')) >> 20")
+    }
+
     /// How its clients' path differs from the scratch server's, which is TCP over loopback with no TLS.
     pub fn unlike_transport(&self) -> Result<Option<&'static str>> {
         let mut session = self.session()?;

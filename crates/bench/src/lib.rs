@@ -1,6 +1,6 @@
 //! `spatedb bench`: runs the same work in turns on a scratch server and on a PostgreSQL, and reports both.
 //!
-//! Both servers are reached only as a client reaches them. The other one is a guest's responsibility: all work stays
+//! Both servers are reached only as a client reaches them. On the other one we are guests: all work stays
 //! inside one new database, none of its settings is changed, and the database is dropped however the run ends.
 
 mod bench;
@@ -43,6 +43,7 @@ pub fn run(options: &Options) -> Result<()> {
         // After each one, so that a run that is cut short keeps what it has.
         render::save(&report, &options.output)?;
     }
+    show(&bench, render::terminal::waits(&report));
     show(&bench, format!("\nThe report, with plots, is {}\n", options.output.join(render::PAGE).display()));
     Ok(())
 }

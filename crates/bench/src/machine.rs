@@ -3,7 +3,7 @@
 use std::fs;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use serde::Serialize;
 use spatedb_error::{Error, Result};
@@ -22,6 +22,22 @@ pub struct Machine {
 
 pub fn cores() -> u32 {
     std::thread::available_parallelism().map_or(1, |cores| cores.get() as u32)
+}
+
+/// The share of the processors' time that is in use just now.
+pub fn busy_share() -> Option<f64> {
+    let read = || ticks(&fs::read_to_string("/proc/stat").ok()?);
+    let (idle_before, all_before) = read()?;
+    std::thread::sleep(Duration::from_millis(300));
+    let (idle, all) = read()?;
+    (all > all_before).then(|| 1.0 - (idle - idle_before) / (all - all_before))
+}
+
+/// The idle ones, which include waits for the disk, and all. The columns after the eighth repeat earlier ones.
+fn ticks(stat: &str) -> Option<(f64, f64)> {
+    let columns = stat.lines().next()?.split_whitespace().skip(1).take(8);
+    let ticks: Vec<f64> = columns.map(|column| column.parse().ok()).collect::<Option<_>>()?;
+    Some((ticks.get(3..5)?.iter().sum(), ticks.iter().sum()))
 }
 
 impl Machine {
@@ -69,6 +85,12 @@ fn time_sync(directory: &Path) -> std::io::Result<f64> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn waiting_for_the_disk_is_idle_and_guests_count_once() {
+        assert_eq!(ticks("cpu  10 1 4 80 5 0 0 0 7 0\ncpu0 1 1 1 1 1\n"), Some((85.0, 100.0)));
+        assert_eq!(ticks("cpu 1 2"), None);
+    }
 
     #[test]
     fn the_deepest_and_latest_mount_holds_a_directory() {

@@ -67,6 +67,13 @@ pub(crate) struct Sizes {
     pub rounds: u32,
 }
 
+impl Sizes {
+    /// Roughly what pgbench's tables take.
+    pub fn accounts_mb(&self) -> u32 {
+        self.scale * 15
+    }
+}
+
 impl Options {
     /// Each once, in their usual order.
     pub(crate) fn experiments(&self) -> Vec<Experiment> {

@@ -63,7 +63,7 @@ impl Scratch {
         let log = self.directory.join("server.log");
         let mut command = Command::new(std::env::current_exe().map_err(failed)?);
         command.arg("serve").arg("-D").arg(self.directory.join("data")).args(["-p", &self.port.to_string()]);
-        command.args(["-c", "jit=off"]).env("SPATEDB_PASSWORD", &self.password);
+        command.args(["-c", "unix_socket_directories="]).env("SPATEDB_PASSWORD", &self.password);
         command.args(self.settings.iter().chain(&self.overrides).flat_map(|setting| ["-c", setting]));
         command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(File::create(&log).map_err(failed)?);
         let process = self.process.insert(command.spawn().map_err(failed)?);

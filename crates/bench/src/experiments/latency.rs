@@ -16,8 +16,6 @@ use crate::report::{Figure, Row, Sample, Slice, Timeline, Unit};
 
 const MIXED_RATE: u32 = 1000;
 const RATE_BESIDE_LOAD: u32 = 300;
-/// pgbench's tables take about this much for each step of its scale.
-const MEGABYTES_PER_SCALE: u32 = 15;
 const CHECKPOINTS_DONE: &str = "SELECT num_done FROM pg_stat_checkpointer";
 const CHECKPOINT_SECONDS: &str = "SELECT extract(epoch FROM current_setting('checkpoint_timeout')::interval)::int";
 
@@ -38,7 +36,7 @@ struct Trace {
 }
 
 pub fn through_checkpoints(bench: &mut Bench) -> Result<Findings> {
-    let small_cache_mb = (bench.sizes.scale * MEGABYTES_PER_SCALE / 4).max(2);
+    let small_cache_mb = (bench.sizes.accounts_mb() / 4).max(2);
     // With no other server to match, checkpoints may come as often as they can.
     let large: Vec<String> = bench.theirs.is_none().then(|| "checkpoint_timeout=30s".to_owned()).into_iter().collect();
     let small = [large.clone(), vec![format!("shared_buffers={small_cache_mb}MB")]].concat();
@@ -68,7 +66,8 @@ pub fn through_checkpoints(bench: &mut Bench) -> Result<Findings> {
             rows.extend(latency_rows(cache, ours, theirs.as_ref()));
         }
         let timelines = [large, small].into_iter().chain(theirs).map(|trace| trace.timeline).collect();
-        figures.push(Figure { name: format!("checkpoints-{load}"), title: format!("A {load} load"), rows, timelines });
+        let (name, title) = (format!("checkpoints-{load}"), format!("Checkpoints, {load}"));
+        figures.push(Figure { name, title, rows, timelines });
     }
     let method = format!(
         "{} mix point reads and TPC-B-like transactions evenly for {} s: flat out, and then at {MIXED_RATE} a second, \

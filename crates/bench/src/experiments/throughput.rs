@@ -37,7 +37,7 @@ fn prepare(bench: &mut Bench) -> Result<String> {
     bench.configure(&[])?;
     bank::open(bench)?;
     let (scale, seconds, rounds) = (bench.sizes.scale, bench.sizes.seconds, counted(bench.sizes.rounds, "round"));
-    Ok(format!("Prepared statements, scale {scale}, {rounds} of {seconds} s for each point."))
+    Ok(format!("The scale is {scale}, statements are prepared, and each point is {rounds} of {seconds} s."))
 }
 
 fn scaling(bench: &Bench, name: &str, title: &str, workload: Workload) -> Result<Figure> {

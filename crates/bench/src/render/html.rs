@@ -40,6 +40,9 @@ pub fn page(report: &Report, summary: Option<&str>) -> Result<String> {
     for section in &report.sections {
         page += &self::section(section)?;
     }
+    if let Some(waits) = words::waits(report) {
+        page += &(element("h2", "What the waits are") + &table(&waits, "waits"));
+    }
     Ok(page)
 }
 

@@ -20,6 +20,10 @@ pub fn section(section: &Section) -> String {
     format!("\n== {} ==\n\n{}", section.title, columns(&tables, is_number))
 }
 
+pub fn waits(report: &Report) -> String {
+    words::waits(report).map_or_else(String::new, |table| format!("\n{}", columns(&[table], |_, _| false)))
+}
+
 /// Tables one under another, with their columns in line.
 fn columns(tables: &[Table], is_number: fn(usize, usize) -> bool) -> String {
     let width = |column: usize| tables.iter().flatten().map(|row| row[column].chars().count()).max().unwrap_or(0);

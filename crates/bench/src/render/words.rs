@@ -1,10 +1,12 @@
 //! The wording and the tables that the terminal and the page share.
 
+use spatedb_os::WaitClass;
+
 use crate::machine::Machine;
 use crate::report::{Figure, Measurement, Report, Row, Unit};
 
 pub const RATIO: &str = "A ratio above 1 means that SpateDB did better.";
-pub const WAITS: &str = "Beside each of SpateDB's top waits is how many clients were in it, on average.";
+pub const WAITS: &str = "Each of SpateDB's top waits comes with the average number of clients that were in it.";
 
 /// The first row is the heading.
 pub type Table = Vec<Vec<String>>;
@@ -34,6 +36,13 @@ impl Unit {
     }
 }
 
+fn quantity(value: f64, unit: Unit) -> String {
+    match (unit, value) {
+        (Unit::Milliseconds, 999.5..) => format!("{} s", number(value / 1000.0)),
+        _ => format!("{} {}", number(value), unit.symbol()),
+    }
+}
+
 pub fn machine(machine: &Machine) -> String {
     let Machine { processor, cores, memory_bytes, kernel, file_system, sync_ms } = machine;
     let parts = [
@@ -55,10 +64,20 @@ pub fn settings(report: &Report) -> Table {
         let Some(server) = server else { continue };
         table[0].push(name.to_owned());
         for (row, setting) in table[1..].iter_mut().zip(&server.settings) {
-            row.push(setting.value.clone().unwrap_or_else(|| "-".to_owned()));
+            let value = setting.value.as_deref().map_or("n/a", |value| if value.is_empty() { "none" } else { value });
+            row.push(value.to_owned());
         }
     }
     table
+}
+
+/// What the waits that the report names are for. `None` if it names none.
+pub fn waits(report: &Report) -> Option<Table> {
+    let rows = || report.sections.iter().flat_map(|section| &section.figures).flat_map(|figure| &figure.rows);
+    let is_named = |name| rows().flat_map(|row| &row.spatedb.top_waits).any(|wait| wait.name == name);
+    let named = WaitClass::ALL.iter().filter(|class| is_named(class.name()));
+    let lines = [["Wait", "For"]].into_iter().chain(named.map(|class| [class.name(), class.description()]));
+    Some(lines.map(|line| line.map(str::to_owned).into()).collect()).filter(|table: &Table| table.len() > 1)
 }
 
 /// The columns between the first and the last are numbers.
@@ -69,7 +88,7 @@ pub fn results(figure: &Figure) -> Table {
         [first.to_owned(), ours].into_iter().chain(compared(theirs)).chain([last]).collect()
     };
     let cells = |row: &Row| {
-        let value = |measurement: &Measurement| format!("{} {}", number(measurement.value), row.unit.symbol());
+        let value = |measurement: &Measurement| quantity(measurement.value, row.unit);
         let theirs = [row.postgres.as_ref().map(value), row.ratio.map(ratio)].map(Option::unwrap_or_default);
         let waits: Vec<_> =
             row.spatedb.top_waits.iter().map(|wait| format!("{} {:.2}", wait.name, wait.clients)).collect();
@@ -81,7 +100,13 @@ pub fn results(figure: &Figure) -> Table {
 
 #[cfg(test)]
 mod tests {
-    use super::number;
+    use super::*;
+
+    #[test]
+    fn only_a_time_changes_its_unit() {
+        assert_eq!([999.4, 1350.0].map(|time| quantity(time, Unit::Milliseconds)), ["999 ms", "1.35 s"]);
+        assert_eq!(quantity(1350.0, Unit::RowsPerSecond), "1.35k rows/s");
+    }
 
     #[test]
     fn numbers_keep_three_digits_across_rounding() {

@@ -1,6 +1,7 @@
 //! Starting, stopping, and refusing to start.
 
 use std::fs;
+use std::process::Command;
 
 use rustix::process::Signal;
 use spatedb_testclient::Client;
@@ -94,4 +95,14 @@ fn settings_take_effect() {
     assert_eq!(client.run("SHOW max_wal_size; SET work_mem = 64; RESET ALL; SHOW work_mem"), ["2GB", "1GB"]);
     let turned_away = Client::connect_with(process.address, &[("user", "postgres")]).err().unwrap();
     assert_eq!(turned_away.state(), "53300");
+}
+
+#[test]
+fn bench_says_how_to_get_pgbench() {
+    let directory = TempDir::new().unwrap();
+    let mut bench = Command::new(env!("CARGO_BIN_EXE_spatedb"));
+    let output = bench.arg("bench").current_dir(&directory).env("PATH", directory.path()).output().unwrap();
+    let complaint = String::from_utf8(output.stderr).unwrap();
+    assert!(!output.status.success() && complaint.contains("apt install postgresql"), "{complaint}");
+    assert_eq!(fs::read_dir(&directory).unwrap().count(), 0);
 }
