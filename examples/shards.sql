@@ -1,6 +1,6 @@
 -- Spreads one table over two SpateDB servers on this machine. Run it on the PostgreSQL that is to coordinate them:
 --
---     psql -v port0=5433 -v port1=5434 -f examples/shards.sql
+--     psql -v port0=5433 -v port1=5434 -v password="$SPATEDB_PASSWORD" -f examples/shards.sql
 --
 -- Each shard must have the table already:
 --
@@ -12,8 +12,8 @@ CREATE SERVER shard0 FOREIGN DATA WRAPPER postgres_fdw
     OPTIONS (host '127.0.0.1', port :'port0', dbname 'postgres', batch_size '1000', async_capable 'true');
 CREATE SERVER shard1 FOREIGN DATA WRAPPER postgres_fdw
     OPTIONS (host '127.0.0.1', port :'port1', dbname 'postgres', batch_size '1000', async_capable 'true');
-CREATE USER MAPPING FOR CURRENT_USER SERVER shard0 OPTIONS (user 'postgres');
-CREATE USER MAPPING FOR CURRENT_USER SERVER shard1 OPTIONS (user 'postgres');
+CREATE USER MAPPING FOR CURRENT_USER SERVER shard0 OPTIONS (user 'postgres', password :'password');
+CREATE USER MAPPING FOR CURRENT_USER SERVER shard1 OPTIONS (user 'postgres', password :'password');
 
 CREATE TABLE event (id bigint NOT NULL, kind text NOT NULL, amount numeric) PARTITION BY HASH (id);
 CREATE FOREIGN TABLE event0 PARTITION OF event FOR VALUES WITH (MODULUS 2, REMAINDER 0)

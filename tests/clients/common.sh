@@ -4,6 +4,8 @@ set -euo pipefail
 : "${SPATEDB:?start this through tests/clients/run}"
 unset PGHOSTADDR PGSERVICE PGOPTIONS
 export PGHOST=127.0.0.1 PGPORT PGUSER=postgres PGDATABASE=postgres PGTZ=UTC
+# The servers ask for it through SCRAM, as they do by default.
+export PGPASSWORD=scenario SPATEDB_PASSWORD=scenario
 
 SCRATCH=$(mktemp -d)
 servers=()
@@ -16,7 +18,7 @@ clean_up() {
 trap clean_up EXIT
 
 # PostgreSQL and PgBouncer refuse to run as root.
-unprivileged=(env --chdir="$SCRATCH")
+unprivileged=(env --unset=PGPASSWORD --chdir="$SCRATCH")
 if ((EUID == 0)); then
     chown nobody "$SCRATCH"
     unprivileged+=(setpriv --reuid=nobody --regid=nogroup --clear-groups)
@@ -25,7 +27,7 @@ fi
 # start_spatedb NAME [ARGUMENT...]: sets `port`.
 start_spatedb() {
     mkfifo "$SCRATCH/$1.greeting"
-    "$SPATEDB" serve -D "$SCRATCH/$1" -p 0 --auth trust -c unix_socket_directories="$SCRATCH" -c shared_buffers=128MB "${@:2}" >"$SCRATCH/$1.greeting" 2>"$SCRATCH/$1.log" &
+    "$SPATEDB" serve -D "$SCRATCH/$1" -p 0 -c unix_socket_directories="$SCRATCH" -c shared_buffers=128MB "${@:2}" >"$SCRATCH/$1.greeting" 2>"$SCRATCH/$1.log" &
     servers+=($!)
     port=$(sed -n '/ -p /{s/.* -p \([0-9]*\).*/\1/p;q}' "$SCRATCH/$1.greeting")
     [ -n "$port" ]

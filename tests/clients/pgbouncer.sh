@@ -4,7 +4,7 @@
 
 prints '^done' pgbench --initialize --quiet
 choose_port
-echo '"postgres" ""' >"$SCRATCH/users"
+printf '"%s" "%s"\n' "$PGUSER" "$PGPASSWORD" >"$SCRATCH/users"
 cat >"$SCRATCH/pgbouncer.ini" <<INI
 [databases]
 postgres = host=$PGHOST port=$PGPORT

@@ -4,4 +4,5 @@
 
 cp -r "$(dirname "$0")/rust" "$SCRATCH/scenario"
 cd "$SCRATCH/scenario" || exit
-cargo run --quiet -- "host=$PGHOST port=$PGPORT user=$PGUSER"
+rustfmt --check --edition 2024 --config max_width=120,use_small_heuristics=Max src/main.rs
+cargo run --quiet -- "host=$PGHOST port=$PGPORT user=$PGUSER password=$PGPASSWORD"

@@ -9,7 +9,7 @@ for shard in "${shards[@]}"; do
 done
 start_postgres
 PGPORT=$port
-sql -v port0="${shards[0]}" -v port1="${shards[1]}" -f "$(dirname "$0")/../../examples/shards.sql"
+sql -v port0="${shards[0]}" -v port1="${shards[1]}" -v password="$PGPASSWORD" -f "$(dirname "$0")/../../examples/shards.sql"
 
 sql -c "INSERT INTO event SELECT n, 'sale', 1 FROM generate_series(1, 5000) n"
 sql -c 'UPDATE event SET amount = amount + 1 WHERE id <= 10'

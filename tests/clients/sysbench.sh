@@ -3,7 +3,7 @@
 . "$(dirname "$0")/common.sh"
 
 oltp=(sysbench oltp_read_write --db-driver=pgsql --pgsql-host="$PGHOST" --pgsql-port="$PGPORT" --pgsql-user="$PGUSER"
-    --pgsql-db="$PGDATABASE" --table-size=5000 --threads=3 --time=0 --events=300)
+    --pgsql-password="$PGPASSWORD" --pgsql-db="$PGDATABASE" --table-size=5000 --threads=3 --time=0 --events=300)
 
 prints 'Creating a secondary index' "${oltp[@]}" prepare
 prints 'transactions: +300 ' "${oltp[@]}" run

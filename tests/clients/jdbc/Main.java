@@ -14,7 +14,7 @@ public class Main {
     }
 
     public static void main(String[] arguments) throws SQLException {
-        Connection db = DriverManager.getConnection(arguments[0] + "?user=postgres&reWriteBatchedInserts=true");
+        Connection db = DriverManager.getConnection(arguments[0] + "&reWriteBatchedInserts=true");
         db.setAutoCommit(false);
         db.createStatement().execute("CREATE TABLE item (id serial PRIMARY KEY, name varchar(20) NOT NULL, at timestamp)");
 

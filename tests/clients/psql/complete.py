@@ -15,7 +15,7 @@ COMPLETIONS = {
     "ALTER TYPE tide RENAME VALUE 'fl": "ood' ",
     "ALTER ROLE postg": "res ",
     "SET statement_ti": "meout ",
-    "SET TIME ZONE 'Europe/Osl": "o' ",
+    "SET timezone TO 'Europe/Osl": "o' ",
     "\\connect postg": "res ",
 }
 
