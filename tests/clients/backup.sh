@@ -19,7 +19,8 @@ JSON
 env --chdir="$SCRATCH/weed" weed -logtostderr server -dir=. -ip=127.0.0.1 -ip.bind=127.0.0.1 "${weed_flags[@]}" \
     -s3 -s3.config=s3.json -s3.port.iceberg=0 -s3.localSocket=s3.sock -filer.localSocket=filer.sock -master.peers=none \
     -master.telemetry=false -master.volumeSizeLimitMB=256 -volume.max=32 -volume.preStopSeconds=0 >"$SCRATCH/weed.log" 2>&1 &
-servers+=($!)
+weed=$!
+servers+=("$weed")
 
 # bucket METHOD PATH [OPTION...]
 bucket() {
@@ -37,6 +38,7 @@ patiently() {
 }
 
 is_true() { [ "$(sql -c "SELECT $1")" = t ]; }
+is_archived() { [ -z "$(sql -c 'SELECT pg_switch_wal()' 2>&1 >/dev/null)" ]; }
 transactions() { sql -c 'SELECT count(*) FROM pgbench_history'; }
 load() { seq "$1" "$2" | sql -c 'COPY loaded FROM STDIN'; }
 
@@ -53,7 +55,7 @@ back_up_under_load() {
     prints '^done' pgbench --initialize --quiet
     sql -c 'CREATE TABLE loaded (id int PRIMARY KEY)'
     load 1 100000
-    pgbench --no-vacuum --client=4 --time=120 >/dev/null &
+    pgbench --no-vacuum --client=4 --time=900 >/dev/null &
     bench=$!
     patiently is_true 'count(*) > 100 FROM pgbench_history'
     {
@@ -87,7 +89,7 @@ restored() (
     answers 'SELECT sum(bbalance) FROM pgbench_branches' "$total"
 )
 
-# through_archive NAME LOCATION
+# through_archive NAME LOCATION [COMMAND]: runs the command once the writing is over.
 through_archive() {
     start_spatedb "$1" -c wal_level=replica -c archive_location="$2"
     PGPORT=$port
@@ -99,7 +101,8 @@ through_archive() {
     load 500001 600000
     patiently is_true "count(*) > $after FROM pgbench_history"
     stop_bench
-    sql -c 'SELECT pg_switch_wal()' >/dev/null
+    "${@:3}"
+    patiently is_archived
     restored "$1-then" "$before" "$after" 500000 "${from[@]}" --to-time "$time"
     restored "$1-end" "$(transactions)" "$(transactions)" 600000 "${from[@]}"
 }
@@ -111,11 +114,20 @@ restored minimal "$(<"$SCRATCH/minimal.count")" "$(transactions)" 100000 "$SCRAT
 through_archive directory "$SCRATCH/archive"
 
 patiently bucket PUT ''
-through_archive bucket s3://logs/one/two
+# The service hangs until all the writing is over.
+end_outage() {
+    answers 'SELECT archived_count FROM pg_stat_archiver' 0
+    kill -CONT "$weed"
+}
+kill -STOP "$weed"
+through_archive bucket s3://logs/one/two end_outage
 restore=("$SPATEDB" restore "$SCRATCH/bucket.backup" -D "$SCRATCH/refused" --archive)
 fails 'NoSuchBucket' "${restore[@]}" s3://absent
 fails 'SignatureDoesNotMatch' env AWS_SECRET_ACCESS_KEY=wrong "${restore[@]}" s3://logs/one/two
 piece=/one/two/$(sql -c 'SELECT last_archived_wal FROM pg_stat_archiver')
+# These fill the first page of the listing.
+bucket PUT "${piece%%-*}-0.[1-1000]" --data ''
+prints 'is restored' "$SPATEDB" restore "$SCRATCH/bucket.backup" -D "$SCRATCH/paged" --archive s3://logs/one/two
 bucket PUT "$piece" --data damage
 fails 'in the archive is damaged' "${restore[@]}" s3://logs/one/two
 bucket DELETE "$piece"

@@ -11,6 +11,7 @@ SCRATCH=$(mktemp -d)
 servers=()
 clean_up() {
     (($? == 0)) || tail -n 20 "$SCRATCH"/*.log >&2
+    kill -CONT "${servers[@]}" || true
     kill -INT "${servers[@]}" || true
     wait
     rm -rf "$SCRATCH"

@@ -21,8 +21,10 @@ const SEND_PATIENCE: Duration = Duration::from_secs(60);
 pub fn serve(wire: &mut Wire, login: &Login, waker: Arc<dyn Waker>, cluster: &Cluster) -> Result<()> {
     let mut source = cluster.connect_for_replication(login, waker)?;
     wire.input.max_message_bytes = MAX_REQUEST_BYTES;
-    for (name, value) in cluster.settings().reported().filter(|(name, _)| name.starts_with("server_")) {
-        wire.output.parameter_status(name, value.text());
+    // PostgreSQL's tools need these to get as far as being told that their requests are not ours.
+    for name in ["server_version", "server_encoding", "integer_datetimes"] {
+        wire.output
+            .parameter_status(name, cluster.settings().show(name).map(|(_, value)| value).unwrap_or_default().as_str());
     }
     loop {
         wire.output.ready(TransactionStatus::Idle);

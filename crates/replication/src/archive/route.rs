@@ -2,7 +2,8 @@
 //!
 //! The runs form a tree, since a restore or a promotion goes on from the middle of another server's log. Where the tree
 //! forks after the backup we do not guess: the newest branch may be somebody's trial of a restore. A fork or a missing
-//! piece is an *obstacle*, which matters only to a restore that has to get past it.
+//! piece is an *obstacle*, which matters only to a restore that has to get past it. So is the end of a branch that was
+//! left for another before the backup.
 
 use spatedb_error::{Error, Result, SqlState};
 use spatedb_storage::{ImageInfo, Lsn, Point, RunId};
@@ -39,7 +40,8 @@ impl Route {
         let mut pieces: Vec<Piece> = names.iter().filter_map(|name| Piece::named(name)).collect();
         pieces.retain(|piece| piece.end > backup.end.position);
         pieces.sort_by_key(|piece| (piece.start.run, piece.start.position));
-        let tips = choose(tips(summaries(archive, &names, &pieces, backup.end)?, backup.end), branch)?;
+        let summaries = summaries(archive, &names, &pieces, backup.end)?;
+        let tips = choose(tips(summaries.clone(), backup.end), branch)?;
 
         let forks = tips[1..].iter().map(|other| parting(&tips[0], other));
         let (last_run, end) = forks.min().unwrap_or((tips[0].history.runs().len() - 1, tips[0].end.position));
@@ -57,7 +59,10 @@ impl Route {
                 return Ok(route);
             }
         }
-        route.obstacle = (tips.len() > 1).then(|| forked(&tips, end));
+        route.obstacle = match &tips[..] {
+            [tip] => abandoned(tip, &summaries, backup).filter(|_| branch.is_none()),
+            _ => Some(forked(&tips, end)),
+        };
         Ok(route)
     }
 
@@ -132,6 +137,18 @@ fn parting(left: &Summary, right: &Summary) -> (usize, Lsn) {
     let ends = shared
         .map(|(ours, theirs)| ours.end.unwrap_or(left.end.position).min(theirs.end.unwrap_or(right.end.position)));
     ends.enumerate().last().unwrap_or_default()
+}
+
+/// The refusal for a backup that is itself on a dead branch, whose end would be an older database than the archive has.
+fn abandoned(tip: &Summary, summaries: &[Summary], backup: &ImageInfo) -> Option<Error> {
+    let (ours, others): (Vec<_>, Vec<_>) = summaries.iter().partition(|summary| tip.history.contains(summary.end));
+    let last_alive = ours.iter().map(|summary| summary.complete_until).fold(Time(backup.time), Ord::max);
+    let newer = others.into_iter().max_by_key(|other| other.complete_until);
+    let newer = newer.filter(|other| other.complete_until > last_alive)?;
+    let message = "the archive has a newer history, which parted from this backup's before it was taken";
+    let hint = format!("Restore another backup, or stay on this one's side with --branch {}.", tip.end.run);
+    let detail = format!("Ours was last complete at {last_alive}, and the other at {}.", newer.complete_until);
+    Some(Error::new(SqlState::OBJECT_NOT_IN_PREREQUISITE_STATE, message).detail(detail).hint(hint))
 }
 
 fn forked(tips: &[Summary], at: Lsn) -> Error {

@@ -217,3 +217,21 @@ fn a_fork_in_the_archive_must_be_chosen_at() {
         branches.map(|branch| archived.restore(shelf, Target::End, Some(branch)).unwrap()).collect();
     assert!(found == [logged(history.committed()), states.last().unwrap().2.clone()]);
 }
+
+#[test]
+fn a_backup_from_an_abandoned_branch_is_not_taken_for_the_newest_state() {
+    let mut archived = Archived::new(5);
+    let (old, late) = (start_archiving(&archived.disk, &archived.shelf).unwrap(), SimDisk::new(0));
+    old.back_up(&late).and_then(|_| old.primary.shutdown()).unwrap();
+    let disk = std::mem::replace(&mut archived.backup, late);
+    let Archived { shelf, states, .. } = &archived;
+    let abandoned = archived.restore(shelf, Target::End, None).unwrap();
+    restore(&disk, Some(&archive_on(shelf)), Target::Time(states[5].0), None).unwrap();
+    start_archiving(&disk, shelf).unwrap().primary.shutdown().unwrap();
+
+    let refusal = archived.restore(shelf, Target::End, None).unwrap_err();
+    assert!(refusal.to_string().contains("has a newer history"), "{refusal}");
+    let branch = refusal.report().hint.as_ref().unwrap().rsplit([' ', '.']).nth(1).unwrap();
+    let branch = RunId(u64::from_str_radix(branch, 16).unwrap());
+    assert!(archived.restore(shelf, Target::End, Some(branch)).unwrap() == abandoned);
+}

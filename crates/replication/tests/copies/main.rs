@@ -12,3 +12,4 @@ mod archive;
 mod backup;
 mod site;
 mod standby;
+mod syncs;
