@@ -13,6 +13,7 @@ use spatedb_types::Type;
 
 use crate::clause::Clause;
 use crate::parameters::ParameterTypes;
+use crate::privileges::Needs;
 use crate::query::Unknowns;
 use crate::scope::{Entry, Level};
 use crate::{Bound, Parameters, Resolver};
@@ -38,6 +39,7 @@ pub(crate) struct Binder<'a> {
     pub open_ctes: Vec<SourceId>,
     /// Whether the tree is to be stored, and so printed back as SQL.
     pub is_stored: bool,
+    pub needs: Needs,
     locks: Vec<(Oid, LockMode)>,
     copied_nodes: usize,
     chain_links: usize,
@@ -60,6 +62,7 @@ impl<'a> Binder<'a> {
             domain_value: None,
             open_ctes: Vec::new(),
             is_stored: false,
+            needs: Needs::default(),
             locks: Vec::new(),
             copied_nodes: 0,
             chain_links: 0,
@@ -81,7 +84,8 @@ impl<'a> Binder<'a> {
         self.expand_views(&mut query)?;
         crate::query::count_cte_references(&mut query);
         let parameter_types = self.parameters.finish(&query)?;
-        Ok(Bound { query, parameter_types, locks: self.locks })
+        let refusal = self.needs.check(&self.catalog, self.resolver.current_role(), &query).err();
+        Ok(Bound { query, parameter_types, locks: self.locks, refusal })
     }
 
     pub fn level(&self) -> &Level {
@@ -163,6 +167,11 @@ impl<'a> Binder<'a> {
         if nodes > 1 || matches!(expr.kind, ExprKind::Subquery(_)) {
             let fresh = self.fresh_ids(copy.defined_sources());
             copy.renumber(|id| fresh.get(&id).copied().unwrap_or(id));
+            for (old, new) in fresh {
+                if let Some(&role) = self.needs.lent.get(&old) {
+                    self.needs.lent.insert(new, role);
+                }
+            }
         }
         Ok(copy)
     }

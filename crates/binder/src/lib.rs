@@ -19,6 +19,7 @@ mod expr;
 mod function_body;
 mod lookup;
 mod parameters;
+mod privileges;
 mod query;
 mod scope;
 mod standalone;
@@ -29,7 +30,7 @@ use std::sync::Arc;
 
 use spatedb_catalog::{Catalog, SearchPath};
 use spatedb_engine::LockMode;
-use spatedb_error::Result;
+use spatedb_error::{Error, Result};
 use spatedb_parser::ast;
 use spatedb_query::{Oid, Query};
 use spatedb_types::{Context, Type};
@@ -52,6 +53,8 @@ pub trait Resolver: Context {
 
     fn search_path(&self) -> &SearchPath;
 
+    fn current_role(&self) -> Oid;
+
     /// Locks a relation until the transaction ends, and then brings [`Resolver::catalog`] up to date.
     fn lock_relation(&mut self, relation: Oid, mode: LockMode) -> Result<()>;
 }
@@ -63,6 +66,15 @@ pub struct Bound {
     pub parameter_types: Vec<Type>,
     /// The locks to take again before each later use, in order.
     pub locks: Vec<(Oid, LockMode)>,
+    /// Why the current role may not run it. As in PostgreSQL, it may still be prepared and described.
+    pub refusal: Option<Error>,
+}
+
+impl Bound {
+    /// The query, for running it.
+    pub fn permitted(self) -> Result<Query> {
+        self.refusal.map_or(Ok(self.query), Err)
+    }
 }
 
 /// Binds a query, `INSERT`, `UPDATE`, `DELETE` or `MERGE`.

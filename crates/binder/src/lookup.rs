@@ -31,6 +31,7 @@ pub fn open_relation(resolver: &mut dyn Resolver, name: &ast::QualifiedName, mod
             );
         }
         let Some(relation) = resolver.search_path().relation(&catalog, name.schema.as_deref(), &name.name) else {
+            resolver.search_path().check_usage(&catalog, name.schema.as_deref()).map_err(|error| error.at(name.at))?;
             let name = ast::QualifiedName { database: None, ..name.clone() };
             return Err(error!(UNDEFINED_TABLE, "relation \"{name}\" does not exist").at(name.at));
         };
@@ -60,6 +61,7 @@ pub fn bind_type(resolver: &dyn Resolver, name: &ast::TypeName) -> Result<Type> 
 pub fn find_type(resolver: &dyn Resolver, name: &ast::TypeName) -> Result<Option<Type>> {
     let (catalog, at) = (resolver.catalog(), name.name.at);
     check_database(&catalog, &name.name)?;
+    resolver.search_path().check_usage(&catalog, name.name.schema.as_deref()).map_err(|error| error.at(at))?;
     let Some(mut ty) = type_named(resolver, &catalog, &name.name) else { return Ok(None) };
     if !name.modifiers.is_empty() {
         if ty.builtin_name().is_none() {

@@ -9,6 +9,7 @@ use spatedb_query::{AggregateCall, Expr, Oid, Source, SourceColumn, SourceId, So
 use spatedb_types::{Field, Type};
 
 use crate::clause::Clause;
+use crate::privileges::Mentions;
 use crate::query::CteEntry;
 
 /// One query, of those that are nested at the place being bound.
@@ -50,6 +51,8 @@ pub(crate) struct Entry {
     pub columns: Vec<EntryColumn>,
     /// The type of a reference to the whole. Absent for a function of one column, whose name means that column.
     pub row_type: Option<Type>,
+    /// Present if it is written to.
+    pub mentions: Option<Mentions>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -170,7 +173,7 @@ impl Entry {
             origin: relation.map(|oid| (oid, index as i16 + 1)),
             fields: None,
         });
-        Self { name, source: Some(source.id), relation: None, columns: columns.collect(), row_type: Some(Type::RECORD) }
+        Self { source: Some(source.id), ..Self::derived(name, columns.collect()) }
     }
 
     pub fn of_relation(catalog: &Catalog, source: &Source, relation: &Arc<Relation>) -> Self {
@@ -187,7 +190,14 @@ impl Entry {
 
     /// An entry whose columns are expressions over other sources.
     pub fn derived(name: Option<String>, columns: Vec<EntryColumn>) -> Self {
-        Self { name, source: None, relation: None, columns, row_type: Some(Type::RECORD) }
+        Self { name, source: None, relation: None, columns, row_type: Some(Type::RECORD), mentions: None }
+    }
+
+    /// Notes that the statement reads a column.
+    pub fn mention(&self, column: u16) {
+        if let Some(mentions) = &self.mentions {
+            mentions.borrow_mut().insert(column);
+        }
     }
 
     pub fn display_name(&self) -> &str {

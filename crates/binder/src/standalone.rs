@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use spatedb_catalog::Relation;
+use spatedb_catalog::{Privileges, Relation};
 use spatedb_error::{Error, Result};
 use spatedb_parser::ast;
 use spatedb_query::{Body, Expr, ExprKind, OnConflict, Query, Select, SourceId};
@@ -11,6 +11,7 @@ use spatedb_types::{CastContext, Type, Volatility};
 use crate::binder::{Binder, Near};
 use crate::clause::Clause;
 use crate::expr::Operator;
+use crate::privileges::require_reading;
 use crate::scope::{Entry, Visible, relation_source};
 use crate::{Parameters, Resolver};
 
@@ -145,12 +146,18 @@ pub fn bind_copy_conflict(
     let mut binder = binder(resolver, Clause::Select);
     let target = binder.table_target(table, SourceId::TABLE, None);
     let mut conflict = binder.on_conflict(&target, clause)?;
+    let (role, mentions) = (binder.resolver.current_role(), target.mentions.take());
+    if !mentions.is_empty() {
+        require_reading(&binder.catalog, role, table, &mentions)?;
+    }
     if let Some(update) = &mut conflict.update {
+        let assigned: Vec<_> = update.assignments.iter().map(|assignment| assignment.column).collect();
+        binder.catalog.require_columns(role, table, Privileges::UPDATE, &assigned)?;
         let mut exprs: Vec<_> =
             update.assignments.iter_mut().map(|assignment| &mut assignment.value).chain(&mut update.filter).collect();
         let select = Select { outputs: exprs.iter_mut().map(|expr| expr.take()).collect(), ..Select::default() };
-        let expanded = binder.finish(Query::new(Body::Select(Box::new(select)), Vec::new()))?;
-        if let Body::Select(select) = expanded.query.body {
+        let expanded = binder.finish(Query::new(Body::Select(Box::new(select)), Vec::new()))?.permitted()?;
+        if let Body::Select(select) = expanded.body {
             exprs.into_iter().zip(select.outputs).for_each(|(expr, expanded)| *expr = expanded);
         }
     }

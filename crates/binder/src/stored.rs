@@ -4,8 +4,10 @@ use spatedb_catalog::{Relation, RelationKind};
 use spatedb_engine::LockMode;
 use spatedb_error::{Error, Result};
 use spatedb_query::{Body, Expr, Oid, Query, RowLocking, Source, SourceKind, VisitorMut};
+use spatedb_types::{Type, Value};
 
 use crate::binder::{Binder, too_complex};
+use crate::privileges::Use;
 use crate::scope::relation_columns;
 
 /// The greatest height of a tree once its views are expanded, so that code which walks one may recurse.
@@ -25,8 +27,9 @@ impl Binder<'_> {
 
     /// Replaces each view by its query, and locks every relation that is read.
     pub fn expand_views(&mut self, query: &mut Query) -> Result<()> {
+        let role = self.resolver.current_role();
         let mut expansion =
-            Expansion { binder: self, views: Vec::new(), view_locks: Vec::new(), height: 0, error: None };
+            Expansion { binder: self, role, views: Vec::new(), view_locks: Vec::new(), height: 0, error: None };
         expansion.query(query);
         expansion.error.map_or(Ok(()), Err)
     }
@@ -34,6 +37,8 @@ impl Binder<'_> {
 
 struct Expansion<'b, 'a> {
     binder: &'b mut Binder<'a>,
+    /// Whose privileges count at this place.
+    role: Oid,
     /// Those being expanded, outermost first.
     views: Vec<Oid>,
     /// Row locks on views that are yet to be reached, to be passed down to their tables.
@@ -58,6 +63,7 @@ impl Expansion<'_, '_> {
         match body {
             Body::Modify(modify) => self.binder.lock(modify.table, LockMode::RowExclusive)?,
             Body::Select(select) if !select.locks.is_empty() => {
+                self.binder.needs.locked.extend(select.locks.iter().map(|lock| lock.source));
                 for source in select.from.iter().flat_map(|item| item.sources()) {
                     let lock = select.locks.iter().position(|lock| lock.source == source.id);
                     if let (SourceKind::Relation(oid), Some(lock)) = (&source.kind, lock)
@@ -75,6 +81,8 @@ impl Expansion<'_, '_> {
     fn relation(&mut self, source: &mut Source, oid: Oid) -> Result<()> {
         let relation = self.binder.open_by_oid(oid, LockMode::AccessShare)?;
         refresh_columns(source, &relation);
+        let role = self.binder.needs.lent.get(&source.id).copied().unwrap_or(self.role);
+        self.binder.needs.uses.push(Use { source: source.id, relation: relation.clone(), role });
         let RelationKind::View(view) = &relation.kind else { return Ok(()) };
         if self.views.contains(&oid) {
             return Err(infinite_recursion(&relation));
@@ -83,9 +91,15 @@ impl Expansion<'_, '_> {
         if let Some(lock) = self.view_locks.iter().find(|lock| lock.source == source.id) {
             self.binder.lock_query(&mut query, lock.strength, lock.wait)?;
         }
+        let outer = std::mem::replace(&mut self.role, relation.role_within(self.binder.resolver.current_role()));
         self.views.push(oid);
         self.query(&mut query);
         self.views.pop();
+        self.role = outer;
+        if relation.is_set("security_barrier") && query.limit.is_none() {
+            // The planner moves no condition past an offset, so the caller's never meet a row that the view hides.
+            query.offset.get_or_insert_with(|| Expr::constant(Value::Int(0), Type::INT8));
+        }
         source.kind = SourceKind::Subquery(Box::new(query));
         Ok(())
     }

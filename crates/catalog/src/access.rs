@@ -4,6 +4,7 @@
 //! bound stays checked for as long as its plan is kept, since a plan outlives neither.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use spatedb_error::{Error, Result, SqlState};
 
@@ -12,6 +13,13 @@ use crate::*;
 /// The system relations that hold passwords, or samples of any table's data.
 const SUPERUSERS_ONLY: [&str; 6] =
     ["pg_authid", "pg_shadow", "pg_statistic", "pg_statistic_ext_data", "pg_user_mapping", "pg_largeobject"];
+
+/// The roles that a session acts as.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub struct Actor {
+    pub current_role: Oid,
+    pub session_role: Oid,
+}
 
 pub fn denied(message: impl Into<String>) -> Error {
     Error::new(SqlState::INSUFFICIENT_PRIVILEGE, message)
@@ -31,7 +39,8 @@ impl Object {
         })
     }
 
-    fn stored_acl(&self) -> Option<&Acl> {
+    /// `None` until something is granted or revoked.
+    pub fn stored_acl(&self) -> Option<&Acl> {
         match self {
             Self::Relation(relation) => relation.acl.as_ref(),
             Self::Function(function) => function.acl.as_ref(),
@@ -40,6 +49,41 @@ impl Object {
             Self::Database(database) => database.acl.as_ref(),
             _ => None,
         }
+    }
+
+    /// The same object with another stored list.
+    #[must_use]
+    pub fn with_acl(mut self, acl: Option<Acl>) -> Self {
+        match &mut self {
+            Self::Relation(relation) => Arc::make_mut(relation).acl = acl,
+            Self::Function(function) => Arc::make_mut(function).acl = acl,
+            Self::Type(ty) => Arc::make_mut(ty).acl = acl,
+            Self::Schema(schema) => Arc::make_mut(schema).acl = acl,
+            Self::Database(database) => Arc::make_mut(database).acl = acl,
+            _ => {}
+        }
+        self
+    }
+
+    /// The same object with another owner, who takes the old one's place in its lists.
+    #[must_use]
+    pub fn with_owner(mut self, new: Oid) -> Self {
+        let Some(old) = self.owner() else { return self };
+        match &mut self {
+            Self::Relation(relation) => {
+                let relation = Arc::make_mut(relation);
+                relation.owner = new;
+                let lists = relation.columns.iter_mut().filter_map(|column| column.acl.as_mut());
+                lists.for_each(|acl| *acl = acl.transferred(old, new));
+            }
+            Self::Function(function) => Arc::make_mut(function).owner = new,
+            Self::Type(ty) => Arc::make_mut(ty).owner = new,
+            Self::Schema(schema) => Arc::make_mut(schema).owner = new,
+            Self::Database(database) => Arc::make_mut(database).owner = new,
+            _ => {}
+        }
+        let acl = self.stored_acl().map(|acl| acl.transferred(old, new));
+        self.with_acl(acl)
     }
 
     /// The list in force, whether or not one is stored.
@@ -107,6 +151,13 @@ impl Object {
     }
 }
 
+impl Relation {
+    /// The role whose privileges a view's query runs with.
+    pub fn role_within(&self, current_role: Oid) -> Oid {
+        if self.is_set("security_invoker") { current_role } else { self.owner }
+    }
+}
+
 impl Catalog {
     pub fn role(&self, oid: Oid) -> Option<&Role> {
         self.shared.get(oid).and_then(Role::from_object).map(|role| &**role)
@@ -159,6 +210,11 @@ impl Catalog {
         self.is_superuser(member) || self.admin_among(&self.roles_reached(member, |_| true), role).is_some()
     }
 
+    pub fn require_set_role(&self, member: Oid, role: Oid) -> Result<()> {
+        let refusal = || denied(format!("must be able to SET ROLE \"{}\"", self.role_name(role)));
+        self.can_set_role(member, role).then_some(()).ok_or_else(refusal)
+    }
+
     /// The first of the candidates that was itself granted the role `WITH ADMIN OPTION`.
     pub fn admin_among(&self, candidates: &[Oid], role: Oid) -> Option<Oid> {
         let administers = |member: &Role| member.member_of.iter().any(|grant| grant.role == role && grant.admin);
@@ -208,14 +264,13 @@ impl Catalog {
 
     /// Whether the role holds any of these privileges. What the catalog does not list is built in, and open to all.
     pub fn permits(&self, role: Oid, object: Oid, any_of: Privileges) -> bool {
-        self.object(object).is_none_or(|object| self.privileges(role, object).intersects(any_of))
+        self.is_superuser(role)
+            || self.object(object).is_none_or(|object| self.privileges(role, object).intersects(any_of))
     }
 
     pub fn require(&self, role: Oid, object: Oid, any_of: Privileges) -> Result<()> {
-        match self.object(object) {
-            Some(object) if !self.privileges(role, object).intersects(any_of) => Err(object.permission_denied()),
-            _ => Ok(()),
-        }
+        let refused = self.object(object).filter(|_| !self.permits(role, object, any_of));
+        refused.map_or(Ok(()), |object| Err(object.permission_denied()))
     }
 
     /// Whether the role holds a privilege on the relation, or else on each of these columns. With none named, any one

@@ -30,7 +30,7 @@ mod session;
 mod store;
 mod volatility;
 
-pub use access::denied;
+pub use access::{Actor, denied};
 pub use catalog::{Catalog, CatalogVersion};
 pub use definition::*;
 pub use dependency::{Address, Dependency, DependencyKind, Part};

@@ -69,7 +69,14 @@ pub enum Name<'a> {
     Constraint(&'a str),
 }
 
-impl Name<'_> {
+impl<'a> Name<'a> {
+    pub fn text(self) -> &'a str {
+        match self {
+            Self::Database(name) | Self::Role(name) | Self::Schema(name) | Self::Constraint(name) => name,
+            Self::Relation(_, name) | Self::Type(_, name) | Self::Function(_, name) => name,
+        }
+    }
+
     /// Whether it is seen from every database.
     pub(crate) fn is_shared(self) -> bool {
         matches!(self, Self::Database(_) | Self::Role(_))

@@ -4,22 +4,25 @@ use std::sync::Arc;
 
 use spatedb_error::{Error, Result, SqlState};
 
-use crate::{Catalog, Oid, Relation, UserType, oid};
+use crate::{Catalog, Oid, Privileges, Relation, UserType, oid};
 
 const TEMP_ALIAS: &str = "pg_temp";
 
 /// The setting `search_path` of one connection. It holds names, so it stays right whatever DDL does.
+/// Nothing is found in a schema on which its role lacks `USAGE`.
 #[derive(Clone, PartialEq, Eq, Hash, Debug)]
 pub struct SearchPath {
     names: Vec<String>,
+    role: Oid,
     temp_schema: String,
 }
 
 impl SearchPath {
     /// `names` are the setting's items, unquoted. `session_id` is the engine session's.
-    pub fn new(names: impl IntoIterator<Item = String>, user: &str, session_id: u32) -> Self {
+    pub fn new(names: impl IntoIterator<Item = String>, catalog: &Catalog, role: Oid, session_id: u32) -> Self {
+        let user = catalog.role_name(role);
         let names = names.into_iter().map(|name| if name == "$user" { user.to_owned() } else { name }).collect();
-        Self { names, temp_schema: format!("{TEMP_ALIAS}_{session_id}") }
+        Self { names, role, temp_schema: format!("{TEMP_ALIAS}_{session_id}") }
     }
 
     /// The same path with another schema ahead of the rest.
@@ -43,7 +46,30 @@ impl SearchPath {
         catalog.schema_named(if name == TEMP_ALIAS { &self.temp_schema } else { name }).map(|schema| schema.oid)
     }
 
+    /// For looking into the schema.
     pub fn require_schema(&self, catalog: &Catalog, name: &str) -> Result<Oid> {
+        self.check_usage(catalog, Some(name))?;
+        self.existing_schema(catalog, name)
+    }
+
+    /// Says why a qualified name finds nothing, if that is for want of the privilege.
+    pub fn check_usage(&self, catalog: &Catalog, qualifier: Option<&str>) -> Result<()> {
+        match qualifier.and_then(|name| self.schema(catalog, name)) {
+            Some(schema) if !self.may_use(catalog, schema) => catalog.require(self.role, schema, Privileges::USAGE),
+            _ => Ok(()),
+        }
+    }
+
+    fn may_use(&self, catalog: &Catalog, schema: Oid) -> bool {
+        catalog.permits(self.role, schema, Privileges::USAGE) || self.temp_schema(catalog) == Some(schema)
+    }
+
+    fn usable_schema(&self, catalog: &Catalog, name: &str) -> Option<Oid> {
+        self.schema(catalog, name).filter(|&schema| self.may_use(catalog, schema))
+    }
+
+    /// For the schema itself, which takes no privilege.
+    pub fn existing_schema(&self, catalog: &Catalog, name: &str) -> Result<Oid> {
         self.schema(catalog, name)
             .ok_or_else(|| Error::new(SqlState::INVALID_SCHEMA_NAME, format!("schema \"{name}\" does not exist")))
     }
@@ -51,7 +77,7 @@ impl SearchPath {
     /// The listed schemas that exist: `current_schemas(false)`.
     pub fn explicit_schemas(&self, catalog: &Catalog) -> Vec<Oid> {
         let mut schemas = Vec::new();
-        for schema in self.names.iter().filter_map(|name| self.schema(catalog, name)) {
+        for schema in self.names.iter().filter_map(|name| self.usable_schema(catalog, name)) {
             if !schemas.contains(&schema) {
                 schemas.push(schema);
             }
@@ -78,7 +104,10 @@ impl SearchPath {
 
     /// The name of the schema where new objects go, which may be a `pg_temp` that does not exist yet.
     pub fn creation_schema(&self, catalog: &Catalog) -> Option<&str> {
-        self.names.iter().map(String::as_str).find(|&name| name == TEMP_ALIAS || catalog.schema_named(name).is_some())
+        self.names
+            .iter()
+            .map(String::as_str)
+            .find(|&name| name == TEMP_ALIAS || self.usable_schema(catalog, name).is_some())
     }
 
     /// None too if the qualifier names no schema.
@@ -94,7 +123,7 @@ impl SearchPath {
     /// Tries the named schema, or else each of [`Self::schemas`].
     pub fn find<T>(&self, catalog: &Catalog, schema: Option<&str>, look: impl FnMut(Oid) -> Option<T>) -> Option<T> {
         match schema {
-            Some(name) => self.schema(catalog, name).and_then(look),
+            Some(name) => self.usable_schema(catalog, name).and_then(look),
             None => self.schemas(catalog).into_iter().find_map(look),
         }
     }

@@ -214,11 +214,11 @@ impl SequenceValues {
         })
     }
 
-    pub fn last(&self, catalog: &Catalog) -> Result<i64> {
+    pub fn last<'a>(&self, catalog: &'a Catalog) -> Result<&'a Relation> {
         let relation = self.last.and_then(|oid| catalog.relation(oid)).ok_or_else(|| {
             Error::new(SqlState::OBJECT_NOT_IN_PREREQUISITE_STATE, "lastval is not yet defined in this session")
         })?;
-        self.current(relation)
+        Ok(relation)
     }
 
     pub fn set(&mut self, session: &Session, relation: &Relation, position: SequencePosition) -> Result<()> {

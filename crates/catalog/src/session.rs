@@ -235,6 +235,12 @@ impl CatalogSession {
         self.put(session, new)
     }
 
+    /// Like [`Self::update`], for what objects of all kinds have. The name must stay.
+    pub fn replace(&mut self, session: &mut Session, oid: Oid, edit: impl FnOnce(Object) -> Object) -> Result<()> {
+        let old = self.lock_object(session, oid, LockMode::Exclusive)?.ok_or_else(|| concurrently_dropped(oid))?;
+        self.put(session, edit(old))
+    }
+
     /// Removes one object with its storage, whatever depends on it. The caller has locked its users out.
     pub fn remove(&mut self, session: &mut Session, oid: Oid) -> Result<()> {
         let Some(object) = self.lock_object(session, oid, LockMode::AccessExclusive)? else { return Ok(()) };
@@ -269,6 +275,8 @@ impl CatalogSession {
     /// Adds a database that holds an empty schema `public`.
     pub fn create_database(&mut self, session: &mut Session, database: Database) -> Result<()> {
         self.claim_name(session, &database.clone().into())?;
+        let owner = database.owner;
+        self.lock_object(session, owner, LockMode::AccessShare)?.ok_or_else(|| concurrently_dropped(owner))?;
         initial::database(database).into_iter().for_each(|change| self.record(change));
         Ok(())
     }
@@ -293,7 +301,10 @@ impl CatalogSession {
         let known = self.current.object(key.1).map(Object::dependencies).unwrap_or_default();
         let dependencies = object.dependencies();
         let needed = dependencies.difference(&known).map(|dependency| dependency.referenced.oid);
-        for oid in needed.chain(object.roles()).filter(|&oid| oid != key.1 && oid != oid::SUPERUSER) {
+        for role in object.roles().into_iter().filter(|&role| role != key.1 && role >= oid::FIRST_USER) {
+            self.lock_object(session, role, LockMode::AccessShare)?.ok_or_else(|| concurrently_dropped(role))?;
+        }
+        for oid in needed.filter(|&oid| oid != key.1) {
             // An object made by the same statement may not have been entered yet.
             if self.current.object(oid).is_some() && self.lock_object(session, oid, LockMode::AccessShare)?.is_none() {
                 return Err(concurrently_dropped(oid));

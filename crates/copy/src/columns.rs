@@ -1,11 +1,13 @@
 //! Resolves the column list of a `COPY`, and the lists in its `FORCE_*` options.
 
-use spatedb_catalog::Relation;
+use spatedb_binder::Resolver;
+use spatedb_catalog::{Privileges, Relation};
 use spatedb_error::{Error, Result, SqlState};
 use spatedb_parser::ast::Ident;
 use spatedb_query::OutputColumn;
 use spatedb_types::Type;
 
+use crate::Host;
 use crate::options::Selection;
 
 /// A field of the data.
@@ -37,6 +39,14 @@ impl<'a> Columns<'a> {
             Column { name: column.name.clone(), ty: column.ty, position }
         }));
         Ok(columns)
+    }
+
+    /// Fails unless the current role holds the privilege on each of a table's copied columns.
+    pub fn require(&self, host: &dyn Host, privilege: Privileges) -> Result<()> {
+        let positions: Vec<_> = self.copied.iter().map(|column| column.position as u16).collect();
+        let require =
+            |table| Resolver::catalog(host).require_columns(host.current_role(), table, privilege, &positions);
+        self.table.map_or(Ok(()), require)
     }
 
     pub fn of_query(outputs: &[OutputColumn]) -> Self {

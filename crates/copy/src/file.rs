@@ -4,12 +4,15 @@ use std::fs::File;
 use std::io;
 use std::path::Path;
 
+use spatedb_binder::Resolver;
+use spatedb_catalog::{Oid, denied, oid};
 use spatedb_error::{Error, Result, SqlState};
 
 use crate::Host;
 
 pub(crate) fn open(host: &dyn Host, name: &str) -> Result<File> {
-    let path = directory(host, "from", "pg_read_server_files")?.join(name);
+    require_role(host, "from", oid::READ_SERVER_FILES)?;
+    let path = host.file_directory().join(name);
     if path.is_dir() {
         return Err(Error::new(SqlState::WRONG_OBJECT_TYPE, format!("\"{name}\" is a directory")));
     }
@@ -17,7 +20,7 @@ pub(crate) fn open(host: &dyn Host, name: &str) -> Result<File> {
 }
 
 pub(crate) fn create(host: &dyn Host, name: &str) -> Result<File> {
-    directory(host, "to", "pg_write_server_files")?;
+    require_role(host, "to", oid::WRITE_SERVER_FILES)?;
     if Path::new(name).is_relative() {
         return Err(Error::new(SqlState::INVALID_NAME, "relative path not allowed for COPY to file"));
     }
@@ -35,12 +38,15 @@ pub(crate) fn error(action: &str, cause: &io::Error) -> Error {
     error
 }
 
-fn directory<'a>(host: &'a dyn Host, preposition: &str, role: &str) -> Result<&'a Path> {
-    host.file_directory().ok_or_else(|| {
-        Error::new(SqlState::INSUFFICIENT_PRIVILEGE, format!("permission denied to COPY {preposition} a file"))
-            .detail(format!("Only roles with privileges of the \"{role}\" role may COPY {preposition} a file."))
-            .hint("Anyone can COPY to stdout or from stdin. psql's \\copy command also works for anyone.")
-    })
+fn require_role(host: &dyn Host, preposition: &str, role: Oid) -> Result<()> {
+    let catalog = Resolver::catalog(host);
+    if catalog.has_privileges_of(host.current_role(), role) {
+        return Ok(());
+    }
+    let role = catalog.role_name(role);
+    Err(denied(format!("permission denied to COPY {preposition} a file"))
+        .detail(format!("Only roles with privileges of the \"{role}\" role may COPY {preposition} a file."))
+        .hint("Anyone can COPY to stdout or from stdin. psql's \\copy command also works for anyone."))
 }
 
 fn not_opened(name: &str, purpose: &str, word: &str, verb: &str, cause: &io::Error) -> Error {

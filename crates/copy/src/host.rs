@@ -16,8 +16,8 @@ pub trait Host: spatedb_executor::Host + spatedb_binder::Resolver {
     /// Whether this transaction created or truncated the table, since its innermost savepoint.
     fn is_new_table(&self, table: &Relation) -> bool;
 
-    /// Where relative file names start, or `None` if the current role may not use the server's files.
-    fn file_directory(&self) -> Option<&Path>;
+    /// Where relative file names start.
+    fn file_directory(&self) -> &Path;
 
     fn client_encoding(&self) -> Encoding;
 

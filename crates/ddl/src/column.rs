@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use spatedb_binder::{TableExpr, bind_collation, bind_default, bind_table_expr, bind_type};
+use spatedb_binder::{TableExpr, bind_collation, bind_default, bind_table_expr};
 use spatedb_catalog::{Column, ColumnDefault, DefaultKind, Identity, Oid, Relation};
 use spatedb_error::{Error, Result};
 use spatedb_parser::ast::{self, ConstraintKind, SequenceOption};
@@ -34,7 +34,7 @@ pub(crate) enum Supply<'a> {
 
 pub(crate) fn declare<'a>(cx: &Context, table: &str, definition: &'a ast::ColumnDef) -> Result<Declared<'a>> {
     let serial = serial_type(&definition.type_name)?;
-    let ty = serial.map_or_else(|| bind_type(cx.host, &definition.type_name), Ok)?;
+    let ty = serial.map_or_else(|| cx.usable_type(&definition.type_name), Ok)?;
     let column = Column::new(&definition.name.name, ty, bind_collation(cx.host, ty, definition.collation.as_ref())?);
     let place = format!("for column \"{}\" of table \"{table}\"", column.name);
     let mut declared = Declared { column, supply: serial.map(|_| Supply::Serial), constraints: Vec::new() };

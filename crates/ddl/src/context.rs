@@ -68,8 +68,14 @@ impl Context<'_> {
     }
 
     pub fn create(&mut self, object: impl Into<Object>) -> Result<()> {
+        let object = crate::access::defaults::granted(&self.catalog(), object.into());
         let (catalog, session) = self.host.sessions();
-        catalog.create(session, object.into())
+        catalog.create(session, object)
+    }
+
+    pub fn replace(&mut self, oid: Oid, edit: impl FnOnce(Object) -> Object) -> Result<()> {
+        let (catalog, session) = self.host.sessions();
+        catalog.replace(session, oid, edit)
     }
 
     pub fn update<T: Definition>(&mut self, oid: Oid, edit: impl FnOnce(&mut T)) -> Result<()> {

@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
-use spatedb_catalog::{Database, Object, Oid, Role, oid};
+use spatedb_catalog::{Database, Object, Oid, Role, StoredSettings, denied, oid};
 use spatedb_engine::LockMode;
-use spatedb_error::{Error, Result};
+use spatedb_error::{Error, Result, SqlState};
 use spatedb_parser::ast::{self, NamedOption, OptionValue, SetAction};
 
+use crate::access::{self, Right};
 use crate::context::Context;
 use crate::options;
 
@@ -32,6 +33,8 @@ pub(crate) fn create(cx: &mut Context, name: &str, options: &[NamedOption]) -> R
             _ => set_option(&mut database, option)?,
         }
     }
+    cx.require_createdb("create")?;
+    cx.catalog().require_set_role(cx.host.current_role(), database.owner)?;
     check_template(cx, &template)?;
     require_free(cx, name)?;
     let (catalog, session) = cx.host.sessions();
@@ -82,6 +85,9 @@ fn check_collation(locale: &str) -> Result<()> {
 fn check_template(cx: &mut Context, name: &str) -> Result<()> {
     let missing = |_| error!(INVALID_CATALOG_NAME, "template database \"{name}\" does not exist");
     let template = cx.database(name).map_err(missing)?;
+    if !template.is_template && cx.require(Right::Alter, template.oid).is_err() {
+        return Err(denied(format!("permission denied to copy database \"{name}\"")));
+    }
     let contents = cx.host.sessions().0.store().catalog(template.oid);
     let is_own =
         |object: &Object| object.oid() >= oid::FIRST_USER && !matches!(object, Object::Database(_) | Object::Role(_));
@@ -100,7 +106,7 @@ fn require_free(cx: &Context, name: &str) -> Result<()> {
 }
 
 pub(crate) fn alter(cx: &mut Context, name: &str, options: &[NamedOption]) -> Result<()> {
-    let oid = cx.database(name)?.oid;
+    let oid = owned(cx, name)?;
     let mut database = Database::clone(&*cx.lock_object(oid, LockMode::Exclusive)?);
     distinct(options)?.try_for_each(|option| set_option(&mut database, option))?;
     if !database.allow_connections && oid == cx.catalog().database_oid() {
@@ -116,19 +122,42 @@ pub(crate) fn alter_settings(
     role: Option<&ast::RoleSpec>,
     action: &SetAction,
 ) -> Result<()> {
-    let edit = edit_of_settings(cx, action)?;
+    let role = role.map(|role| access::role::for_settings(cx, role)).transpose()?;
     match (database, role) {
-        (Some(name), None) => cx.update(cx.database(name)?.oid, |database: &mut Database| edit(&mut database.settings)),
-        (None, Some(role)) => cx.update(cx.role(role)?, |role: &mut Role| edit(&mut role.settings)),
-        _ => Err(Error::unsupported("a setting for all roles, or for a role in one database,")),
+        (Some(name), None) => {
+            let database = cx.lock_object::<Database>(owned(cx, name)?, LockMode::Exclusive)?;
+            let settings = edited_settings(cx, &database.settings, action)?;
+            cx.update(database.oid, |database: &mut Database| database.settings = settings)
+        }
+        (None, Some(role)) => {
+            let old = cx.lock_object::<Role>(role, LockMode::Exclusive)?;
+            let settings = edited_settings(cx, &old.settings, action)?;
+            cx.update(role, |role: &mut Role| role.settings = settings)
+        }
+        (Some(name), Some(role)) => {
+            let database = cx.lock_object::<Database>(cx.database(name)?.oid, LockMode::Exclusive)?;
+            let old = database.role_settings.iter().find(|(owner, _)| *owner == role).map(|(_, old)| &old[..]);
+            let settings = edited_settings(cx, old.unwrap_or_default(), action)?;
+            cx.update(database.oid, |database: &mut Database| {
+                database.role_settings.retain(|(owner, _)| *owner != role);
+                database.role_settings.extend((!settings.is_empty()).then_some((role, settings)));
+            })
+        }
+        (None, None) => Err(Error::unsupported("a setting for all roles").hint("Use ALTER SYSTEM.")),
     }
 }
 
-/// What a `SET` or `RESET` clause does to the settings that an object stores.
-pub(crate) fn edit_of_settings<'a>(
+fn owned(cx: &Context, name: &str) -> Result<Oid> {
+    let oid = cx.database(name)?.oid;
+    cx.require(Right::Alter, oid).map(|()| oid)
+}
+
+/// What a `SET` or `RESET` clause makes of the settings that an object stores. Only who may set one may remove it.
+pub(crate) fn edited_settings(
     cx: &mut Context,
-    action: &'a SetAction,
-) -> Result<impl FnOnce(&mut Vec<(String, String)>) + use<'a>> {
+    old: &[(String, String)],
+    action: &SetAction,
+) -> Result<StoredSettings> {
     let (removed, added) = match action {
         SetAction::Value { name, values } => (Some(name), Some(cx.host.setting_to_store(name, Some(values))?)),
         SetAction::FromCurrent(name) => (Some(name), Some(cx.host.setting_to_store(name, None)?)),
@@ -136,14 +165,29 @@ pub(crate) fn edit_of_settings<'a>(
         SetAction::ResetAll => (None, None),
         _ => return Err(Error::unsupported("storing transaction characteristics")),
     };
-    Ok(move |settings: &mut Vec<(String, String)>| {
-        settings.retain(|(name, _)| removed.is_some_and(|removed| !name.eq_ignore_ascii_case(removed)));
-        settings.extend(added);
-    })
+    let mut kept = Vec::new();
+    for setting @ (name, _) in old {
+        if removed.is_none_or(|removed| name.eq_ignore_ascii_case(removed)) {
+            match cx
+                .host
+                .setting_to_store(name, None)
+                .err()
+                .filter(|error| error.state() == SqlState::INSUFFICIENT_PRIVILEGE)
+            {
+                None => continue,
+                Some(refusal) if removed.is_some() => return Err(refusal),
+                Some(_) => {}
+            }
+        }
+        kept.push(setting.clone());
+    }
+    kept.extend(added);
+    Ok(kept)
 }
 
 pub(crate) fn rename(cx: &mut Context, name: &str, new_name: &str) -> Result<()> {
     let database = lock(cx, name)?;
+    cx.require_createdb("rename")?;
     require_free(cx, new_name)?;
     if database == cx.catalog().database_oid() {
         return Err(error!(FEATURE_NOT_SUPPORTED, "current database cannot be renamed"));
@@ -155,7 +199,7 @@ pub(crate) fn rename(cx: &mut Context, name: &str, new_name: &str) -> Result<()>
 pub(crate) fn drop(cx: &mut Context, name: &str, if_exists: bool, force: bool) -> Result<()> {
     cx.host.require_no_transaction_block("DROP DATABASE")?;
     let database = match lock(cx, name) {
-        Err(error) if error.state() == spatedb_error::SqlState::INVALID_CATALOG_NAME => {
+        Err(error) if error.state() == SqlState::INVALID_CATALOG_NAME => {
             return cx.skip_or_fail(if_exists, error);
         }
         other => other?,
@@ -167,7 +211,8 @@ pub(crate) fn drop(cx: &mut Context, name: &str, if_exists: bool, force: bool) -
         return Err(error!(OBJECT_IN_USE, "cannot drop the currently open database"));
     }
     if force {
-        cx.host.sessions().0.store().connections(database).into_iter().for_each(|id| cx.host.terminate_connection(id));
+        let connections = cx.host.sessions().0.store().connections(database);
+        cx.host.terminate_connections(&connections)?;
     }
     await_departures(cx, database, name)?;
     let (catalog, session) = cx.host.sessions();
@@ -177,10 +222,10 @@ pub(crate) fn drop(cx: &mut Context, name: &str, if_exists: bool, force: bool) -
 /// Keeps new connections out.
 fn lock(cx: &mut Context, name: &str) -> Result<Oid> {
     loop {
-        let oid = cx.database(name)?.oid;
+        let oid = owned(cx, name)?;
         let (catalog, session) = cx.host.sessions();
         catalog.lock_object(session, oid, LockMode::AccessExclusive)?;
-        if cx.database(name)?.oid == oid {
+        if owned(cx, name)? == oid {
             return Ok(oid);
         }
     }

@@ -5,11 +5,12 @@ use spatedb_engine::LockMode;
 use spatedb_error::{Error, Result, SqlState};
 use spatedb_parser::ast::{self, QualifiedName};
 
+use crate::access::Right;
 use crate::context::Context;
 use crate::lookup;
 
 /// How many dependents a message lists.
-const MAX_REPORTED: usize = 100;
+pub(crate) const MAX_REPORTED: usize = 100;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Behavior {
@@ -28,7 +29,7 @@ pub(crate) fn objects(cx: &mut Context, objects: &[ast::Object], if_exists: bool
     for object in objects {
         let found = match object {
             ast::Object::Relation(kind, name) => relation(cx, *kind, name, LockMode::AccessExclusive),
-            other => cx.address(other, LockMode::AccessExclusive),
+            other => cx.address_for(Right::Drop, other, LockMode::AccessExclusive),
         };
         match found {
             Ok(address) => targets.push(address),
@@ -63,7 +64,7 @@ pub(crate) fn relation(
         SqlState::UNDEFINED_TABLE => error!(UNDEFINED_TABLE, "{noun} \"{}\" does not exist", name.name),
         _ => error,
     };
-    let relation = cx.open_index(name, mode, mode).map_err(reword)?;
+    let relation = cx.open_for(Right::Drop, name, mode, mode).map_err(reword)?;
     lookup::require_kind(&relation, kind).map_err(|error| {
         let actual = relation.kind.noun().trim_start_matches("composite ");
         error.hint(format!("Use DROP {} to remove {}.", actual.to_uppercase(), lookup::with_article(actual)))

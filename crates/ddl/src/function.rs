@@ -1,12 +1,13 @@
 //! Functions written in SQL.
 
-use spatedb_binder::{bind_default, bind_function_body, bind_type};
-use spatedb_catalog::{Function, FunctionBody, Parallel, Parameter, ParameterMode};
+use spatedb_binder::{bind_default, bind_function_body};
+use spatedb_catalog::{Function, FunctionBody, Parallel, Parameter, ParameterMode, denied};
 use spatedb_engine::LockMode;
 use spatedb_error::{Error, Result};
 use spatedb_parser::ast::{self, FunctionOption, Returns};
 use spatedb_types::{Type, Volatility};
 
+use crate::access::Right;
 use crate::column;
 use crate::context::Context;
 
@@ -90,7 +91,7 @@ fn parameters(cx: &mut Context, statement: &ast::CreateFunction) -> Result<Vec<P
             ast::ParameterMode::InOut => ParameterMode::InOut,
             ast::ParameterMode::Variadic => ParameterMode::Variadic,
         };
-        let ty = bind_type(cx.host, &written.type_name)?.unmodified();
+        let ty = cx.usable_type(&written.type_name)?.unmodified();
         let name = written.name.as_ref().map(|name| name.name.clone());
         let default = written
             .default
@@ -103,7 +104,7 @@ fn parameters(cx: &mut Context, statement: &ast::CreateFunction) -> Result<Vec<P
             return Err(error!(SYNTAX_ERROR, "OUT and INOUT arguments aren't allowed in TABLE functions"));
         }
         for column in columns {
-            let ty = bind_type(cx.host, &column.type_name)?.unmodified();
+            let ty = cx.usable_type(&column.type_name)?.unmodified();
             push(
                 &mut parameters,
                 Parameter { name: Some(column.name.name.clone()), mode: ParameterMode::Table, ty, default: None },
@@ -143,7 +144,7 @@ fn result_type(cx: &Context, returns: Option<&Returns>, parameters: &[Parameter]
     let Some(Returns::Value(name) | Returns::SetOf(name)) = returns else {
         return implied.ok_or_else(|| invalid("function result type must be specified"));
     };
-    let declared = bind_type(cx.host, name)?.unmodified();
+    let declared = cx.usable_type(name)?.unmodified();
     match implied.filter(|&implied| implied != declared) {
         Some(implied) => {
             Err(invalid(&format!("function result type must be {} because of OUT parameters", cx.type_name(implied))))
@@ -177,6 +178,9 @@ fn apply(cx: &mut Context, function: &mut Function, option: &FunctionOption) -> 
         FunctionOption::Volatility(ast::Volatility::Volatile) => function.volatility = Volatility::Volatile,
         FunctionOption::Strict(strict) => function.strict = strict,
         FunctionOption::SecurityDefiner(definer) => function.security_definer = definer,
+        FunctionOption::Leakproof(true) if !cx.is_superuser() => {
+            return Err(denied("only superuser can define a leakproof function"));
+        }
         FunctionOption::Leakproof(leakproof) => function.leakproof = leakproof,
         FunctionOption::Cost(cost) => function.cost = estimate("COST", cost)?,
         FunctionOption::Rows(_) if !function.returns_set => {
@@ -191,7 +195,9 @@ fn apply(cx: &mut Context, function: &mut Function, option: &FunctionOption) -> 
                 _ => return Err(error!(SYNTAX_ERROR, "parameter \"parallel\" must be SAFE, RESTRICTED, or UNSAFE")),
             }
         }
-        FunctionOption::Set(ref action) => crate::database::edit_of_settings(cx, action)?(&mut function.settings),
+        FunctionOption::Set(ref action) => {
+            function.settings = crate::database::edited_settings(cx, &function.settings, action)?
+        }
     }
     Ok(())
 }
@@ -218,6 +224,7 @@ fn enter(cx: &mut Context, function: Function, or_replace: bool) -> Result<Funct
             "function \"{}\" already exists with same argument types", function.name
         ));
     }
+    cx.require(Right::Alter, oid)?;
     let old = cx.lock_object::<Function>(oid, LockMode::Exclusive)?;
     if let Some(problem) = incompatibility(&old, &function) {
         let signature = cx.describe(spatedb_catalog::Address::whole(old.oid));

@@ -12,8 +12,6 @@ use spatedb_types::Value;
 pub trait Host: Resolver + spatedb_executor::Host {
     fn sessions(&mut self) -> (&mut CatalogSession, &mut Session);
 
-    fn current_role(&self) -> Oid;
-
     fn session_role(&self) -> Oid;
 
     fn send_notice(&mut self, notice: Error);
@@ -36,11 +34,14 @@ pub trait Host: Resolver + spatedb_executor::Host {
     /// No values means `FROM CURRENT`.
     fn setting_to_store(&mut self, name: &str, values: Option<&[ast::SetValue]>) -> Result<(String, String)>;
 
+    /// The setting `scram_iterations`.
+    fn scram_iterations(&self) -> u32;
+
     /// The setting `check_function_bodies`.
     fn check_function_bodies(&self) -> bool;
 
-    /// Ends another connection, even one that is idle.
-    fn terminate_connection(&mut self, session_id: u32);
+    /// Ends other connections, even idle ones, if the current role may end them all.
+    fn terminate_connections(&mut self, session_ids: &[u32]) -> Result<()>;
 
     /// Tells the statistics how many rows a table has.
     fn note_census(&mut self, table: Oid, rows: u64, census: Census);

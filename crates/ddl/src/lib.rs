@@ -6,6 +6,7 @@
 #[macro_use]
 mod context;
 
+mod access;
 mod alter;
 mod column;
 mod constraint;
@@ -31,7 +32,7 @@ pub use host::{Census, Host};
 pub use maintenance::analyze::freshen_statistics;
 pub use temporary::{before_commit, drop_temporary_objects};
 
-use spatedb_error::{Error, Result};
+use spatedb_error::Result;
 use spatedb_parser::ast::{Access, Ddl, Object, RelationKind};
 
 use context::Context;
@@ -87,7 +88,7 @@ fn run(cx: &mut Context, statement: &Ddl) -> Result<String> {
         Ddl::Vacuum { options, tables } => maintenance::vacuum(cx, options, tables),
         Ddl::Analyze { options, tables } => maintenance::analyze(cx, options, tables),
         Ddl::Reindex { target, options } => maintenance::reindex(cx, target, options),
-        Ddl::Access(_) => Err(Error::unsupported(command_name(statement))),
+        Ddl::Access(statement) => access::run(cx, statement),
     }?;
     Ok(command_name(statement))
 }

@@ -1,4 +1,5 @@
-//! Finding and locking the objects that a statement names.
+//! Finding and locking the objects that a statement names. Unless it asks for another right, the current role must own
+//! them, and that is checked before anyone is made to wait for a lock.
 
 use std::sync::Arc;
 
@@ -12,6 +13,7 @@ use spatedb_error::{Error, Result, SqlState};
 use spatedb_parser::ast::{self, QualifiedName};
 use spatedb_types::Type;
 
+use crate::access::{self, Right};
 use crate::context::Context;
 
 /// Whether the error says only that there is no such object, which `IF EXISTS` excuses.
@@ -87,18 +89,26 @@ impl Context<'_> {
 
     /// Finds and locks a relation that is to be changed. An index's table is locked first, as its users do.
     pub fn open(&mut self, name: &QualifiedName, mode: LockMode) -> Result<Arc<Relation>> {
-        self.open_index(name, mode, LockMode::AccessShare)
+        self.open_for(Right::Alter, name, mode, LockMode::AccessShare)
     }
 
-    pub fn open_index(&mut self, name: &QualifiedName, mode: LockMode, table_mode: LockMode) -> Result<Arc<Relation>> {
-        let found = self.peek(name)?;
+    pub fn open_for(
+        &mut self,
+        right: Right,
+        name: &QualifiedName,
+        mode: LockMode,
+        table_mode: LockMode,
+    ) -> Result<Arc<Relation>> {
+        let (found, role) = (self.peek(name)?, self.host.current_role());
         if let Some(index) = found.index() {
+            self.require(right, found.oid)?;
             self.host.lock_relation(index.table, table_mode)?;
         }
         let path = self.path().clone();
         let (catalog, session) = self.host.sessions();
         let relation = catalog.lock_relation(session, mode, Wait::Block, |catalog| {
             let relation = find_relation(catalog, &path, name)?;
+            right.require(catalog, role, relation.oid)?;
             if relation.oid < oid::FIRST_USER || matches!(relation.kind, RelationKind::System { .. }) {
                 return Err(error!(
                     INSUFFICIENT_PRIVILEGE,
@@ -125,7 +135,7 @@ impl Context<'_> {
     }
 
     pub fn schema(&self, name: &str) -> Result<Arc<Schema>> {
-        self.get(self.path().require_schema(&self.catalog(), name)?)
+        self.get(self.path().existing_schema(&self.catalog(), name)?)
     }
 
     pub fn database(&self, name: &str) -> Result<Arc<Database>> {
@@ -144,8 +154,12 @@ impl Context<'_> {
         found.ok_or_else(|| error!(UNDEFINED_OBJECT, "role \"{name}\" does not exist"))
     }
 
-    /// A type that may be changed, which rules out the built-in ones.
-    pub fn user_type(&self, name: &ast::TypeName) -> Result<Arc<UserType>> {
+    pub fn roles(&self, roles: &[ast::RoleSpec]) -> Result<Vec<Oid>> {
+        roles.iter().map(|role| self.role(role)).collect()
+    }
+
+    /// Whoever owns it. Built-in types cannot be changed, and are refused.
+    pub fn find_user_type(&self, name: &ast::TypeName) -> Result<Arc<UserType>> {
         if let Some(schema) = &name.name.schema.as_ref().filter(|schema| *schema != "pg_temp") {
             self.schema(schema)?;
         }
@@ -160,7 +174,9 @@ impl Context<'_> {
     }
 
     pub fn user_type_named(&self, name: &QualifiedName) -> Result<Arc<UserType>> {
-        self.user_type(&ast::TypeName { name: name.clone(), modifiers: Vec::new(), array_dimensions: 0 })
+        let ty =
+            self.find_user_type(&ast::TypeName { name: name.clone(), modifiers: Vec::new(), array_dimensions: 0 })?;
+        self.require(Right::Alter, ty.oid).map(|()| ty)
     }
 
     pub fn require_domain(&self, ty: Arc<UserType>) -> Result<Arc<UserType>> {
@@ -171,13 +187,19 @@ impl Context<'_> {
     }
 
     pub fn function(&self, reference: &ast::FunctionRef) -> Result<Arc<Function>> {
+        let function = self.find_function(reference)?;
+        self.require(Right::Alter, function.oid).map(|()| function)
+    }
+
+    /// Whoever owns it.
+    pub fn find_function(&self, reference: &ast::FunctionRef) -> Result<Arc<Function>> {
         let ast::FunctionRef { name, arguments } = reference;
         self.check_database(name)?;
         let bind = |names: &Vec<ast::TypeName>| names.iter().map(|name| bind_type(self.host, name)).collect();
         let arguments: Option<Vec<Type>> = arguments.as_ref().map(bind).transpose()?;
         let catalog = self.catalog();
         let schemas = match &name.schema {
-            Some(schema) => vec![self.schema(schema)?.oid],
+            Some(schema) => vec![self.path().require_schema(&catalog, schema)?],
             None => self.path().function_schemas(&catalog),
         };
         let mut candidates = schemas.iter().flat_map(|&schema| catalog.functions_named(schema, &name.name));
@@ -198,9 +220,13 @@ impl Context<'_> {
 
     /// Finds any object. A relation, or the table of a column or a constraint, is locked in `mode`.
     pub fn address(&mut self, object: &ast::Object, mode: LockMode) -> Result<Address> {
-        Ok(Address::whole(match object {
+        self.address_for(Right::Alter, object, mode)
+    }
+
+    pub fn address_for(&mut self, right: Right, object: &ast::Object, mode: LockMode) -> Result<Address> {
+        let oid = match object {
             ast::Object::Relation(kind, name) => {
-                let relation = self.open(name, mode)?;
+                let relation = self.open_for(right, name, mode, LockMode::AccessShare)?;
                 require_kind(&relation, *kind)?;
                 relation.oid
             }
@@ -221,15 +247,19 @@ impl Context<'_> {
                     || error!(UNDEFINED_OBJECT, "constraint \"{name}\" for domain {type_name} does not exist");
                 constraint(&self.catalog(), domain.oid, name).ok_or_else(missing)?.oid
             }
-            ast::Object::Type(name) => self.user_type(name)?.oid,
+            ast::Object::Type(name) => self.find_user_type(name)?.oid,
             ast::Object::Domain(name) => {
                 let not_domain = |_| error!(WRONG_OBJECT_TYPE, "\"{name}\" is not a domain");
-                self.require_domain(self.user_type(name)?).map_err(not_domain)?.oid
+                self.require_domain(self.find_user_type(name)?).map_err(not_domain)?.oid
             }
-            ast::Object::Function(function) => self.function(function)?.oid,
+            ast::Object::Function(function) => self.find_function(function)?.oid,
             ast::Object::Schema(name) => self.schema(name)?.oid,
             ast::Object::Database(name) => self.database(name)?.oid,
-            ast::Object::Role(name) => self.role(&ast::RoleSpec::Named(name.clone()))?,
-        }))
+            ast::Object::Role(name) => {
+                let role = self.role(&ast::RoleSpec::Named(name.clone()))?;
+                access::role::require_for_comment(self, role).map(|()| role)?
+            }
+        };
+        self.require(right, oid).map(|()| Address::whole(oid))
     }
 }

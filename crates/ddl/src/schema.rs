@@ -1,10 +1,11 @@
 //! Schemas, and where in them new objects go.
 
-use spatedb_catalog::{Oid, Persistence, Schema, oid};
+use spatedb_catalog::{Oid, Persistence, Privileges, Schema, denied, oid};
 use spatedb_engine::LockMode;
 use spatedb_error::Result;
 use spatedb_parser::ast::{self, Ddl, QualifiedName};
 
+use crate::access::Right;
 use crate::context::Context;
 
 pub(crate) fn create(
@@ -17,6 +18,8 @@ pub(crate) fn create(
         Some(name) => name.clone(),
         None => cx.get::<spatedb_catalog::Role>(owner)?.name.clone(),
     };
+    cx.require(Right::Use(Privileges::CREATE), cx.catalog().database_oid())?;
+    cx.catalog().require_set_role(cx.host.current_role(), owner)?;
     check_name(&name)?;
     if cx.catalog().schema_named(&name).is_some() {
         return cx.skip_or_fail(statement.if_not_exists, error!(DUPLICATE_SCHEMA, "schema \"{name}\" already exists"));
@@ -26,10 +29,12 @@ pub(crate) fn create(
 
     let mut elements = statement.elements.iter().map(|element| ranked(element, &name)).collect::<Result<Vec<_>>>()?;
     elements.sort_by_key(|(rank, _)| *rank);
-    let path = cx.host.replace_search_path(cx.path().with_first(&name));
-    let outcome = elements.into_iter().try_for_each(|(_, element)| run(cx, element).map(drop));
-    cx.host.replace_search_path(path);
-    outcome
+    cx.as_role(owner, |cx| {
+        let path = cx.host.replace_search_path(cx.path().with_first(&name));
+        let outcome = elements.into_iter().try_for_each(|(_, element)| run(cx, element).map(drop));
+        cx.host.replace_search_path(path);
+        outcome
+    })
 }
 
 /// Orders the elements so that each kind can refer to those before it.
@@ -77,6 +82,7 @@ impl Context<'_> {
             return self.temporary_schema();
         }
         let oid = self.schema(schema).map_err(|error| error.at(name.at))?.oid;
+        self.require_create(oid).map_err(|error| error.at(name.at))?;
         if [oid::PG_CATALOG, oid::PG_TOAST, oid::INFORMATION_SCHEMA].contains(&oid) {
             return Err(error!(INSUFFICIENT_PRIVILEGE, "permission denied to create \"{schema}.{}\"", name.name)
                 .detail("System catalog modifications are currently disallowed."));
@@ -119,7 +125,12 @@ impl Context<'_> {
     }
 
     fn temporary_schema(&mut self) -> Result<Oid> {
-        if let Some(oid) = self.path().temp_schema(&self.catalog()) {
+        let catalog = self.catalog();
+        if !catalog.permits(self.host.current_role(), catalog.database_oid(), Privileges::TEMPORARY) {
+            let name = &catalog.database().name;
+            return Err(denied(format!("permission denied to create temporary tables in database \"{name}\"")));
+        }
+        if let Some(oid) = self.path().temp_schema(&catalog) {
             return Ok(oid);
         }
         let oid = self.new_oid()?;

@@ -19,7 +19,7 @@ pub(crate) fn create(cx: &mut Context, statement: &ast::CreateSequence) -> Resul
     }
     refuse_identity_options(&statement.options)?;
     let (options, position) = resolve(cx, None, &statement.options)?;
-    let owned_by = owner(cx, place.schema, &statement.options)?.flatten();
+    let owned_by = owner(cx, place.schema, cx.host.current_role(), &statement.options)?.flatten();
     let sequence = Sequence { counter: Counter::create(cx.session(), position)?, options, owned_by, identity: false };
     enter(cx, place, &statement.name.name, cx.host.current_role(), sequence).map(drop)
 }
@@ -74,7 +74,7 @@ pub(crate) fn alter(cx: &mut Context, name: &QualifiedName, if_exists: bool, opt
         return Err(lookup::wrong_kind(&relation, format!("cannot open relation \"{}\"", relation.name)));
     };
     refuse_identity_options(options)?;
-    if let Some(owned_by) = owner(cx, relation.schema, options)? {
+    if let Some(owned_by) = owner(cx, relation.schema, relation.owner, options)? {
         if let Some((table, _)) = sequence.owned_by.filter(|_| sequence.identity) {
             return Err(error!(FEATURE_NOT_SUPPORTED, "cannot change ownership of identity sequence").detail(format!(
                 "Sequence \"{}\" is linked to table \"{}\".",
@@ -132,7 +132,7 @@ fn refuse_identity_options(options: &[SequenceOption]) -> Result<()> {
 }
 
 /// What `OWNED BY` says, if there is such an option.
-fn owner(cx: &mut Context, schema: Oid, options: &[SequenceOption]) -> Result<Option<Option<(Oid, u16)>>> {
+fn owner(cx: &mut Context, schema: Oid, role: Oid, options: &[SequenceOption]) -> Result<Option<Option<(Oid, u16)>>> {
     let written = options.iter().find_map(|option| match option {
         SequenceOption::OwnedBy(column) => Some(column),
         _ => None,
@@ -142,6 +142,9 @@ fn owner(cx: &mut Context, schema: Oid, options: &[SequenceOption]) -> Result<Op
     let table = cx.lock(table.oid, LockMode::AccessShare)?;
     if !["table", "view"].contains(&table.kind.noun()) {
         return Err(lookup::wrong_kind(&table, format!("sequence cannot be owned by relation \"{}\"", table.name)));
+    }
+    if table.owner != role {
+        return Err(error!(OBJECT_NOT_IN_PREREQUISITE_STATE, "sequence must have same owner as table it is linked to"));
     }
     if table.schema != schema {
         return Err(error!(

@@ -7,6 +7,7 @@ use spatedb_error::Result;
 use spatedb_parser::ast;
 use spatedb_query::{Body, Expr, Query, Source, SourceId, SourceKind, Visitor, collation};
 
+use crate::access::Right;
 use crate::context::Context;
 use crate::options::Parameters;
 use crate::{column, lookup, user_type};
@@ -37,6 +38,7 @@ pub(crate) fn create(cx: &mut Context, statement: &ast::CreateView) -> Result<()
     };
     let place = cx.place(&statement.name, persistence)?;
     if let Some(old) = cx.catalog().relation_named(place.schema, name).filter(|_| statement.or_replace) {
+        cx.require(Right::Alter, old.oid)?;
         let mut view = Relation::clone(&*cx.lock(old.oid, LockMode::AccessExclusive)?);
         lookup::require_kind(&view, ast::RelationKind::View)?;
         cx.require_unused(&view, "CREATE OR REPLACE VIEW")?;

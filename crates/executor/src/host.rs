@@ -1,9 +1,10 @@
 //! What running a statement needs from the connection that runs it.
 
+use std::any::TypeId;
 use std::ops::Range;
 use std::sync::Arc;
 
-use spatedb_catalog::{Catalog, Function, Relation};
+use spatedb_catalog::{Actor, Catalog, Function, Relation};
 use spatedb_engine::{Isolation, LockMode, Session};
 use spatedb_error::{Error, Result};
 use spatedb_query::{Oid, Query};
@@ -36,13 +37,16 @@ pub trait Host: Context {
     ) -> Result<Vec<Vec<Value>>>;
 
     /// Binds a SQL function's statements for execution, given the actual types of its arguments and result, and locks
-    /// their tables. The last statement's columns are converted to the result's type, or to those of its fields.
+    /// their tables. The current role must be allowed to run them. The last statement's columns are converted to the result's type, or to those of its fields.
     fn bind_function(&mut self, function: &Function, arguments: &[Type], result: Type) -> Result<Vec<Query>>;
 
     /// Puts a function's `SET` clauses in force, until the result is given to [`Host::leave_settings`].
     fn enter_settings(&mut self, settings: &[(String, String)]) -> Result<Range<usize>>;
 
     fn leave_settings(&mut self, entered: Range<usize>);
+
+    /// Makes a role the current one, whatever `SET ROLE` says, or with `None` ends that. Give the result back afterwards.
+    fn act_as(&mut self, role: Option<Oid>) -> Option<Oid>;
 
     /// Calls a function whose body is [`spatedb_types::Body::Session`].
     fn call_session_function(&mut self, function: FunctionId, arguments: &[Value]) -> Result<Value>;
@@ -58,6 +62,12 @@ pub trait Host: Context {
 
     /// Part of the transaction's state.
     fn deferred_checks(&mut self) -> &mut DeferredChecks;
+}
+
+/// The catalog and the current role, unless the context is a worker's.
+pub(crate) fn viewer(context: &dyn Context) -> Option<(&Catalog, Oid)> {
+    let identity: &Actor = context.state(TypeId::of::<Actor>())?.downcast_ref()?;
+    Some((context.state(TypeId::of::<Catalog>())?.downcast_ref()?, identity.current_role))
 }
 
 /// What an expression may reach.

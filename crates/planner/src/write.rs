@@ -14,6 +14,9 @@ use crate::join::Goal;
 use crate::whole_row::present;
 use crate::{Node, NodeKind, Planner, Returned, Rows, Write, WriteAction};
 
+/// `nextval`, but it asks for no privilege on the sequence.
+const NEXT_IDENTITY: &str = "spatedb_next_identity(regclass)";
+
 /// What a column takes when it is given no value. It is NULL for a generated column, which is computed afterwards.
 pub fn column_default(relation: &Relation, position: u16, catalog: &Catalog) -> Result<Expr> {
     let column = &relation.columns[usize::from(position)];
@@ -25,8 +28,7 @@ pub fn column_default(relation: &Relation, position: u16, catalog: &Catalog) -> 
         return Ok(default.clone());
     }
     if let Some(identity) = column.identity {
-        let nextval =
-            registry().by_key("nextval(regclass)").ok_or_else(|| Error::internal("nextval is not declared"))?;
+        let nextval = registry().by_key(NEXT_IDENTITY).ok_or_else(|| Error::internal("an identity has no function"))?;
         let args = vec![Expr::constant(Value::from(identity.sequence), Type::REGCLASS)];
         let narrowing = registry().cast(Type::INT8, column.ty.base()).and_then(|cast| cast.function);
         let method = narrowing.map_or(CastMethod::Relabel, CastMethod::Function);

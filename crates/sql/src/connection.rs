@@ -6,10 +6,10 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Instant;
 
+use spatedb_catalog::Actor;
 use spatedb_catalog::{CatalogSession, SearchPath, SequenceValues};
 use spatedb_engine::{Session, SessionHandle};
 use spatedb_error::{Error, Result, SqlState};
-use spatedb_system::Identity;
 use spatedb_types::{Type, Value, datetime, read_text};
 
 use crate::backend::{Admission, Backend, Waker};
@@ -41,7 +41,7 @@ pub struct Connection {
     pub(crate) settings: Settings,
     /// This and the next three follow `settings`, through [`Connection::apply_settings`].
     pub(crate) effective: Effective,
-    pub(crate) identity: Identity,
+    pub(crate) identity: Actor,
     pub(crate) search_path: SearchPath,
     /// Rises whenever the same text could come to mean another statement.
     pub(crate) epoch: u64,
@@ -103,8 +103,8 @@ impl Cluster {
             sequences: SequenceValues::default(),
             roles: Roles::new(&role.name, role.oid),
             effective: Effective::new(&settings),
-            identity: Identity { current_role: role.oid, session_role: role.oid },
-            search_path: SearchPath::new([], &role.name, engine.id()),
+            identity: Actor { current_role: role.oid, session_role: role.oid },
+            search_path: SearchPath::new([], catalog.catalog(), role.oid, engine.id()),
             epoch: 0,
             reported: Vec::new(),
             report_due: true,

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use spatedb_catalog::{Relation, Role};
+use spatedb_catalog::Relation;
 use spatedb_copy::Progress;
 use spatedb_error::{Error, Result};
 use spatedb_parser::ast;
@@ -39,9 +39,8 @@ impl spatedb_copy::Host for Connection {
         before.relation(table.oid).is_none_or(|old| old.storage_id() != table.storage_id())
     }
 
-    fn file_directory(&self) -> Option<&Path> {
-        let role = self.catalog.catalog().get::<Role>(self.identity.current_role)?;
-        role.superuser.then(|| Path::new(self.settings.get("data_directory").text()))
+    fn file_directory(&self) -> &Path {
+        Path::new(self.settings.get("data_directory").text())
     }
 
     fn client_encoding(&self) -> Encoding {

@@ -133,6 +133,10 @@ impl spatedb_binder::Resolver for Connection {
         &self.search_path
     }
 
+    fn current_role(&self) -> Oid {
+        self.identity.current_role
+    }
+
     fn lock_relation(&mut self, relation: Oid, mode: LockMode) -> Result<()> {
         self.lock_until_commit(relation, mode)
     }
@@ -176,7 +180,7 @@ impl spatedb_executor::Host for Connection {
                 .iter()
                 .try_for_each(|bound| self.refuse_writes(&bound.locks, crate::plan::command_of(&bound.query)))?;
         }
-        Ok(statements.into_iter().map(|bound| bound.query).collect())
+        statements.into_iter().map(spatedb_binder::Bound::permitted).collect()
     }
 
     fn enter_settings(&mut self, settings: &[(String, String)]) -> Result<Range<usize>> {
@@ -188,6 +192,10 @@ impl spatedb_executor::Host for Connection {
     fn leave_settings(&mut self, entered: Range<usize>) {
         self.settings.take_back(entered);
         self.apply_settings();
+    }
+
+    fn act_as(&mut self, role: Option<Oid>) -> Option<Oid> {
+        self.impose_role(role)
     }
 
     fn call_session_function(&mut self, function: FunctionId, arguments: &[Value]) -> Result<Value> {
@@ -214,10 +222,6 @@ impl spatedb_executor::Host for Connection {
 impl spatedb_ddl::Host for Connection {
     fn sessions(&mut self) -> (&mut CatalogSession, &mut Session) {
         (&mut self.catalog, &mut self.engine)
-    }
-
-    fn current_role(&self) -> Oid {
-        self.identity.current_role
     }
 
     fn session_role(&self) -> Oid {
@@ -251,7 +255,8 @@ impl spatedb_ddl::Host for Connection {
     }
 
     fn bind_execute(&mut self, execute: &ast::Execute) -> Result<(Query, Vec<Value>)> {
-        self.resolve_execute(execute).map(|(resolved, arguments)| (resolved.query, arguments))
+        let (resolved, arguments) = self.resolve_execute(execute)?;
+        resolved.refusal.map_or(Ok((resolved.query, arguments)), Err)
     }
 
     fn setting_to_store(&mut self, name: &str, values: Option<&[ast::SetValue]>) -> Result<(String, String)> {
@@ -260,6 +265,10 @@ impl spatedb_ddl::Host for Connection {
         let mut trial = self.settings.clone();
         trial.initialize(name, &text, settings::Source::Role, settings::Scope::open_to(self.is_superuser()))?;
         Ok((trial.show(name).map_or(name, |(proper, _)| proper).to_owned(), text))
+    }
+
+    fn scram_iterations(&self) -> u32 {
+        self.settings.get("scram_iterations").integer() as u32
     }
 
     fn check_function_bodies(&self) -> bool {
@@ -274,9 +283,12 @@ impl spatedb_ddl::Host for Connection {
         self.cluster.statistics().note_census(self.catalog.catalog(), table, rows, census);
     }
 
-    fn terminate_connection(&mut self, session_id: u32) {
-        if let Some(backend) = self.cluster.0.backends.find(session_id) {
-            backend.terminate();
-        }
+    fn terminate_connections(&mut self, session_ids: &[u32]) -> Result<()> {
+        let backends: Vec<_> = session_ids.iter().filter_map(|&id| self.cluster.0.backends.find(id)).collect();
+        backends
+            .iter()
+            .try_for_each(|backend| functions::check_signal(self, backend.activity.lock().role, functions::Signal::Terminate))?;
+        backends.iter().for_each(|backend| backend.terminate());
+        Ok(())
     }
 }

@@ -1,8 +1,7 @@
 //! Who a session is, and whom it acts as.
 
-use spatedb_catalog::{Oid, SearchPath, denied};
+use spatedb_catalog::{Actor, Oid, SearchPath, denied};
 use spatedb_error::{Error, Result, SqlState};
-use spatedb_system::Identity;
 
 use crate::connection::Connection;
 use crate::settings::Stored;
@@ -14,11 +13,15 @@ pub struct Roles {
     /// The one that logged in, with the name that it had then.
     login: (String, Oid),
     named: Vec<(String, Oid)>,
+    /// The one that the settings make current.
+    chosen: Oid,
+    /// The owner of the `SECURITY DEFINER` function that is running, or of the table whose code is.
+    imposed: Option<Oid>,
 }
 
 impl Roles {
     pub fn new(name: &str, oid: Oid) -> Self {
-        Self { login: (name.to_owned(), oid), named: Vec::new() }
+        Self { login: (name.to_owned(), oid), named: Vec::new(), chosen: oid, imposed: None }
     }
 
     fn find(&self, name: &str) -> Option<Oid> {
@@ -41,6 +44,9 @@ impl Connection {
         if !is_role && !setting.eq_ignore_ascii_case("session_authorization") {
             return Ok(());
         }
+        if self.roles.imposed.is_some() {
+            return Err(denied(format!("cannot set parameter \"{setting}\" within security-definer function")));
+        }
         let Some(name) = name.filter(|&name| !is_role || name != "none") else { return Ok(()) };
         let (catalog, login) = (self.catalog.refresh(&self.engine), self.roles.login.1);
         let missing = || Error::new(SqlState::INVALID_PARAMETER_VALUE, format!("role \"{name}\" does not exist"));
@@ -60,11 +66,24 @@ impl Connection {
     pub(crate) fn resolve_identity(&mut self) {
         let role = |setting| self.roles.find(self.settings.get(setting).text());
         let session_role = role("session_authorization").unwrap_or(self.roles.login.1);
-        self.identity = Identity { session_role, current_role: role("role").unwrap_or(session_role) };
-        let names = spatedb_parser::split_names(self.settings.get("search_path").text(), ',').unwrap_or_default();
-        let user = self.catalog.catalog().role_name(self.identity.current_role);
-        self.search_path = SearchPath::new(names, user, self.engine.id());
-        self.settings.state_fact("is_superuser", Stored::Bool(self.is_superuser()));
+        self.roles.chosen = role("role").unwrap_or(session_role);
+        self.identity = Actor { session_role, current_role: self.roles.imposed.unwrap_or(self.roles.chosen) };
+        self.resolve_search_path();
+        self.settings.state_fact("is_superuser", Stored::Bool(self.catalog.catalog().is_superuser(self.roles.chosen)));
         self.epoch += 1;
+    }
+
+    /// Returns the role that was imposed before. Kept plans stay good, since none is used until this is undone.
+    pub(crate) fn impose_role(&mut self, role: Option<Oid>) -> Option<Oid> {
+        let current_role = role.unwrap_or(self.roles.chosen);
+        if std::mem::replace(&mut self.identity.current_role, current_role) != current_role {
+            self.resolve_search_path();
+        }
+        std::mem::replace(&mut self.roles.imposed, role)
+    }
+
+    fn resolve_search_path(&mut self) {
+        let names = spatedb_parser::split_names(self.settings.get("search_path").text(), ',').unwrap_or_default();
+        self.search_path = SearchPath::new(names, self.catalog.catalog(), self.identity.current_role, self.engine.id());
     }
 }

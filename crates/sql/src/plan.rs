@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use spatedb_binder::{Bound, Parameters};
 use spatedb_catalog::{CatalogVersion, Persistence};
 use spatedb_engine::{LockMode, LockScope, LockTag, Wait};
-use spatedb_error::Result;
+use spatedb_error::{Error, Result};
 use spatedb_executor::Execution;
 use spatedb_parser::ast;
 use spatedb_planner::Plan;
@@ -38,6 +38,8 @@ pub struct Resolved {
     pub basis: Basis,
     pub query: Query,
     pub parameter_types: Vec<Type>,
+    /// Why the current role may not run it.
+    pub refusal: Option<Error>,
 }
 
 impl Resolved {
@@ -112,7 +114,7 @@ impl Connection {
         self.begin_query()?;
         let (version, epoch) = (self.catalog.refresh(&self.engine).version(), self.epoch);
         self.clock_read.set(false);
-        let Bound { query, parameter_types, locks } = match statement {
+        let Bound { query, parameter_types, locks, refusal } = match statement {
             ast::Statement::DeclareCursor(cursor) => spatedb_binder::bind_query(self, &cursor.query, parameters),
             _ => spatedb_binder::bind_statement(self, statement, parameters),
         }?;
@@ -127,6 +129,7 @@ impl Connection {
             },
             query,
             parameter_types,
+            refusal,
         })
     }
 
@@ -162,7 +165,8 @@ impl Connection {
     }
 
     /// The arguments only guide the estimates.
-    pub(crate) fn plan(&mut self, resolved: Resolved, arguments: &[Value]) -> Result<Arc<Planned>> {
+    pub(crate) fn plan(&mut self, mut resolved: Resolved, arguments: &[Value]) -> Result<Arc<Planned>> {
+        resolved.refusal.take().map_or(Ok(()), Err)?;
         self.freshen_statistics(&resolved.basis)?;
         let columns = resolved.columns();
         let command = command_of(&resolved.query);

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use spatedb_binder::Parameters;
-use spatedb_catalog::{Catalog, Constraint, Relation, RelationKind, SearchPath};
+use spatedb_catalog::{Catalog, Constraint, Privileges, Relation, RelationKind, SearchPath, denied, oid};
 use spatedb_engine::{LockMode, Wait};
 use spatedb_error::{Error, Result, SqlState};
 use spatedb_executor::Timing;
@@ -72,7 +72,7 @@ impl Connection {
             Statement::Lock { tables, mode, nowait } => {
                 self.lock_tables(tables, lock_mode(*mode), if *nowait { Wait::Never } else { Wait::Block })?
             }
-            Statement::Checkpoint => self.engine.engine().checkpoint().map(|()| "CHECKPOINT".into())?,
+            Statement::Checkpoint => self.checkpoint()?,
         };
         Ok(Outcome::Done(tag))
     }
@@ -109,6 +109,15 @@ impl Connection {
         self.begin_query()?;
         self.catalog.refresh(&self.engine);
         Ok(CommandTag { command: spatedb_ddl::execute(self, ddl)?.into(), rows: None })
+    }
+
+    fn checkpoint(&mut self) -> Result<CommandTag> {
+        self.catalog.refresh(&self.engine);
+        if !self.has_privileges_of(oid::CHECKPOINT) {
+            return Err(denied("permission denied to execute CHECKPOINT command")
+                .detail("Only roles with privileges of the \"pg_checkpoint\" role may execute this command."));
+        }
+        self.engine.engine().checkpoint().map(|()| "CHECKPOINT".into())
     }
 
     fn signal(&mut self, signal: Signal, tag: &'static str) -> CommandTag {
@@ -163,14 +172,18 @@ impl Connection {
 
     fn lock_tables(&mut self, names: &[ast::QualifiedName], mode: LockMode, wait: Wait) -> Result<CommandTag> {
         self.transaction.require_block("LOCK TABLE")?;
-        let mut behind_views = BehindViews::default();
+        let (current_role, any_of) = (self.identity.current_role, privileges_to_lock(mode));
+        let mut behind_views = BehindViews { current_role, role: current_role, found: Vec::new() };
         for name in names {
-            let find = |catalog: &Catalog| find_lockable(catalog, &self.search_path, name).map(Some);
+            let find = |catalog: &Catalog| {
+                let relation = find_lockable(catalog, &self.search_path, name)?;
+                catalog.require(current_role, relation.oid, any_of).map(|()| Some(relation))
+            };
             behind_views.add(self.catalog.lock_relation(&mut self.engine, mode, wait, find)?);
         }
         let mut done = 0;
-        while let Some(&oid) = behind_views.0.get(done) {
-            let find = |catalog: &Catalog| Ok(catalog.relation(oid).cloned());
+        while let Some(&(oid, role)) = behind_views.found.get(done) {
+            let find = |catalog: &Catalog| catalog.require(role, oid, any_of).map(|()| catalog.relation(oid).cloned());
             behind_views.add(self.catalog.lock_relation(&mut self.engine, mode, wait, find)?);
             done += 1;
         }
@@ -204,12 +217,17 @@ fn find_lockable(catalog: &Catalog, path: &SearchPath, name: &ast::QualifiedName
 }
 
 /// The relations that locked views read, which are to be locked too.
-#[derive(Default)]
-struct BehindViews(Vec<Oid>);
+struct BehindViews {
+    current_role: Oid,
+    /// The one that the view being searched runs as.
+    role: Oid,
+    found: Vec<(Oid, Oid)>,
+}
 
 impl BehindViews {
     fn add(&mut self, locked: Option<Arc<Relation>>) {
-        if let Some(view) = locked.as_deref().and_then(Relation::view) {
+        if let Some((relation, view)) = locked.as_deref().and_then(|relation| Some((relation, relation.view()?))) {
+            self.role = relation.role_within(self.current_role);
             self.query(&view.query);
         }
     }
@@ -218,9 +236,19 @@ impl BehindViews {
 impl Visitor for BehindViews {
     fn source(&mut self, source: &Source) {
         match source.kind {
-            SourceKind::Relation(oid) if !self.0.contains(&oid) => self.0.push(oid),
+            SourceKind::Relation(oid) if !self.found.contains(&(oid, self.role)) => self.found.push((oid, self.role)),
             _ => source.walk(self),
         }
+    }
+}
+
+/// Any one of them will do.
+fn privileges_to_lock(mode: LockMode) -> Privileges {
+    let any_mode = Privileges::MAINTAIN | Privileges::UPDATE | Privileges::DELETE | Privileges::TRUNCATE;
+    match mode {
+        LockMode::AccessShare => any_mode | Privileges::INSERT | Privileges::SELECT,
+        LockMode::RowShare | LockMode::RowExclusive => any_mode | Privileges::INSERT,
+        _ => any_mode,
     }
 }
 

@@ -19,7 +19,7 @@ pub fn object_oid(cx: &dyn Context, kind: Kind, name: &str) -> Result<Oid> {
         Kind::RegType => cx.parse_type(name).map(Type::oid),
         Kind::RegProc | Kind::RegProcedure => scope.find_routine(kind, name),
         Kind::RegOper | Kind::RegOperator => scope.find_operator(kind, name),
-        Kind::RegNamespace => scope.path.require_schema(scope.catalog, &single_name(name)?),
+        Kind::RegNamespace => scope.path.existing_schema(scope.catalog, &single_name(name)?),
         Kind::RegRole => {
             let name = single_name(name)?;
             let role = scope.catalog.role_named(&name).map(|role| role.oid);
@@ -96,7 +96,7 @@ impl<'a> Scope<'a> {
             let message = format!("cross-database references are not implemented: \"{name}\"");
             return Err(Error::new(SqlState::FEATURE_NOT_SUPPORTED, message));
         }
-        Ok(name)
+        self.path.check_usage(self.catalog, name.schema.as_deref()).map(|()| name)
     }
 
     pub(crate) fn find_relation(&self, text: &str) -> Result<&'a Relation> {

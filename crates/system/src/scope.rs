@@ -2,16 +2,17 @@
 
 use std::any::{Any, TypeId};
 
-use spatedb_catalog::{Catalog, Function, Oid, Relation, Role, SearchPath, UserType, oid};
+use spatedb_catalog::{Acl, Actor, Catalog, Function, Oid, Relation, Role, SearchPath, UserType, oid};
 use spatedb_error::{Error, Result};
 use spatedb_parser::quote_ident;
-use spatedb_types::{Context, Kind, Type, registry};
+use spatedb_types::{Context, Kind, Type, Value, registry};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Scope<'a> {
     pub cx: &'a dyn Context,
     pub catalog: &'a Catalog,
     pub path: &'a SearchPath,
+    pub current_role: Oid,
 }
 
 fn state<T: Any>(cx: &dyn Context) -> Result<&T> {
@@ -41,11 +42,33 @@ pub fn user_type_name(catalog: &Catalog, path: &SearchPath, oid: Oid) -> Option<
 
 impl<'a> Scope<'a> {
     pub fn new(cx: &'a dyn Context) -> Result<Self> {
-        Ok(Self { cx, catalog: state(cx)?, path: state(cx)? })
+        Ok(Self { cx, catalog: state(cx)?, path: state(cx)?, current_role: state::<Actor>(cx)?.current_role })
     }
 
     pub fn role_name(&self, role: Oid) -> Option<&'a str> {
         self.catalog.get::<Role>(role).map(|role| role.name.as_str())
+    }
+
+    /// An `aclitem[]`.
+    pub fn acl(&self, acl: &Acl) -> Value {
+        Value::array(acl.0.iter().map(|item| crate::acl_item::print(self.catalog, item)))
+    }
+
+    pub fn stored_acl(&self, oid: Oid) -> Option<Value> {
+        Some(self.acl(self.catalog.object(oid)?.stored_acl()?))
+    }
+
+    /// Whether the current role owns the object or has any privilege on it, or on a column of it.
+    pub fn concerns(&self, oid: Oid) -> bool {
+        let (catalog, role) = (self.catalog, self.current_role);
+        catalog.object(oid).is_none_or(|object| {
+            !(catalog.privileges(role, object) | catalog.grant_options(role, object)).is_empty()
+                || object.stored_acls().any(|acl| !acl.granted_to(&catalog.inherited_roles(role)).0.is_empty())
+        })
+    }
+
+    pub fn owns(&self, oid: Oid) -> bool {
+        self.catalog.require_owner(self.current_role, oid).is_ok()
     }
 
     pub fn relation_name(&self, relation: &Relation) -> String {

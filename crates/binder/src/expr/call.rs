@@ -154,7 +154,8 @@ impl Binder<'_> {
         let mut candidates = Vec::new();
         for schema in schemas {
             if schema == home {
-                candidates.extend(registry().functions(&name.name).iter().copied().map(Candidate::Builtin));
+                let public = registry().functions(&name.name).iter().filter(|function| !function.is_internal);
+                candidates.extend(public.copied().map(Candidate::Builtin));
             }
             let functions = self.catalog.functions_named(schema, &name.name);
             candidates

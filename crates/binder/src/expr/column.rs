@@ -8,6 +8,7 @@ use spatedb_types::Type;
 
 use crate::binder::Binder;
 use crate::clause::Clause;
+use crate::privileges::{SYSTEM_COLUMN, WHOLE_ROW};
 use crate::scope::{Entry, Level, Reach, Visible, out_of_reach};
 
 /// A name further than this many edits from the one written is not suggested.
@@ -83,9 +84,12 @@ impl Binder<'_> {
     }
 
     pub fn column_of(&self, entry: &Entry, name: &str, at: usize) -> Result<Option<Expr>> {
-        let mut matches = entry.live_columns().filter(|column| column.name == name);
+        let mut matches = entry.columns.iter().enumerate().filter(|(_, column)| !column.dropped && column.name == name);
         match (matches.next(), matches.next()) {
-            (Some(column), None) => Ok(Some(Expr { at: Position::new(at), ..column.value.clone() })),
+            (Some((index, column)), None) => {
+                entry.mention(index as u16);
+                Ok(Some(Expr { at: Position::new(at), ..column.value.clone() }))
+            }
             (Some(_), Some(_)) => Err(ambiguous_column(name, at)),
             (None, _) => self.system_column(entry, name, at),
         }
@@ -108,6 +112,7 @@ impl Binder<'_> {
         if let Some(message) = refusal {
             return Err(error!(INVALID_COLUMN_REFERENCE, "{message}").at(at));
         }
+        entry.mention(SYSTEM_COLUMN);
         let ty = match column {
             SystemColumn::Ctid => Type::TID,
             SystemColumn::Xmin | SystemColumn::Xmax => Type::XID,
@@ -191,6 +196,7 @@ impl Binder<'_> {
 
     fn whole_row(&self, entry: &Entry, at: usize) -> Result<Expr> {
         let at = Position::new(at);
+        entry.mention(WHOLE_ROW);
         match (entry.source, entry.row_type, entry.columns.first()) {
             (_, None, Some(only)) => Ok(Expr { at, ..only.value.clone() }),
             (Some(source), ty, _) => Ok(self.leaf(ExprKind::WholeRow(source), ty.unwrap_or(Type::RECORD), at)),
@@ -283,6 +289,7 @@ impl Binder<'_> {
 }
 
 pub(super) fn named_columns(entry: &Entry, at: Position) -> impl Iterator<Item = (String, Expr)> {
+    entry.mention(WHOLE_ROW);
     entry
         .live_columns()
         .filter(|column| column.starred)

@@ -70,6 +70,9 @@ impl Binder<'_> {
                 let index = constraint.own_index().ok_or_else(|| {
                     error!(WRONG_OBJECT_TYPE, "constraint in ON CONFLICT clause has no associated index")
                 })?;
+                if target.named.oid == target.table.oid {
+                    constraint.columns.iter().for_each(|&column| target.entry.mention(column));
+                }
                 unique.filter(|(relation, _)| relation.oid == index).collect()
             }
             Some(ast::ConflictTarget::Index { elements, predicate, at }) => {

@@ -26,7 +26,7 @@ impl Binder<'_> {
         let both = [source.scope.clone(), target_scope.clone()].concat();
         self.level_mut().scope = both.clone();
         let on = self.filter(Some(&merge.on), Clause::Join, "JOIN/ON")?;
-        let condition = Expr::and(target.view_filters.iter().cloned().chain(on).collect());
+        let condition = Expr::and(self.within_views(&target, on)?);
         let returning = self.returning(&target, merge.returning.as_ref(), Clause::MergeReturning)?;
         let mut clauses = Vec::new();
         for clause in &merge.clauses {
@@ -45,8 +45,8 @@ impl Binder<'_> {
         let mut condition = self.filter(clause.condition.as_ref(), Clause::MergeWhen, "WHEN")?;
         if when == MergeMatch::NotMatchedBySource && !target.view_filters.is_empty() {
             // The rows that a view hides match nothing, and must be left alone.
-            let visible = target.view_filters.iter().map(|filter| self.copy(filter)).collect::<Result<Vec<_>>>()?;
-            condition = Some(Expr::and(visible.into_iter().chain(condition).collect()));
+            let visible = Expr::and(self.within_views(target, condition)?);
+            condition = Some(self.copy(&visible)?);
         }
         let action = match &clause.action {
             ast::MergeAction::Nothing => MergeAction::Nothing,

@@ -49,7 +49,7 @@ impl Binder<'_> {
             Some(ast::Expr { kind: ast::ExprKind::CurrentOf(cursor), .. }) => Some(target.current_of(cursor)?),
             _ => self.filter(filter, Clause::Where, "WHERE")?,
         };
-        let conditions: Vec<_> = target.view_filters.iter().cloned().chain(filter).collect();
+        let conditions = self.within_views(target, filter)?;
         Ok((from, (!conditions.is_empty()).then(|| Expr::and(conditions))))
     }
 

@@ -9,10 +9,12 @@ use spatedb_engine::LockMode;
 use spatedb_error::{Error, Result};
 use spatedb_parser::ast;
 use spatedb_query::{
-    Alias, Body, Distinct, Expr, ExprKind, FromItem, Query, Select, Source, SourceId, SourceKind, ViewCheck,
+    Alias, Body, Case, Distinct, Expr, ExprKind, FromItem, Oid, Query, Select, Source, SourceId, SourceKind, ViewCheck,
 };
+use spatedb_types::Type;
 
 use crate::binder::{Binder, too_complex};
+use crate::privileges::{Mentions, Written, WrittenView, columns_read};
 use crate::query::returns_sets;
 use crate::scope::{Aliased, Entry, relation_source};
 use crate::stored::infinite_recursion;
@@ -51,6 +53,10 @@ pub(crate) struct Target {
     pub(super) view_checks: Vec<ViewCheck>,
     /// The defaults that views give to columns of the table, outermost view first.
     pub(super) view_defaults: Vec<(u16, Expr)>,
+    /// Outermost first.
+    views: Vec<WrittenView>,
+    has_barrier: bool,
+    pub(crate) mentions: Mentions,
 }
 
 impl Target {
@@ -87,12 +93,16 @@ impl Binder<'_> {
     pub(super) fn target(&mut self, target: &ast::WriteTarget, command: Command) -> Result<Target> {
         let relation = self.open(&target.name, LockMode::RowExclusive)?;
         let alias = target.alias.as_ref().map(|alias| alias.name.as_str());
-        let mut target = self.relation_target(&relation, command, alias, &mut Vec::new(), Checked::No)?;
+        let role = self.resolver.current_role();
+        let mut target = self.relation_target(&relation, role, command, alias, &mut Vec::new(), Checked::No)?;
+        let written = Written { mentions: target.mentions.clone(), views: std::mem::take(&mut target.views) };
+        self.needs.targets.insert(target.source.id, written);
         if relation.view().is_some() {
             let (name, aliased) = alias.map_or((relation.name.as_str(), Aliased::No), |alias| (alias, Aliased::Yes));
             let entry = Entry {
                 name: Some(name.to_owned()),
                 relation: Some((relation.clone(), aliased)),
+                mentions: Some(target.mentions.clone()),
                 ..(*target.entry).clone()
             };
             self.level_mut().entries.clear();
@@ -104,29 +114,47 @@ impl Binder<'_> {
     pub fn table_target(&mut self, table: &Arc<Relation>, id: SourceId, alias: Option<&str>) -> Target {
         let alias = alias.map(|name| Alias { name: name.to_owned(), columns: Vec::new() });
         let source = Source { alias, ..relation_source(id, table) };
+        let (entry, mentions) = (Entry::of_relation(&self.catalog, &source, table), Mentions::default());
         Target {
             named: table.clone(),
             table: table.clone(),
-            entry: self.add_entry(Entry::of_relation(&self.catalog, &source, table)),
+            entry: self.add_entry(Entry { mentions: Some(mentions.clone()), ..entry }),
             source,
             view_filters: Vec::new(),
             view_checks: Vec::new(),
             view_defaults: Vec::new(),
+            views: Vec::new(),
+            has_barrier: false,
+            mentions,
         }
     }
 
-    /// `above` are the views through which the relation was reached.
+    /// The statement's own condition, and those of the views. Behind a `security_barrier`, it is not tried on a row
+    /// until they hold.
+    pub(super) fn within_views(&mut self, target: &Target, mut condition: Option<Expr>) -> Result<Vec<Expr>> {
+        if let Some(own) = condition.as_mut().filter(|_| target.has_barrier && !target.view_filters.is_empty()) {
+            let visible = target.view_filters.iter().map(|filter| self.copy(filter)).collect::<Result<Vec<_>>>()?;
+            let case =
+                Case { operand: None, arms: vec![(Expr::and(visible), own.take())], otherwise: Expr::boolean(false) };
+            *own = Expr::new(ExprKind::Case(Box::new(case)), Type::BOOL);
+        }
+        Ok(target.view_filters.iter().cloned().chain(condition).collect())
+    }
+
+    /// `above` are the views through which the relation was reached, and `role` is the one that they run as.
     fn relation_target(
         &mut self,
         relation: &Arc<Relation>,
+        role: Oid,
         command: Command,
         alias: Option<&str>,
-        above: &mut Vec<spatedb_query::Oid>,
+        above: &mut Vec<Oid>,
         checked: Checked,
     ) -> Result<Target> {
         let view = match &relation.kind {
             RelationKind::Table(_) => {
                 let id = self.new_source();
+                self.needs.lent.insert(id, role);
                 return Ok(self.table_target(relation, id, alias));
             }
             RelationKind::View(_) if above.contains(&relation.oid) => return Err(infinite_recursion(relation)),
@@ -141,7 +169,10 @@ impl Binder<'_> {
         let option = relation.option("check_option");
         let below = if option == Some("cascaded") { Checked::Yes } else { checked };
         above.push(relation.oid);
-        let mut target = self.relation_target(&base, command, alias, above, below)?;
+        let inner_role = relation.role_within(self.resolver.current_role());
+        self.needs.lent.extend(view.defined_sources().into_iter().map(|source| (source, inner_role)));
+        let mut target = self.relation_target(&base, inner_role, command, alias, above, below)?;
+        target.has_barrier |= relation.is_set("security_barrier");
         if let Some(filter) = &select.filter {
             let condition = self.over_table(filter, base_id, &target)?;
             if option.is_some() || checked == Checked::Yes {
@@ -157,6 +188,10 @@ impl Binder<'_> {
                 target.view_defaults.insert(0, (read.index, default.clone()));
             }
         }
+        let table_column = |value: &Expr| if let ExprKind::Column(read) = value.kind { Some(read.index) } else { None };
+        let table_columns = entry.columns.iter().map(|column| table_column(&column.value)).collect();
+        let reads = columns_read(&view, base_id);
+        target.views.insert(0, WrittenView { view: relation.clone(), role, table_columns, reads });
         Ok(Target { named: relation.clone(), entry: Rc::new(entry), ..target })
     }
 
@@ -205,7 +240,7 @@ enum Checked {
 }
 
 /// A view's `SELECT` and the relation that it reads, or else the kind of views that cannot be written through.
-fn updatable(view: &Query, command: Command) -> Result<(&Select, spatedb_query::Oid, SourceId), &'static str> {
+fn updatable(view: &Query, command: Command) -> Result<(&Select, Oid, SourceId), &'static str> {
     let select = match &view.body {
         Body::Select(select) => select,
         Body::SetOperation(_) => return Err("containing UNION, INTERSECT, or EXCEPT"),

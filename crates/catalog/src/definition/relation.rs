@@ -229,6 +229,12 @@ impl Relation {
         (0..).zip(&self.columns).filter(|(_, column)| !column.dropped)
     }
 
+    /// Whether a Boolean option is there, and true.
+    pub fn is_set(&self, option: &str) -> bool {
+        self.option(option)
+            .is_some_and(|value| !["false", "f", "off", "no", "n", "0"].contains(&&*value.to_lowercase()))
+    }
+
     pub fn option(&self, name: &str) -> Option<&str> {
         self.options.iter().find(|(key, _)| key == name).map(|(_, value)| value.as_str())
     }

@@ -32,7 +32,7 @@ mod unescape;
 use std::thread::Scope;
 
 use spatedb_binder::TableExpr;
-use spatedb_catalog::{Persistence, Relation, RelationKind};
+use spatedb_catalog::{Persistence, Privileges, Relation, RelationKind};
 use spatedb_engine::LockMode;
 use spatedb_error::{Error, Result, SqlState};
 use spatedb_parser::ast;
@@ -52,6 +52,7 @@ pub(crate) fn run(host: &mut dyn Host, mut client: &mut dyn Client, statement: &
     let filter = statement.filter.as_ref().map(|filter| bind_filter(host, &relation, filter)).transpose()?;
     let options = Options::new(&statement.options, Direction::From)?;
     let columns = Columns::of_table(&relation, &statement.columns)?;
+    columns.require(host, Privileges::INSERT)?;
     let mut file = statement.file.as_ref().map(|name| file::open(host, name)).transpose()?;
     let progress = Progress {
         table: relation.oid,

@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::sync::Arc;
 
 use spatedb_binder::Resolver;
-use spatedb_catalog::Relation;
+use spatedb_catalog::{Privileges, Relation};
 use spatedb_engine::Snapshot;
 use spatedb_error::{Error, Result, SqlState};
 use spatedb_executor::{Environment, WriteRules};
@@ -49,7 +49,10 @@ impl RejectTable {
             )
             .hint("Its first columns must be like these: (line bigint, raw text, sqlstate text, message text)."));
         }
-        let rules = WriteRules::new(&relation, &Resolver::catalog(host))?;
+        let catalog = Resolver::catalog(host);
+        let filled: Vec<_> = relation.live_columns().take(FILLED_COLUMNS).map(|(position, _)| position).collect();
+        catalog.require_columns(host.current_role(), &relation, Privileges::INSERT, &filled)?;
+        let rules = WriteRules::new(&relation, &catalog)?;
         Ok(Self { relation, rules, writer: BulkWriter::new(resources), snapshot: host.session().snapshot() })
     }
 

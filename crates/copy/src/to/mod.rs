@@ -7,7 +7,7 @@ mod sink;
 use std::sync::Arc;
 
 use spatedb_binder::{Parameters, Resolver};
-use spatedb_catalog::{Relation, RelationKind};
+use spatedb_catalog::{Privileges, Relation, RelationKind};
 use spatedb_engine::LockMode;
 use spatedb_error::{Error, Result, SqlState};
 use spatedb_executor::{Execution, Use};
@@ -32,6 +32,7 @@ pub(crate) fn run(host: &mut dyn Host, client: &mut dyn Client, statement: &ast:
         CopySource::Table { name, columns } => {
             relation = spatedb_binder::open_relation(host, name, LockMode::AccessShare)?;
             let columns = Columns::of_table(&relation, columns)?;
+            columns.require(host, Privileges::SELECT)?;
             require_table(&relation)?;
             options = Options::new(&statement.options, Direction::To)?;
             (Rows::Table(relation.clone()), columns, relation.oid)
@@ -110,7 +111,7 @@ fn require_table(relation: &Relation) -> Result<()> {
 }
 
 fn prepare(host: &mut dyn Host, statement: &ast::Statement) -> Result<(Execution, Columns<'static>)> {
-    let query = spatedb_binder::bind_statement(host, statement, Parameters::None)?.query;
+    let query = spatedb_binder::bind_statement(host, statement, Parameters::None)?.permitted()?;
     if matches!(&query.body, Body::Modify(modify) if modify.returning.is_none()) {
         return Err(Error::new(SqlState::FEATURE_NOT_SUPPORTED, "COPY query must have a RETURNING clause"));
     }

@@ -12,14 +12,17 @@ use crate::{lookup, user_type};
 pub(crate) fn set_owner(cx: &mut Context, object: &ast::Object, owner: &ast::RoleSpec) -> Result<()> {
     let owner = cx.role(owner)?;
     let oid = cx.address(object, LockMode::AccessExclusive)?.oid;
+    if let Some(found) = cx.catalog().object(oid) {
+        cx.require_transfer(found, owner)?;
+    }
     match object {
         ast::Object::Type(_) | ast::Object::Domain(_) => match rename::changeable_type(cx, object)? {
             Changeable::Type(_) => set_type_owner(cx, oid, owner),
             Changeable::Composite(relation) => set_relation_owner(cx, &relation, owner),
         },
-        ast::Object::Function(_) => cx.update(oid, |function: &mut Function| function.owner = owner),
-        ast::Object::Schema(_) => cx.update(oid, |schema: &mut Schema| schema.owner = owner),
-        ast::Object::Database(_) => cx.update(oid, |database: &mut Database| database.owner = owner),
+        ast::Object::Function(_) | ast::Object::Schema(_) | ast::Object::Database(_) => {
+            cx.replace(oid, |object| object.with_owner(owner))
+        }
         _ => Err(Error::internal("this kind of object has no owner of its own")),
     }
 }
@@ -39,14 +42,15 @@ pub(super) fn set_relation_owner(cx: &mut Context, relation: &Relation, owner: O
         return Err(error!(FEATURE_NOT_SUPPORTED, "cannot change owner of sequence \"{name}\"")
             .detail(format!("Sequence \"{name}\" is linked to table \"{}\".", cx.relation(table)?.name)));
     }
+    cx.require_transfer(&relation.clone().into(), owner)?;
     for part in super::with_parts(&catalog, relation) {
-        cx.update(part.oid, |part: &mut Relation| part.owner = owner)?;
+        cx.replace(part.oid, |part| part.with_owner(owner))?;
     }
     if relation.row_type == 0 { Ok(()) } else { set_type_owner(cx, relation.row_type, owner) }
 }
 
 fn set_type_owner(cx: &mut Context, oid: Oid, owner: Oid) -> Result<()> {
-    user_type::with_array(&*cx.get(oid)?).try_for_each(|oid| cx.update(oid, |ty: &mut UserType| ty.owner = owner))
+    user_type::with_array(&*cx.get::<UserType>(oid)?).try_for_each(|oid| cx.replace(oid, |ty| ty.with_owner(owner)))
 }
 
 pub(crate) fn comment(cx: &mut Context, object: &ast::Object, text: Option<&str>) -> Result<()> {

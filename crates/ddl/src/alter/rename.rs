@@ -1,10 +1,11 @@
 //! Every `RENAME`.
 
-use spatedb_catalog::{Constraint, Function, Oid, Relation, RelationKind, Schema, TypeKind, UserType, oid};
+use spatedb_catalog::{Constraint, Function, Oid, Privileges, Relation, RelationKind, Schema, TypeKind, UserType, oid};
 use spatedb_engine::LockMode;
 use spatedb_error::{Error, Result};
 use spatedb_parser::ast::{self, Object};
 
+use crate::access::{self, Right};
 use crate::context::Context;
 use crate::{constraint, database, lookup, schema, user_type};
 
@@ -21,6 +22,7 @@ pub(crate) fn run(cx: &mut Context, object: &Object, if_exists: bool, new: &str)
             if *kind != ast::RelationKind::Index {
                 super::check_statement_kind(&found, *kind)?;
             }
+            cx.require_create(found.schema)?;
             relation(cx, &found, new)
         }
         Object::Column { relation, column: old } => match cx.open_if(relation, LockMode::AccessExclusive, if_exists)? {
@@ -41,17 +43,20 @@ pub(crate) fn run(cx: &mut Context, object: &Object, if_exists: bool, new: &str)
             cx.update(oid, |constraint: &mut Constraint| constraint.name = new.into())
         }
         Object::Type(_) | Object::Domain(_) => match changeable_type(cx, object)? {
-            Changeable::Type(ty) => user_type::rename(cx, ty.oid, new),
-            Changeable::Composite(composite) => relation(cx, &composite, new),
+            Changeable::Type(ty) => cx.require_create(ty.schema).and_then(|()| user_type::rename(cx, ty.oid, new)),
+            Changeable::Composite(composite) => {
+                cx.require_create(composite.schema).and_then(|()| relation(cx, &composite, new))
+            }
         },
         Object::Function(reference) => {
             let function = cx.function(reference)?;
+            cx.require_create(function.schema)?;
             require_free_function(cx, &function, function.schema, new)?;
             cx.update(function.oid, |function: &mut Function| function.name = new.into())
         }
         Object::Schema(old) => rename_schema(cx, old, new),
         Object::Database(old) => database::rename(cx, old, new),
-        Object::Role(_) => Err(Error::unsupported("ALTER ROLE")),
+        Object::Role(old) => access::role::rename(cx, old, new),
     }
 }
 
@@ -130,6 +135,8 @@ fn rename_schema(cx: &mut Context, old: &str, new: &str) -> Result<()> {
     if cx.catalog().schema_named(new).is_some() {
         return Err(error!(DUPLICATE_SCHEMA, "schema \"{new}\" already exists"));
     }
+    cx.require(Right::Alter, found.oid)?;
+    cx.require(Right::Use(Privileges::CREATE), cx.catalog().database_oid())?;
     schema::check_name(new)?;
     if found.temporary || (found.oid < oid::FIRST_USER && found.oid != oid::PUBLIC) {
         return Err(Error::unsupported("renaming a system schema"));

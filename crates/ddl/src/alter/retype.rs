@@ -3,7 +3,7 @@
 //! All of a statement's columns change in one step. The table is rewritten unless the stored bytes already mean the
 //! right values, and then every check, index and foreign key over those columns is bound again for the new types.
 
-use spatedb_binder::{TableExpr, bind_collation, bind_table_expr, bind_type, cast};
+use spatedb_binder::{TableExpr, bind_collation, bind_table_expr, cast};
 use spatedb_catalog::{Address, Constraint, ConstraintKind, IndexKey, Object, Oid, Part, Relation, RelationKind};
 use spatedb_engine::LockMode;
 use spatedb_error::Result;
@@ -31,7 +31,7 @@ pub(super) fn run<'a>(cx: &mut Context, table: Oid, actions: impl Iterator<Item 
         if values.iter().any(|(earlier, _)| *earlier == position) {
             return Err(error!(FEATURE_NOT_SUPPORTED, "cannot alter type of column \"{}\" twice", name.name));
         }
-        let ty = bind_type(cx.host, type_name)?;
+        let ty = cx.usable_type(type_name)?;
         column::check_type(&name.name, ty)?;
         user_type::require_not_recursive(cx, &old, ty)?;
         let column = &mut new.columns[usize::from(position)];

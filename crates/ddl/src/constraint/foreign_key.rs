@@ -2,7 +2,8 @@
 
 use spatedb_binder::{bind_operator, cast};
 use spatedb_catalog::{
-    Constraint, ConstraintKind, DefaultKind, ForeignKey, IndexKey, Oid, Persistence, ReferentialAction, Relation,
+    Constraint, ConstraintKind, DefaultKind, ForeignKey, IndexKey, Oid, Persistence, Privileges, ReferentialAction,
+    Relation,
 };
 use spatedb_engine::LockMode;
 use spatedb_error::{Result, SqlState};
@@ -11,6 +12,7 @@ use spatedb_query::{Expr, ExprKind, FromItem, Join, JoinKind, SourceId, Test};
 use spatedb_types::{CastContext, Category, Type, Value};
 
 use super::Rows;
+use crate::access::Right;
 use crate::context::Context;
 use crate::{column, index, rows};
 
@@ -21,7 +23,12 @@ pub(super) fn add(
     key: &ast::ForeignKey,
     rows: Rows,
 ) -> Result<()> {
-    let referenced = cx.open(&key.referenced_table, LockMode::ShareRowExclusive)?;
+    let referenced = cx.open_for(
+        Right::Use(Privileges::REFERENCES),
+        &key.referenced_table,
+        LockMode::ShareRowExclusive,
+        LockMode::AccessShare,
+    )?;
     let table = cx.relation(table)?;
     if referenced.table().is_none() {
         return Err(error!(WRONG_OBJECT_TYPE, "referenced relation \"{}\" is not a table", referenced.name));
@@ -40,6 +47,7 @@ pub(super) fn add(
     }
     on_delete_columns.dedup();
     let (referenced_columns, index) = referenced_key(cx, &referenced, &key.referenced_columns)?;
+    cx.catalog().require_columns(cx.host.current_role(), &referenced, Privileges::REFERENCES, &referenced_columns)?;
     check_generated(&table, &columns, key)?;
     if columns.len() != referenced_columns.len() {
         return Err(error!(

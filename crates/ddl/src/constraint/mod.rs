@@ -173,6 +173,9 @@ pub(crate) fn set_enforced(cx: &mut Context, table: Oid, is_enforced: bool) -> R
     let catalog = cx.catalog();
     let own = catalog.constraints(table).filter(|constraint| constraint.foreign_key().is_some());
     for found in own.chain(catalog.references_to(table).map(|(constraint, _)| constraint)) {
+        if !cx.is_superuser() {
+            return Err(error!(INSUFFICIENT_PRIVILEGE, "permission denied: \"{}\" is a system trigger", found.name));
+        }
         cx.update(found.oid, |constraint: &mut Constraint| {
             let ConstraintKind::ForeignKey(key) = &mut constraint.kind else { return };
             if constraint.parent == table {

@@ -120,7 +120,7 @@ fn create_and_fill(cx: &mut Context, table: &Relation, spec: Spec) -> Result<Oid
     let heap = keys.heap().clone();
     for first in (0..heap.page_count()).step_by(BATCH_PAGES as usize) {
         let mut busy = Vec::new();
-        in_transaction(cx, |cx, snapshot| {
+        in_transaction(cx, table.owner, |cx, snapshot| {
             let mut scan = heap.scan_pages(first..first.saturating_add(BATCH_PAGES));
             while let Some(row) = scan.next(snapshot)? {
                 let seen = Seen { row: row.id, version: row.version };
@@ -130,7 +130,7 @@ fn create_and_fill(cx: &mut Context, table: &Relation, spec: Spec) -> Result<Oid
         })?;
         // To wait for one row while holding others could put a writer into a deadlock.
         for row in busy {
-            in_transaction(cx, |cx, snapshot| {
+            in_transaction(cx, table.owner, |cx, snapshot| {
                 let mut bytes = Vec::new();
                 let Some(version) = heap.fetch(snapshot, row, &mut bytes)? else { return Ok(()) };
                 add(cx, &mut keys, &heap, snapshot, (Seen { row, version }, &bytes), Wait::Block).map(std::mem::drop)
@@ -141,11 +141,15 @@ fn create_and_fill(cx: &mut Context, table: &Relation, spec: Spec) -> Result<Oid
     Ok(oid)
 }
 
-fn in_transaction(cx: &mut Context, work: impl FnOnce(&mut Context, &Snapshot) -> Result<()>) -> Result<()> {
+fn in_transaction(
+    cx: &mut Context,
+    owner: Oid,
+    work: impl FnOnce(&mut Context, &Snapshot) -> Result<()>,
+) -> Result<()> {
     cx.session().check_interrupts()?;
     cx.session().set_isolation(Isolation::ReadCommitted);
     let snapshot = cx.session().snapshot();
-    work(cx, &snapshot)?;
+    cx.as_role(owner, |cx| work(cx, &snapshot))?;
     cx.host.commit_and_continue()
 }
 

@@ -60,6 +60,7 @@ fn prepare(
         return Err(lookup::wrong_kind(&table, format!("cannot {verb} relation \"{}\"", table.name)));
     }
     cx.require_unused(&table, "CREATE INDEX")?;
+    cx.require_create(table.schema)?;
     check_access_method(statement.access_method.as_deref())?;
     options::check_tablespace(statement.tablespace.as_deref())?;
     let predicate = statement
@@ -263,7 +264,7 @@ fn new_tree(cx: &mut Context, table: &Relation) -> Result<Handle<spatedb_engine:
 
 /// Fills an empty index from its table, whose writers are locked out.
 pub(crate) fn build(cx: &mut Context, index: Oid) -> Result<()> {
-    spatedb_executor::build_index(cx.host, index)
+    cx.as_role(cx.relation(index)?.owner, |cx| spatedb_executor::build_index(cx.host, index))
 }
 
 /// Gives an index new, empty storage of its table's persistence.

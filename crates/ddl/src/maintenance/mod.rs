@@ -5,11 +5,12 @@ mod estimate;
 
 use std::sync::Arc;
 
-use spatedb_catalog::{Catalog, Oid, Persistence, Relation, RelationKind};
+use spatedb_catalog::{Catalog, Oid, Persistence, Privileges, Relation, RelationKind};
 use spatedb_engine::{LockMode, LockScope, LockTag, Wait};
 use spatedb_error::Result;
 use spatedb_parser::ast::{self, NamedOption, ReindexTarget, VacuumTable};
 
+use crate::access::Right;
 use crate::context::Context;
 use crate::table::storage;
 use crate::{index, lookup, options};
@@ -22,6 +23,8 @@ struct Options {
     skip_locked: bool,
     concurrently: bool,
 }
+
+const MAINTAIN: Right = Right::Use(Privileges::MAINTAIN);
 
 const ANALYZE_OPTIONS: &str = "verbose skip_locked buffer_usage_limit";
 const VACUUM_OPTIONS: &str = "verbose skip_locked buffer_usage_limit full analyze freeze disable_page_skipping index_cleanup \
@@ -60,7 +63,7 @@ pub(crate) fn vacuum(cx: &mut Context, options: &[NamedOption], tables: &[Vacuum
         let Some(table) = lock(cx, oid, mode, &options, "vacuum")? else { continue };
         if options.full {
             cx.require_unused(&table, "VACUUM")?;
-            storage::rewrite(cx, Relation::clone(&table), &[])?;
+            cx.as_role(table.owner, |cx| storage::rewrite(cx, Relation::clone(&table), &[]))?;
             index::rebuild_all(cx, oid)?;
         }
         if options.analyze {
@@ -114,8 +117,24 @@ fn usable_tables<'a>(cx: &Context, catalog: &'a Catalog) -> impl Iterator<Item =
     tables.filter(move |table| table.persistence != Persistence::Temporary || Some(table.schema) == temporary)
 }
 
-/// None if the table has gone meanwhile, or is busy and may be skipped.
+/// None if the table is not ours to maintain, has gone meanwhile, or is busy and may be skipped.
 fn lock(cx: &mut Context, oid: Oid, mode: LockMode, options: &Options, verb: &str) -> Result<Option<Arc<Relation>>> {
+    let catalog = cx.catalog();
+    if cx.require(MAINTAIN, oid).or_else(|_| cx.require(Right::Alter, catalog.database_oid())).is_err() {
+        let name = catalog.relation(oid).map_or("", |table| &table.name);
+        cx.host.send_warning(error!(WARNING, "permission denied to {verb} \"{name}\", skipping it"));
+        return Ok(None);
+    }
+    wait_for(cx, oid, mode, options, verb)
+}
+
+fn wait_for(
+    cx: &mut Context,
+    oid: Oid,
+    mode: LockMode,
+    options: &Options,
+    verb: &str,
+) -> Result<Option<Arc<Relation>>> {
     let wait = if options.skip_locked { Wait::Never } else { Wait::Block };
     let (catalog, session) = cx.host.sessions();
     let locked = session.lock(LockTag::Relation(oid), mode, LockScope::Transaction, wait)?;
@@ -141,12 +160,12 @@ pub(crate) fn reindex(cx: &mut Context, target: &ReindexTarget, options: &[Named
     };
     let (statement, schema) = match target {
         ReindexTarget::Index(name) => {
-            let relation = cx.open_index(name, mode, mode)?;
+            let relation = cx.open_for(MAINTAIN, name, mode, mode)?;
             cx.require_unused(&*cx.relation(index::definition(&relation)?.table)?, "REINDEX INDEX")?;
             return rebuild(cx, relation.oid);
         }
         ReindexTarget::Table(name) => {
-            let table = cx.open(name, mode)?;
+            let table = cx.open_for(MAINTAIN, name, mode, mode)?;
             lookup::require_kind(&table, ast::RelationKind::Table)?;
             cx.require_unused(&table, "REINDEX TABLE")?;
             return rebuild_all(cx, table.oid);
@@ -162,8 +181,11 @@ pub(crate) fn reindex(cx: &mut Context, target: &ReindexTarget, options: &[Named
     };
     cx.host.require_no_transaction_block(statement)?;
     let catalog = cx.catalog();
+    if !catalog.has_privileges_of(cx.host.current_role(), spatedb_catalog::oid::MAINTAIN) {
+        cx.require(Right::Alter, schema.unwrap_or(catalog.database_oid()))?;
+    }
     for table in usable_tables(cx, &catalog).filter(|table| schema.is_none_or(|schema| table.schema == schema)) {
-        if lock(cx, table.oid, mode, &Options::default(), "reindex")?.is_some() {
+        if wait_for(cx, table.oid, mode, &Options::default(), "reindex")?.is_some() {
             rebuild_all(cx, table.oid)?;
         }
         cx.host.commit_and_continue()?;

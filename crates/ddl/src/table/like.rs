@@ -3,12 +3,15 @@
 use std::sync::Arc;
 
 use spatedb_binder::open_relation;
-use spatedb_catalog::{Column, ColumnDefault, Constraint, ConstraintKind, DefaultKind, Index, Oid, Relation};
+use spatedb_catalog::{
+    Column, ColumnDefault, Constraint, ConstraintKind, DefaultKind, Index, Oid, Privileges, Relation, RelationKind,
+};
 use spatedb_engine::LockMode;
 use spatedb_error::Result;
 use spatedb_parser::ast::{self, LikeOptions};
 use spatedb_query::{Expr, ExprKind};
 
+use crate::access::Right;
 use crate::column::{self, Supply};
 use crate::constraint::{self, key};
 use crate::context::Context;
@@ -31,6 +34,10 @@ impl Model {
                 format!("relation \"{}\" is invalid in LIKE clause", relation.name),
             )
             .at(name.at));
+        }
+        match relation.kind {
+            RelationKind::Composite => cx.require(Right::Use(Privileges::USAGE), relation.row_type)?,
+            _ => cx.catalog().require(cx.host.current_role(), relation.oid, Privileges::SELECT)?,
         }
         Ok(Self { relation, including, offset })
     }

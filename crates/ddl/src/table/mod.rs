@@ -49,7 +49,10 @@ pub(crate) fn create(cx: &mut Context, statement: &ast::CreateTable) -> Result<(
 /// Returns the number of rows, if the query was run.
 pub(crate) fn create_as(cx: &mut Context, statement: &ast::CreateTableAs) -> Result<Option<u64>> {
     let (query, arguments) = match &statement.source {
-        TableSource::Query(query) => (bind_query(cx.host, query, Arguments::None)?.query, Vec::new()),
+        TableSource::Query(query) => {
+            let bound = bind_query(cx.host, query, Arguments::None)?;
+            (if statement.with_data { bound.permitted()? } else { bound.query }, Vec::new())
+        }
         TableSource::Execute(execute) => cx.host.bind_execute(execute)?,
     };
     let Some(place) = place(cx, &statement.table)? else { return Ok(None) };

@@ -1,18 +1,21 @@
 //! `TRUNCATE`.
 
-use spatedb_catalog::Oid;
+use spatedb_catalog::{Oid, Privileges};
 use spatedb_engine::LockMode;
 use spatedb_error::Result;
 use spatedb_parser::ast::{QualifiedName, RelationKind, SequenceOption};
 
 use super::storage;
+use crate::access::Right;
 use crate::context::Context;
 use crate::{Census, lookup, sequence};
+
+const RIGHT: Right = Right::Use(Privileges::TRUNCATE);
 
 pub(crate) fn run(cx: &mut Context, names: &[QualifiedName], restart_identity: bool, cascade: bool) -> Result<()> {
     let mut tables: Vec<Oid> = Vec::new();
     for name in names {
-        let table = cx.open(name, LockMode::AccessExclusive)?;
+        let table = cx.open_for(RIGHT, name, LockMode::AccessExclusive, LockMode::AccessShare)?;
         lookup::require_kind(&table, RelationKind::Table)?;
         if !tables.contains(&table.oid) {
             tables.push(table.oid);
@@ -25,6 +28,7 @@ pub(crate) fn run(cx: &mut Context, names: &[QualifiedName], restart_identity: b
         cx.host.note_census(table, 0, Census::Truncation);
         if restart_identity {
             for (owned, _) in cx.catalog().owned_sequences(table) {
+                cx.require(Right::Alter, owned.oid)?;
                 sequence::reconfigure(cx, owned.oid, &[SequenceOption::Restart(None)])?;
             }
         }
@@ -49,8 +53,9 @@ fn add_referencing_tables(cx: &mut Context, tables: &mut Vec<Oid>, cascade: bool
                 .detail(format!("Table \"{referencing}\" references \"{}\".", cx.relation(table)?.name))
                 .hint(format!("Truncate table \"{referencing}\" at the same time, or use TRUNCATE ... CASCADE.")));
             }
-            cx.lock(constraint.parent, LockMode::AccessExclusive)?;
             cx.notice(format!("truncate cascades to table \"{referencing}\""));
+            cx.require(RIGHT, constraint.parent)?;
+            cx.lock(constraint.parent, LockMode::AccessExclusive)?;
             tables.push(constraint.parent);
         }
     }

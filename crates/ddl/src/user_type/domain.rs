@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use spatedb_binder::{bind_collation, bind_default, bind_domain_check, bind_type};
+use spatedb_binder::{bind_collation, bind_default, bind_domain_check};
 use spatedb_catalog::{Constraint, ConstraintKind, Domain, Oid, TypeKind, UserType};
 use spatedb_engine::LockMode;
 use spatedb_error::{Error, Result};
@@ -18,7 +18,7 @@ pub(crate) fn create(cx: &mut Context, statement: &ast::CreateDomain) -> Result<
     let name = &statement.name.name;
     let schema = cx.creation_schema(&statement.name)?;
     super::make_room(cx, schema, name)?;
-    let base = bind_type(cx.host, &statement.base)?;
+    let base = cx.usable_type(&statement.base)?;
     if column::is_pseudo(base) {
         return Err(error!(DATATYPE_MISMATCH, "\"{}\" is not a valid base type for a domain", statement.base)
             .at(statement.base.name.at));

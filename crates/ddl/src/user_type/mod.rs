@@ -50,6 +50,7 @@ fn enter(cx: &mut Context, schema: Oid, name: &str, ty: Type, kind: TypeKind) ->
 /// Adds a table, a view or a composite type, which the current role owns.
 pub(crate) fn create_with_row_type(cx: &mut Context, relation: Relation) -> Result<()> {
     column::check_all(&relation)?;
+    relation.columns.iter().try_for_each(|column| cx.require_usage(column.ty))?;
     make_room(cx, relation.schema, &relation.name).map_err(|error| {
         error.hint("A relation has an associated type of the same name, so you must use a name that doesn't conflict with any existing type.")
     })?;
@@ -78,7 +79,10 @@ pub(crate) fn create_composite(
     };
     let columns = attributes.iter().map(attribute).collect::<Result<_>>()?;
     let oid = cx.new_oid()?;
-    create_with_row_type(cx, Relation::new(oid, schema, &name.name, columns, RelationKind::Composite))
+    create_with_row_type(cx, Relation::new(oid, schema, &name.name, columns, RelationKind::Composite))?;
+    // Only now can it be told from a table's row type.
+    let catalog = cx.catalog();
+    cx.replace(cx.relation(oid)?.row_type, |ty| crate::access::defaults::granted(&catalog, ty))
 }
 
 /// Renames a type, and its array type to match.

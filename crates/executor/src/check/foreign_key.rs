@@ -72,7 +72,7 @@ impl Enforcer<'_> {
             "MATCH FULL does not allow mixing of null and nonnull key values.".to_owned()
         } else {
             let key = foreign_key_text(&child, &self.constraint.columns, values, self.host);
-            format!("Key {key} is not present in table \"{}\".", parent.name)
+            format!("{key} is not present in table \"{}\".", parent.name)
         };
         let name = &self.constraint.name;
         let message =
@@ -87,9 +87,11 @@ impl Enforcer<'_> {
         let is_violated = match action {
             ReferentialAction::Restrict => self.run(Task::FindChild, values)?,
             ReferentialAction::NoAction => self.leaves_orphans(values)?,
-            ReferentialAction::Cascade | ReferentialAction::SetNull => self.run(task, values).map(|_| false)?,
+            ReferentialAction::Cascade | ReferentialAction::SetNull => {
+                self.run_as_owner(task, values).map(|_| false)?
+            }
             // The default may be the very key that has gone, in which case the update changes nothing to check.
-            ReferentialAction::SetDefault => self.run(task, values)? && self.leaves_orphans(values)?,
+            ReferentialAction::SetDefault => self.run_as_owner(task, values)? && self.leaves_orphans(values)?,
         };
         if !is_violated {
             return Ok(());
@@ -105,8 +107,17 @@ impl Enforcer<'_> {
             "update or delete on table \"{}\" violates {setting}foreign key constraint \"{name}\" on table \"{}\"",
             parent.name, child.name
         );
-        let detail = format!("Key {key} is {still}referenced from table \"{}\".", child.name);
+        let detail = format!("{key} is {still}referenced from table \"{}\".", child.name);
         Err(about(Error::new(state, message), &child, self.host.catalog()).constraint(name).detail(detail))
+    }
+
+    /// The referencing table's defaults and checks are its owner's code, which must not run with another's privileges.
+    fn run_as_owner(&mut self, task: Task, values: &[Value]) -> Result<bool> {
+        let owner = relation(self.host.catalog(), self.constraint.parent)?.owner;
+        let outer = self.host.act_as(Some(owner));
+        let outcome = self.run(task, values);
+        self.host.act_as(outer);
+        outcome
     }
 
     fn leaves_orphans(&mut self, values: &[Value]) -> Result<bool> {

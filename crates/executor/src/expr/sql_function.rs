@@ -3,12 +3,13 @@
 use std::cell::Cell;
 use std::sync::Arc;
 
-use spatedb_catalog::{CatalogVersion, Function};
+use spatedb_catalog::{CatalogVersion, Function, Privileges};
 use spatedb_engine::Snapshot;
 use spatedb_error::{Error, Result, SqlState};
-use spatedb_query::Query;
+use spatedb_query::{Oid, Query};
 use spatedb_types::{Field, Kind, Type, UserTypeShape, Value, Volatility};
 
+use crate::host::viewer;
 use crate::run::Run;
 use crate::{Execution, Host};
 
@@ -26,6 +27,8 @@ pub(crate) struct SqlFunction {
     types: Vec<Type>,
     result: Type,
     body: Option<Body>,
+    /// The role that last called it, and was found to be allowed to under this version.
+    caller: Option<(Oid, CatalogVersion)>,
 }
 
 struct Body {
@@ -57,7 +60,7 @@ impl Drop for Nesting {
 
 impl SqlFunction {
     pub fn new(definition: Arc<Function>, types: Vec<Type>, result: Type) -> Self {
-        Self { definition, types, result, body: None }
+        Self { definition, types, result, body: None, caller: None }
     }
 
     /// All its values, which are at most one unless it returns a set.
@@ -71,13 +74,30 @@ impl SqlFunction {
         let snapshot = run.snapshot.filter(|_| self.definition.volatility != Volatility::Volatile);
         let host = run.host()?;
         host.session().check_interrupts()?;
-        if self.definition.settings.is_empty() {
+        self.check_caller(host)?;
+        if self.definition.settings.is_empty() && !self.definition.security_definer {
             return self.call_in(host, arguments, snapshot, generation);
         }
-        let entered = host.enter_settings(&self.definition.settings)?;
-        let values = self.call_in(host, arguments, snapshot, generation);
-        host.leave_settings(entered);
+        let outer = self.definition.security_definer.then(|| host.act_as(Some(self.definition.owner)));
+        let values = host.enter_settings(&self.definition.settings).and_then(|entered| {
+            let values = self.call_in(host, arguments, snapshot, generation);
+            host.leave_settings(entered);
+            values
+        });
+        if let Some(outer) = outer {
+            host.act_as(outer);
+        }
         values
+    }
+
+    /// Defaults, checks and index keys are not bound with the statement, so their calls are checked only here.
+    fn check_caller(&mut self, host: &dyn Host) -> Result<()> {
+        let (catalog, role) = viewer(host).ok_or_else(|| Error::internal("a session has no role"))?;
+        if self.caller != Some((role, catalog.version())) {
+            catalog.require(role, self.definition.oid, Privileges::EXECUTE)?;
+            (self.caller, self.body) = (Some((role, catalog.version())), None);
+        }
+        Ok(())
     }
 
     fn call_in(

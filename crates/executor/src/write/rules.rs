@@ -169,7 +169,7 @@ impl WriteRules {
                 Error::new(SqlState::CHECK_VIOLATION, message).constraint(check)
             }
         };
-        error.detail(violation::failing_row(&self.relation, row, context)).schema(&self.schema).table(table)
+        violation::with_failing_row(error, &self.relation, row, context).schema(&self.schema).table(table)
     }
 
     /// What the row store needs to make this table's index keys.

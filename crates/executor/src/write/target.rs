@@ -16,7 +16,7 @@ use crate::expr::Code;
 use crate::operator::{Claimed, set_system_columns};
 use crate::run::{Run, Slot};
 use crate::usage::{Meter, Use};
-use crate::violation::failing_row;
+use crate::violation::with_failing_row;
 
 pub(super) struct Target {
     pub rules: WriteRules,
@@ -212,7 +212,7 @@ impl Target {
                     SqlState::WITH_CHECK_OPTION_VIOLATION,
                     format!("new row violates check option for view \"{view}\""),
                 );
-                return Err(error.detail(failing_row(&self.rules.relation, &self.new, run.environment.context())));
+                return Err(with_failing_row(error, &self.rules.relation, &self.new, run.environment.context()));
             }
         }
         Ok(())

@@ -13,7 +13,7 @@ fn a_statement_that_would_exhaust_memory_fails_alone() {
         format!("SELECT cardinality(ARRAY{rows})"),
         format!("SELECT 'a' NOT IN {rows}"),
         format!("SET LOCAL work_mem = '1GB'; SELECT count(*) FROM (SELECT DISTINCT * FROM {rows} r) d"),
-        "WITH RECURSIVE r (n, pad) AS (SELECT 1, '' UNION SELECT n + 1, repeat('x', 100000) FROM r) SELECT max(n) FROM r"
+        "WITH RECURSIVE r (n, pad) AS (SELECT 1, '' UNION SELECT n + 1, repeat('x', 100000) || n FROM r) SELECT max(n) FROM r"
             .to_owned(),
         "SELECT jsonb_array_length(('[' || repeat('[0],', 1000000) || '0]')::jsonb)".to_owned(),
         format!("SELECT 1 IN ({}0)", "0,".repeat(1_000_000)),

@@ -13,6 +13,7 @@ use spatedb_error::{Error, Result};
 use spatedb_types::{Args, Builder, FunctionId, Value, extend_registry, registry};
 
 use crate::connection::Connection;
+pub use server::{Signal, check_signal};
 
 /// The body of a function that needs the connection to itself.
 type Action = fn(&mut Connection, &Arguments<'_>) -> Result<Value>;
@@ -70,6 +71,9 @@ pub fn declare() {
             let function = builder.session_function(declaration);
             if nulls == Nulls::Accepted {
                 function.takes_nulls();
+            }
+            if declaration == sequences::NEXT_IDENTITY {
+                function.internal();
             }
         }
         session::declare(builder);

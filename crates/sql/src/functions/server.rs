@@ -76,7 +76,7 @@ fn reload(connection: &mut Connection, _: &Arguments<'_>) -> Result<Value> {
 }
 
 #[derive(Clone, Copy)]
-enum Signal {
+pub enum Signal {
     Cancel,
     Terminate,
 }
@@ -93,7 +93,7 @@ fn target(connection: &mut Connection, arguments: &Arguments<'_>, signal: Signal
 }
 
 /// Whether the user may signal a connection of this role's.
-fn check_signal(connection: &Connection, role: Oid, signal: Signal) -> Result<()> {
+pub fn check_signal(connection: &Connection, role: Oid, signal: Signal) -> Result<()> {
     let (action, many, whose, this) = match signal {
         Signal::Cancel => ("cancel query", "cancel queries", "query is being canceled", "cancel this query"),
         Signal::Terminate => {

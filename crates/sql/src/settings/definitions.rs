@@ -173,7 +173,7 @@ pub static DEFINITIONS: &[Definition] = &[
     session("scram_iterations", range(1, spatedb_password::MAX_ITERATIONS as i64), "4096", "How many times a new password is hashed.").reported(),
     session("search_path", Kind::Text(name_list), "\"$user\", public", "The schemas searched for unqualified names.").reported(),
     session("session_authorization", TEXT, "", "The session's user.").reported(),
-    session("session_replication_role", Kind::Choice(&["origin", "replica", "local"]), "origin", "At replica, foreign keys are not enforced."),
+    privileged("session_replication_role", Kind::Choice(&["origin", "replica", "local"]), "origin", "At replica, foreign keys are not enforced."),
     session("statement_timeout", TIMEOUT, "0", "The longest that a statement may run."),
     session("synchronous_commit", COMMIT_LEVELS, "on", "Whether a commit waits for the disk."),
     session("TimeZone", Kind::Text(time_zone), "UTC", "The zone in which times are printed and read.").reported(),

@@ -1,5 +1,6 @@
 //! Runs the scripts in `tests/sql` over the wire, against SpateDB or PostgreSQL. `tests/README.md` has the format.
 
+mod bugs;
 mod faults;
 mod hot_path;
 mod local;
@@ -21,13 +22,16 @@ use spatedb_testclient::Client;
 use player::{Player, Product};
 
 fn main() {
+    bugs::declare();
     let entries = fs::read_dir("tests/sql").expect("the scripts are there");
     let mut paths: Vec<_> = entries.map(|entry| entry.expect("the directory is readable").path()).collect();
     paths.retain(|path| path.extension().is_some_and(|extension| extension == "sql"));
     paths.sort();
     let trials = paths.into_iter().map(|path| Trial::test(name_of(&path), move || check(&path)));
-    let trials =
-        trials.chain([Trial::test("hot_path", hot_path::check)]).chain(faults::trials()).chain(waits::trials());
+    let trials = trials
+        .chain([Trial::test("hot_path", hot_path::check), Trial::test("bugs", bugs::check)])
+        .chain(faults::trials())
+        .chain(waits::trials());
     libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit();
 }
 

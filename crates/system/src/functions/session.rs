@@ -1,11 +1,10 @@
 //! Who and where the session is.
 
-use spatedb_catalog::{Oid, Schema};
+use spatedb_catalog::{Actor, Oid, Schema};
 use spatedb_error::Result;
 use spatedb_types::{Args, Builder, Interval, Type, Value};
 
 use super::{records, scope};
-use crate::Identity;
 use crate::tables::UTF8;
 
 /// The encodings that clients ask about, by PostgreSQL's numbers.
@@ -18,9 +17,9 @@ pub(super) fn declare(b: &mut Builder) {
     })
     .stable();
     b.function("current_database() -> name", |a| Ok(Value::text(&scope(a)?.catalog.database().name))).stable();
-    b.function("current_user() -> name", |a| role(a, a.state::<Identity>()?.current_role)).stable();
-    b.function("getpgusername() -> name", |a| role(a, a.state::<Identity>()?.current_role)).stable();
-    b.function("session_user() -> name", |a| role(a, a.state::<Identity>()?.session_role)).stable();
+    b.function("current_user() -> name", |a| role(a, a.state::<Actor>()?.current_role)).stable();
+    b.function("getpgusername() -> name", |a| role(a, a.state::<Actor>()?.current_role)).stable();
+    b.function("session_user() -> name", |a| role(a, a.state::<Actor>()?.session_role)).stable();
     b.function("current_schema() -> name", |a| Ok(schemas(a, false)?.first().copied().into())).stable();
     b.function("current_schemas(bool) -> name[]", |a| Ok(Value::array(schemas(a, a.bool(0))?))).stable();
     b.function("pg_my_temp_schema() -> oid", |a| Ok(temp_schema(a)?.unwrap_or(0).into())).stable();

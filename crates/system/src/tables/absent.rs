@@ -12,15 +12,11 @@ pub(super) const ALL: &[SystemRelation] = &[
         amoppurpose char, amopopr oid, amopmethod oid, amopsortfamily oid"),
     empty(2603, "pg_amproc", "oid oid, amprocfamily oid, amproclefttype oid, amprocrighttype oid, amprocnum int2, \
         amproc regproc"),
-    empty(1261, "pg_auth_members", "oid oid, roleid oid, member oid, grantor oid, admin_option bool, \
-        inherit_option bool, set_option bool"),
     empty(12081, "pg_available_extensions", "name name, default_version text, installed_version text, comment text"),
     empty(12085, "pg_available_extension_versions", "name name, version text, installed bool, superuser bool, \
         trusted bool, relocatable bool, schema name, requires _name, comment text"),
     empty(2607, "pg_conversion", "oid oid, conname name, connamespace oid, conowner oid, conforencoding int4, \
         contoencoding int4, conproc regproc, condefault bool"),
-    empty(826, "pg_default_acl", "oid oid, defaclrole oid, defaclnamespace oid, defaclobjtype char, \
-        defaclacl _aclitem"),
     empty(3466, "pg_event_trigger", "oid oid, evtname name, evtevent name, evtowner oid, evtfoid oid, \
         evtenabled char, evttags _text"),
     empty(3079, "pg_extension", "oid oid, extname name, extowner oid, extnamespace oid, extrelocatable bool, \
@@ -86,7 +82,6 @@ pub(super) const ALL: &[SystemRelation] = &[
     empty(3764, "pg_ts_template", "oid oid, tmplname name, tmplnamespace oid, tmplinit regproc, tmpllexize regproc"),
     empty(1418, "pg_user_mapping", "oid oid, umuser oid, umserver oid, umoptions _text"),
     empty(12338, "pg_user_mappings", "umid oid, srvid oid, srvname name, umuser oid, usename name, umoptions _text"),
-    empty(12010, "pg_group", "groname name, grosysid oid, grolist _oid"),
     empty(13560, "triggers", "trigger_catalog name, trigger_schema name, trigger_name name, \
         event_manipulation varchar, event_object_catalog name, event_object_schema name, event_object_table name, \
         action_order int4, action_condition varchar, action_statement varchar, action_orientation varchar, \

@@ -103,7 +103,7 @@ relation! {
     relrewrite oid = 0;
     relfrozenxid xid = 0;
     relminmxid xid = 0;
-    relacl _aclitem;
+    relacl _aclitem = s.stored_acl(r.oid);
     reloptions _text = assignments(&r.options);
     relpartbound pg_node_tree;
 }
@@ -159,7 +159,7 @@ relation! {
     attinhcount int2 = 0;
     attcollation oid = c.collation;
     attstattarget int2 = c.statistics_target.map(i32::from);
-    attacl _aclitem;
+    attacl _aclitem = c.acl.as_ref().map(|acl| s.acl(acl));
     attoptions _text;
     attfdwoptions _text;
     attmissingval _text;

@@ -1,11 +1,22 @@
 //! Databases, roles, schemas and tablespaces.
 
-use spatedb_catalog::{Database, Role, Schema};
+use spatedb_catalog::{AclKind, Database, Role, Schema};
 
 use super::*;
 
-pub(super) const ALL: &[SystemRelation] =
-    &[PG_DATABASE, PG_AUTHID, PG_ROLES, PG_USER, PG_DB_ROLE_SETTING, PG_NAMESPACE, PG_TABLESPACE];
+pub(super) const ALL: &[SystemRelation] = &[
+    PG_DATABASE,
+    PG_AUTHID,
+    PG_ROLES,
+    PG_USER,
+    PG_SHADOW,
+    PG_GROUP,
+    PG_AUTH_MEMBERS,
+    PG_DEFAULT_ACL,
+    PG_DB_ROLE_SETTING,
+    PG_NAMESPACE,
+    PG_TABLESPACE,
+];
 
 /// The number of the only encoding that data is stored in.
 pub(crate) const UTF8: i32 = 6;
@@ -31,7 +42,7 @@ relation! {
     datlocale text;
     daticurules text;
     datcollversion text;
-    datacl _aclitem;
+    datacl _aclitem = s.stored_acl(database.oid);
 }
 
 relation! {
@@ -46,8 +57,8 @@ relation! {
     rolreplication bool = role.replication;
     rolbypassrls bool = role.bypass_row_security;
     rolconnlimit int4 = role.connection_limit;
-    rolpassword text;
-    rolvaliduntil timestamptz;
+    rolpassword text = role.password.as_deref();
+    rolvaliduntil timestamptz = role.valid_until.map(Value::TimestampTz);
 }
 
 relation! {
@@ -61,7 +72,7 @@ relation! {
     rolreplication bool = role.replication;
     rolconnlimit int4 = role.connection_limit;
     rolpassword text = HIDDEN_PASSWORD;
-    rolvaliduntil timestamptz;
+    rolvaliduntil timestamptz = role.valid_until.map(Value::TimestampTz);
     rolbypassrls bool = role.bypass_row_security;
     rolconfig _text = assignments(&role.settings);
     oid oid = role.oid;
@@ -76,24 +87,71 @@ relation! {
     userepl bool = role.replication;
     usebypassrls bool = role.bypass_row_security;
     passwd text = HIDDEN_PASSWORD;
-    valuntil timestamptz;
+    valuntil timestamptz = role.valid_until.map(Value::TimestampTz);
     useconfig _text = assignments(&role.settings);
+}
+
+relation! {
+    PG_SHADOW = 12005 "pg_shadow", |s| for role in s.objects::<Role>("usesysid").into_iter().filter(|role| role.login);
+    usename name = &*role.name;
+    usesysid oid = role.oid;
+    usecreatedb bool = role.create_database;
+    usesuper bool = role.superuser;
+    userepl bool = role.replication;
+    usebypassrls bool = role.bypass_row_security;
+    passwd text = role.password.as_deref();
+    valuntil timestamptz = role.valid_until.map(Value::TimestampTz);
+    useconfig _text = assignments(&role.settings);
+}
+
+relation! {
+    PG_GROUP = 12010 "pg_group", |s| for group in s.objects::<Role>("grosysid").into_iter().filter(|role| !role.login);
+    groname name = &*group.name;
+    grosysid oid = group.oid;
+    grolist _oid = Value::array(s.catalog.all::<Role>()
+        .filter(|member| member.member_of.iter().any(|grant| grant.role == group.oid))
+        .map(|member| member.oid));
+}
+
+relation! {
+    PG_AUTH_MEMBERS = 1261 "pg_auth_members", |s| for (member, grant) in s.objects::<Role>("member").into_iter()
+        .flat_map(|member| member.member_of.iter().map(|grant| (member.oid, grant)));
+    oid oid = grant.oid;
+    roleid oid = grant.role;
+    member oid = member;
+    grantor oid = grant.grantor;
+    admin_option bool = grant.admin;
+    inherit_option bool = grant.inherit;
+    set_option bool = grant.set;
+}
+
+relation! {
+    PG_DEFAULT_ACL = 826 "pg_default_acl", |s| for (schema, entry) in
+        s.catalog.database().default_acls.iter().map(|entry| (0, entry)).chain(s.catalog.all::<Schema>()
+            .flat_map(|schema| schema.default_acls.iter().map(|entry| (schema.oid, entry))));
+    oid oid = entry.oid;
+    defaclrole oid = entry.role;
+    defaclnamespace oid = schema;
+    defaclobjtype char = match entry.kind {
+        AclKind::Sequence => "S",
+        AclKind::Function => "f",
+        AclKind::Type => "T",
+        AclKind::Schema => "n",
+        _ => "r",
+    };
+    defaclacl _aclitem = s.acl(&entry.acl);
 }
 
 relation! {
     PG_DB_ROLE_SETTING = 2964 "pg_db_role_setting", |s| for (database, role, settings) in
         s.catalog.all::<Database>().map(|database| (database.oid, 0, &database.settings))
             .chain(s.catalog.all::<Role>().map(|role| (0, role.oid, &role.settings)))
+            .chain(s.catalog.all::<Database>()
+                .flat_map(|database| database.role_settings.iter().map(|(role, settings)| (database.oid, *role, settings))))
             .filter(|(_, _, settings)| !settings.is_empty());
     setdatabase oid = database;
     setrole oid = role;
     setconfig _text = assignments(settings);
-}
-
-/// What PostgreSQL grants on `public` at first. `pg_dump` writes out any difference from it.
-fn public_privileges(scope: &Scope, public: &Schema) -> Value {
-    let owner = spatedb_parser::quote_ident(scope.role_name(public.owner).unwrap_or_default());
-    Value::array([format!("{owner}=UC/{owner}"), format!("=U/{owner}")])
 }
 
 relation! {
@@ -101,7 +159,7 @@ relation! {
     oid oid = schema.oid;
     nspname name = &*schema.name;
     nspowner oid = schema.owner;
-    nspacl _aclitem = (schema.oid == oid::PUBLIC).then(|| public_privileges(s, schema));
+    nspacl _aclitem = s.stored_acl(schema.oid);
 }
 
 relation! {

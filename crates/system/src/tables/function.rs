@@ -98,7 +98,7 @@ relation! {
         .map(|function| NodeTree::Statements(function.oid));
     proconfig _text = r.user().filter(|function| !function.settings.is_empty())
         .map(|function| Value::array(function.settings.iter().map(|(name, value)| format!("{name}={value}"))));
-    proacl _aclitem;
+    proacl _aclitem = r.user().and_then(|function| s.stored_acl(function.oid));
 }
 
 relation! {

@@ -130,7 +130,7 @@ relation! {
     typcollation oid = t.collation(s);
     typdefaultbin pg_node_tree = t.domain().and_then(|domain| domain.default.as_ref()).map(|_| NodeTree::DomainDefault(t.ty.oid()));
     typdefault text = NodeTree::DomainDefault(t.ty.oid()).print(s.scope, Style::Plain)?;
-    typacl _aclitem;
+    typacl _aclitem = t.user.and_then(|user| s.stored_acl(user.oid));
 }
 
 relation! {

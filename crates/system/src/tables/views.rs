@@ -1,6 +1,6 @@
 //! The views of `pg_catalog` that present objects by name.
 
-use spatedb_catalog::{ColumnStatistics, Statistics};
+use spatedb_catalog::{ColumnStatistics, Privileges, Statistics};
 use spatedb_types::to_text;
 
 use super::class::{has_triggers, relation_kind};
@@ -59,7 +59,9 @@ relation! {
     increment_by int8 = sequence.options.increment;
     cycle bool = sequence.options.cycle;
     cache_size int8 = sequence.options.cache;
-    last_value int8 = Some(sequence.counter.position()).filter(|p| p.is_called).map(|p| p.last_value);
+    last_value int8 = Some(sequence.counter.position())
+        .filter(|p| p.is_called && s.catalog.permits(s.current_role, r.oid, Privileges::SELECT | Privileges::USAGE))
+        .map(|p| p.last_value);
 }
 
 fn analyzed_columns<'a>(
@@ -80,7 +82,8 @@ fn texts<'a>(scope: &Scope, ty: Type, values: impl Iterator<Item = &'a Value>) -
 }
 
 relation! {
-    PG_STATS = 12053 "pg_stats", |s| for (table, _, column, statistics) in analyzed_columns(s);
+    PG_STATS = 12053 "pg_stats", |s| for (table, _, column, statistics) in analyzed_columns(s)
+        .filter(|&(table, position, ..)| s.catalog.permits_columns(s.current_role, table, Privileges::SELECT, &[position]));
     schemaname name = s.catalog.schema_name(table.schema);
     tablename name = &*table.name;
     attname name = &*column.name;

@@ -28,6 +28,8 @@ pub struct Function {
     /// Set if the result is just that of [`Value::cmp`] on the two arguments. The call can then be hashed, merged or
     /// answered from an index (see [`crate::key::probe`]). Ask [`Function::comparison_under`] if they may be text.
     pub comparison: Option<Comparison>,
+    /// Only the planner calls it. No name in a statement finds it.
+    pub is_internal: bool,
     pub body: Body,
 }
 

@@ -196,6 +196,7 @@ impl Builder {
             strict: true,
             operator: None,
             comparison: None,
+            is_internal: false,
             body,
         };
         let index = self.declarations.len();
@@ -228,6 +229,11 @@ impl Declaration {
     /// It is called for NULL arguments too.
     pub fn takes_nulls(&mut self) -> &mut Self {
         self.function.strict = false;
+        self
+    }
+
+    pub fn internal(&mut self) -> &mut Self {
+        self.function.is_internal = true;
         self
     }
 

@@ -2,6 +2,7 @@
 
 mod composite;
 mod constraint;
+mod privileges;
 mod relation;
 mod routine;
 mod types;
@@ -39,8 +40,12 @@ pub(super) const ALL: &[SystemRelation] = &[
     types::DOMAINS,
     types::ELEMENT_TYPES,
     types::COLLATIONS,
-    relation::TABLE_PRIVILEGES,
-    relation::ROLE_TABLE_GRANTS,
+    privileges::TABLE_PRIVILEGES,
+    privileges::ROLE_TABLE_GRANTS,
+    privileges::COLUMN_PRIVILEGES,
+    privileges::ROUTINE_PRIVILEGES,
+    privileges::APPLICABLE_ROLES,
+    privileges::ENABLED_ROLES,
 ];
 
 fn yes_or_no(yes: bool) -> &'static str {
@@ -61,12 +66,13 @@ impl<'a> Scan<'a> {
         self.catalog.constraints(ty.oid()).any(|constraint| matches!(constraint.kind, ConstraintKind::NotNull))
     }
 
-    /// Tables and views, without the temporary ones of other sessions.
+    /// The tables and views that concern the current role, without the temporary ones of other sessions.
     fn tables(&self) -> impl Iterator<Item = &'a Relation> {
-        let own = self.path.temp_schema(self.catalog);
+        let (own, scope) = (self.path.temp_schema(self.catalog), self.scope);
         self.relations_by_name("table_name").into_iter().filter(move |relation| {
             matches!(class::relation_kind(relation), "r" | "v")
                 && (relation.persistence != spatedb_catalog::Persistence::Temporary || Some(relation.schema) == own)
+                && scope.concerns(relation.oid)
         })
     }
 }

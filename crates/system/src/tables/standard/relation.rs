@@ -1,6 +1,6 @@
 //! Schemas, tables, views, columns and sequences.
 
-use spatedb_catalog::{Persistence, Schema, SequenceOptions};
+use spatedb_catalog::{AclKind, Persistence, Schema, SequenceOptions};
 use spatedb_query::{Body, Distinct, ExprKind, FromItem, Select, SourceKind};
 
 use super::types::{Facets, collation_name};
@@ -25,7 +25,7 @@ relation! {
 }
 
 relation! {
-    SCHEMATA = 13502 "schemata", |s| for schema in s.catalog.all::<Schema>();
+    SCHEMATA = 13502 "schemata", |s| for schema in s.catalog.all::<Schema>().filter(|schema| s.concerns(schema.oid));
     catalog_name name = s.database();
     schema_name name = &*schema.name;
     schema_owner name = s.role_name(schema.owner);
@@ -97,7 +97,9 @@ fn identity(scope: &Scope, column: &Column) -> Option<SequenceOptions> {
 
 relation! {
     COLUMNS = 13416 "columns", |s| for (r, position, c, base) in s.tables()
-        .flat_map(|r| r.live_columns().map(move |(position, c)| (r, position, c, Facets::under(s, c.ty))));
+        .flat_map(|r| r.live_columns().map(move |(position, c)| (r, position, c, Facets::under(s, c.ty))))
+        .filter(|&(r, _, c, _)| s.owns(r.oid) || s.catalog.permits(s.current_role, r.oid, AclKind::Column.all())
+            || !s.catalog.column_grants(s.current_role, c).0.is_empty());
     table_catalog name = s.database();
     table_schema name = s.schema(r.schema);
     table_name name = &*r.name;
@@ -149,7 +151,7 @@ relation! {
     table_catalog name = s.database();
     table_schema name = s.schema(r.schema);
     table_name name = &*r.name;
-    view_definition varchar = views::view_text(s, r)?;
+    view_definition varchar = views::view_text(s, r)?.filter(|_| s.owns(r.oid));
     check_option varchar = r.option("check_option").unwrap_or("none").to_ascii_uppercase();
     is_updatable varchar = yes_or_no(is_insertable(s, r));
     is_insertable_into varchar = yes_or_no(is_insertable(s, r));
@@ -175,6 +177,7 @@ relation! {
 
 relation! {
     SEQUENCES = 13506 "sequences", |s| for (r, options) in s.relations_by_name("sequence_name").into_iter()
+        .filter(|r| s.concerns(r.oid))
         .filter_map(|r| Some((r, r.sequence().filter(|sequence| !sequence.identity)?.options)));
     sequence_catalog name = s.database();
     sequence_schema name = s.schema(r.schema);
@@ -189,21 +192,3 @@ relation! {
     increment varchar = options.increment.to_string();
     cycle_option varchar = yes_or_no(options.cycle);
 }
-
-// An owner's own privileges are the only ones that need no GRANT.
-relation! {
-    TABLE_PRIVILEGES = 13536 "table_privileges", |s| for (table, privilege) in s.tables().flat_map(|table| {
-        ["INSERT", "SELECT", "UPDATE", "DELETE", "TRUNCATE", "REFERENCES", "TRIGGER"].map(|name| (table, name))
-    });
-    grantor name = s.role_name(table.owner);
-    grantee name = s.role_name(table.owner);
-    table_catalog name = s.database();
-    table_schema name = s.schema(table.schema);
-    table_name name = &*table.name;
-    privilege_type varchar = privilege;
-    is_grantable varchar = "YES";
-    with_hierarchy varchar = yes_or_no(privilege == "SELECT");
-}
-
-pub(super) const ROLE_TABLE_GRANTS: SystemRelation =
-    SystemRelation { oid: TABLE_PRIVILEGES.oid + 1, name: "role_table_grants", ..TABLE_PRIVILEGES };

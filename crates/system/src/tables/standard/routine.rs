@@ -14,7 +14,7 @@ pub(super) fn specific_name(function: &Function) -> String {
 }
 
 relation! {
-    ROUTINES = 13497 "routines", |s| for f in s.catalog.all::<Function>();
+    ROUTINES = 13497 "routines", |s| for f in s.catalog.all::<Function>().filter(|f| s.concerns(f.oid));
     specific_catalog name = s.database();
     specific_schema name = s.schema(f.schema);
     specific_name name = specific_name(f);
@@ -101,6 +101,7 @@ relation! {
 
 relation! {
     PARAMETERS = 13454 "parameters", |s| for (f, (p, number)) in s.catalog.all::<Function>()
+        .filter(|f| s.concerns(f.oid))
         .flat_map(|f| f.parameters.iter().zip(1i32..).map(move |parameter| (f, parameter)));
     specific_catalog name = s.database();
     specific_schema name = s.schema(f.schema);
