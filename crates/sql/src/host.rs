@@ -285,9 +285,9 @@ impl spatedb_ddl::Host for Connection {
 
     fn terminate_connections(&mut self, session_ids: &[u32]) -> Result<()> {
         let backends: Vec<_> = session_ids.iter().filter_map(|&id| self.cluster.0.backends.find(id)).collect();
-        backends
-            .iter()
-            .try_for_each(|backend| functions::check_signal(self, backend.activity.lock().role, functions::Signal::Terminate))?;
+        backends.iter().try_for_each(|backend| {
+            functions::check_signal(self, backend.activity.lock().role, functions::Signal::Terminate)
+        })?;
         backends.iter().for_each(|backend| backend.terminate());
         Ok(())
     }
