@@ -37,7 +37,7 @@ pub use api::{
     Engine, Heap, HeapScan, Index, IndexScan, Load, Origin, Register, Session, SessionHandle, SortedInsert, UndoStats,
     commit_time, follow,
 };
-pub use btree::{Direction, Duplicate, IndexEntry, MAX_KEY, Uniqueness};
+pub use btree::{Direction, Duplicate, IndexEntry, MAX_KEY, Packed, Packer, Uniqueness};
 pub use heap::{BlobId, Claim, MAX_INLINE_ROW, Overwrite, PageBatch, Row, Seen, Version};
 pub use ids::{LockMode, LockTag, RowId, RowLock, TxnId};
 pub use lock::{LockInfo, LockScope, LockWait, LongWait, LongWaitObserver, Timeouts, Wait, Wanted};

@@ -49,7 +49,8 @@ impl PageRun {
         self.pages_mut().last_mut().map(PageWriter)
     }
 
-    pub fn pages(&self) -> impl Iterator<Item = Page<'_>> {
+    #[inline]
+    pub fn pages(&self) -> impl DoubleEndedIterator<Item = Page<'_>> {
         self.buffer.as_chunks().0[..self.count].iter().map(Page)
     }
 

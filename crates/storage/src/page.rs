@@ -120,7 +120,7 @@ fn directory_end(slots: u16) -> usize {
 /// Changes a page without logging. Pages in the pool are changed through [`crate::Storage::change`] instead.
 pub struct PageWriter<'a>(pub &'a mut PageBytes);
 
-impl PageWriter<'_> {
+impl<'a> PageWriter<'a> {
     #[inline]
     pub fn page(&self) -> Page<'_> {
         Page(self.0)
@@ -157,6 +157,12 @@ impl PageWriter<'_> {
     /// Adds a last slot to a page that has only been appended to, and returns its bytes to fill. `None` if it is full.
     #[inline]
     pub fn append(&mut self, length: usize) -> Option<&mut [u8]> {
+        PageWriter(self.0).into_appended(length)
+    }
+
+    /// The same, for as long as the page is borrowed.
+    #[inline]
+    pub fn into_appended(mut self, length: usize) -> Option<&'a mut [u8]> {
         let slot = self.page().slots();
         let offset =
             self.page().field(UPPER).checked_sub(length).filter(|offset| *offset >= directory_end(slot + 1))?;

@@ -1,8 +1,9 @@
 //! Index builds: threads scan and sort shares of the heap, and the session merges their runs into the tree.
 
 use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::mpsc;
 
-use spatedb_engine::{Duplicate, HeapScan, Origin, RowId, Session, Snapshot, Uniqueness};
+use spatedb_engine::{Duplicate, HeapScan, Origin, Packed, Packer, RowId, Session, Snapshot, Uniqueness};
 use spatedb_error::{Error, Result};
 use spatedb_types::Value;
 
@@ -11,6 +12,8 @@ use crate::{Context, Resources, Table, no_thread};
 
 /// How much of the heap a thread takes at a time.
 const SHARE_PAGES: u32 = 1024;
+/// How many batches of leaves may wait for the session.
+const BATCHES_AHEAD: usize = 4;
 
 /// Fills a new, empty index, given by its position in the table. Writers must be locked out.
 ///
@@ -91,18 +94,40 @@ pub(crate) fn insert_sorted(
     origin: Origin<'_>,
     mut sorted: Sorted,
 ) -> Result<Option<Duplicate>> {
-    let handle = session.handle();
     let mut insert = table.indexes[index].tree.begin_sorted(session, &table.heap, origin)?;
-    let mut count = 0_u16;
+    let mut packer = insert.packer();
+    let Some(mut first) = pack(&mut sorted, &mut packer)? else { return insert.finish(packer) };
+    // There is enough for one thread to merge the runs and pack leaves, while the session puts them into the tree.
+    let packer = std::thread::scope(|scope| {
+        let ((hand_over, packed), (hand_back, emptied)) = (mpsc::sync_channel(BATCHES_AHEAD), mpsc::channel());
+        let packing = std::thread::Builder::new().name("index packer".into()).spawn_scoped(scope, move || {
+            while pack(&mut sorted, &mut packer)?.is_some_and(|leaves| hand_over.send(leaves).is_ok()) {
+                emptied.try_iter().take(1).for_each(|leaves| packer.recycle(leaves));
+            }
+            Ok::<_, Error>(packer)
+        });
+        let packing = packing.map_err(no_thread)?;
+        insert.add(&mut first)?;
+        _ = hand_back.send(first);
+        for mut leaves in packed {
+            insert.add(&mut leaves)?;
+            // The packer may have finished.
+            _ = hand_back.send(leaves);
+        }
+        packing.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })?;
+    insert.finish(packer)
+}
+
+/// The next complete batch of leaves. `None` if the entries ran out first.
+fn pack(sorted: &mut Sorted, packer: &mut Packer) -> Result<Option<Packed>> {
     while let Some(record) = sorted.next_record()? {
         let (row, uniqueness) = untag(record.tag);
-        insert.push(record.key, row, uniqueness)?;
-        count = count.wrapping_add(1);
-        if count == 0 {
-            handle.check_interrupts()?;
+        if let Some(leaves) = packer.push(record.key, row, uniqueness)? {
+            return Ok(Some(leaves));
         }
     }
-    insert.finish()
+    Ok(None)
 }
 
 pub(crate) fn row_values(table: &Table, snapshot: &Snapshot, row: RowId) -> Result<Vec<Value>> {

@@ -5,11 +5,13 @@ use spatedb_error::{Error, Result};
 use spatedb_types::{Kind, Numeric, Text, Type, Value};
 
 /// A first byte below this is the length of a string. The rest say what follows.
-const LENGTH_16: u8 = 253;
+pub(crate) const LENGTH_16: u8 = 253;
 const LENGTH_32: u8 = 254;
 const OUT_OF_LINE: u8 = 255;
 pub(crate) const POINTER_BYTES: usize = 7;
 const MAX_VALUE_BYTES: usize = 1 << 30;
+/// Zero, in the form of [`write_scaled`].
+const SCALED_NAN: u8 = 1;
 const MAX_SCALED_PRECISION: u32 = 18;
 
 /// How the values of a column are stored. A change of type that keeps the codec needs no rewrite of valid values.
@@ -109,7 +111,7 @@ impl Codec {
             (Codec::Uuid, Value::Uuid(value)) => put(*value, out),
             (Codec::Scaled { scale }, Value::Numeric(value)) => match value.to_scaled(scale).map(i64::try_from) {
                 Some(Ok(scaled)) if scaled != i64::MIN => put_scaled(scaled, out),
-                None if value.to_f64().is_nan() => put_varint(0, out),
+                None if value.to_f64().is_nan() => out.push(SCALED_NAN),
                 _ => return Err(mismatch()),
             },
             (Codec::Text, Value::Text(text) | Value::BpChar(text)) => put_checked(text.as_bytes(), out)?,
@@ -223,23 +225,26 @@ fn put_general(value: &Value, out: &mut Vec<u8>) -> Result<()> {
     Ok(())
 }
 
-/// Zero stands for NaN, so `scaled` is above `i64::MIN`.
 #[inline]
 pub(crate) fn put_scaled(scaled: i64, out: &mut Vec<u8>) {
-    put_varint((scaled << 1 ^ scaled >> 63) as u64 + 1, out);
+    write_scaled(scaled, |bytes, len| {
+        put(bytes, out);
+        out.truncate(out.len() - bytes.len() + len);
+    });
 }
 
+/// Gives `write` words, each with how many of its bytes count. Zero stands for NaN, so `scaled` is above `i64::MIN`.
+///
 /// The first byte's trailing zeroes count the bytes that follow it, so a reader skips the number without a loop.
-#[inline]
-fn put_varint(number: u64, out: &mut Vec<u8>) {
-    let more = (number | 1).ilog2() as usize / 7;
+#[inline(always)]
+pub(crate) fn write_scaled(scaled: i64, mut write: impl FnMut([u8; 8], usize)) {
+    let number = (scaled << 1 ^ scaled >> 63) as u64 + 1;
+    let more = number.ilog2() as usize / 7;
     if more < 8 {
-        let end = out.len() + 1 + more;
-        put(((number << 1 | 1) << more).to_le_bytes(), out);
-        out.truncate(end);
+        write(((number << 1 | 1) << more).to_le_bytes(), 1 + more);
     } else {
-        out.push(0);
-        put(number.to_le_bytes(), out);
+        write([0; 8], 1);
+        write(number.to_le_bytes(), 8);
     }
 }
 
@@ -259,6 +264,9 @@ fn varint(field: &[u8]) -> u64 {
 
 #[inline]
 pub(crate) fn trim_blanks(mut bytes: &[u8]) -> &[u8] {
+    if bytes.last() != Some(&b' ') {
+        return bytes;
+    }
     while let Some((rest, b"        ")) = bytes.split_last_chunk() {
         bytes = rest;
     }

@@ -7,12 +7,12 @@ use spatedb_engine::Heap;
 use spatedb_error::{Error, Result};
 use spatedb_types::{Type, Value};
 
-use crate::codec::{self, Codec, Content};
+use crate::codec::{Codec, Content};
 use crate::{ColumnSet, Table, large};
 
-const HAS_NULLS: u8 = 0x80;
+pub(crate) const HAS_NULLS: u8 = 0x80;
 /// In place of a count that does not fit the first byte: it is in the next two.
-const LONG_COUNT: u8 = 0x7f;
+pub(crate) const LONG_COUNT: u8 = 0x7f;
 
 #[derive(Clone, Debug)]
 pub struct Column {
@@ -70,6 +70,14 @@ impl Layout {
     pub fn encode(&self, values: &[Value], out: &mut Vec<u8>) -> Result<()> {
         let mut row = self.builder(out);
         values[..self.width()].iter().try_for_each(|value| row.value(value))
+    }
+
+    /// Whether a stored row has every column, and no NULL among these.
+    #[inline]
+    pub fn is_complete(&self, row: &[u8], not_null: &[usize]) -> Result<bool> {
+        let Fields { count, nulls, .. } = Fields::of(row)?;
+        let is_null = |column: &usize| nulls[column / 8] >> (column % 8) & 1 == 1;
+        Ok(count == self.width() && (nulls.is_empty() || !not_null.iter().any(is_null)))
     }
 
     /// Starts a row at the end of `out`.
@@ -217,7 +225,7 @@ impl Located {
     }
 }
 
-/// Writes a row a column at a time. Every column must be given, by the method that suits its [`Codec`].
+/// Writes a row a column at a time. Every column must be given, here or as to a [`FieldSink`](crate::FieldSink).
 pub struct RowBuilder<'a> {
     layout: &'a Layout,
     out: &'a mut Vec<u8>,
@@ -277,36 +285,15 @@ impl RowBuilder<'_> {
             && columns.iter().any(|column| self.out[self.bitmap + column / 8] >> (column % 8) & 1 == 1)
     }
 
-    /// For the codecs of fixed width: the number's little-endian bytes.
+    /// Where the next column's field is to be appended.
     #[inline]
-    pub fn fixed<const N: usize>(&mut self, bytes: [u8; N]) {
-        debug_assert_eq!(self.layout.codecs[self.column].field_len(&[]), Some(N));
-        self.field(&bytes);
-    }
-
-    /// For [`Codec::Scaled`]: the number times ten to the scale.
-    #[inline]
-    pub fn scaled(&mut self, scaled: i64) {
-        codec::put_scaled(scaled, self.out);
+    pub(crate) fn next_field(&mut self) -> &mut Vec<u8> {
         self.column += 1;
-    }
-
-    /// For [`Codec::Text`], in UTF-8, and for [`Codec::Bytea`]. At most 1 GB.
-    #[inline]
-    pub fn string(&mut self, bytes: &[u8]) {
-        codec::put_string(bytes, self.out);
-        self.column += 1;
-    }
-
-    /// For [`Codec::Padded`], in UTF-8, with or without the padding.
-    #[inline]
-    pub fn padded(&mut self, bytes: &[u8]) {
-        self.string(codec::trim_blanks(bytes));
+        self.out
     }
 
     #[inline]
     fn field(&mut self, field: &[u8]) {
-        self.out.extend_from_slice(field);
-        self.column += 1;
+        self.next_field().extend_from_slice(field);
     }
 }

@@ -16,6 +16,7 @@ mod layout;
 mod projection;
 mod read;
 mod shares;
+mod short_row;
 mod sort;
 mod table;
 #[cfg(test)]
@@ -38,6 +39,7 @@ pub use layout::{Column, Layout, Located, RowBuilder, SourceRow};
 pub use projection::Projection;
 pub use read::Reader;
 pub use shares::{Gatherer, Product, is_worth_sharing, scan_in_shares};
+pub use short_row::{FieldSink, ShortRow, ShortRowBuffer};
 pub use sort::{Record, Sorted, Sorter};
 pub use table::Table;
 pub use workers::Workers;

@@ -30,16 +30,44 @@ fn split_minus(bytes: &[u8]) -> (i64, &[u8]) {
 }
 
 /// Reads at most 19 digits.
-#[inline]
+#[inline(always)]
 fn digits(bytes: &[u8]) -> Option<u64> {
-    bytes.iter().try_fold(0, |sum, byte| {
-        let digit = byte.wrapping_sub(b'0');
-        (digit <= 9).then(|| sum * 10 + u64::from(digit))
-    })
+    match bytes.len() {
+        0 => Some(0),
+        1..=8 => few_digits(bytes),
+        _ => many_digits(bytes),
+    }
+}
+
+#[inline(never)]
+fn many_digits(bytes: &[u8]) -> Option<u64> {
+    let (front, back) = bytes.split_last_chunk::<8>()?;
+    Some(digits(front)? * POWERS_OF_TEN[8] + few_digits(back)?)
+}
+
+/// Reads one to eight digits at once. A loop would end at a place that the processor cannot foresee.
+#[inline(always)]
+fn few_digits(bytes: &[u8]) -> Option<u64> {
+    const ONES: u64 = 0x0101_0101_0101_0101;
+    let (len, byte) = (bytes.len(), |at: usize| u64::from(bytes[at]) << (8 * at));
+    // The pieces may overlap, and then agree.
+    let text = match (bytes.first_chunk(), bytes.last_chunk()) {
+        (Some(first), Some(last)) => {
+            u64::from(u32::from_le_bytes(*first)) | u64::from(u32::from_le_bytes(*last)) << (8 * (len - 4))
+        }
+        _ => byte(0) | byte(len / 2) | byte(len - 1),
+    };
+    let word = (text ^ (ONES * u64::from(b'0'))) << (64 - 8 * len);
+    if (word.wrapping_add(ONES * 0x76) | word) & (ONES * 0x80) != 0 {
+        return None;
+    }
+    let pairs = (word * 10 + (word >> 8)) & 0x00ff_00ff_00ff_00ff;
+    let fours = (pairs * 100 + (pairs >> 16)) & 0x0000_ffff_0000_ffff;
+    Some((fours.wrapping_mul(10_000) + (fours >> 32)) & 0xffff_ffff)
 }
 
 /// The caller checks the range of a narrower type.
-#[inline]
+#[inline(always)]
 pub fn int(bytes: &[u8]) -> Option<i64> {
     let (sign, bytes) = split_minus(bytes);
     if !(1..=MAX_DIGITS + 1).contains(&bytes.len()) {
@@ -58,26 +86,21 @@ pub fn boolean(bytes: &[u8]) -> Option<bool> {
 }
 
 /// A `numeric(precision, scale)` times `10^scale`. The precision is at most 18.
-#[inline]
+#[inline(always)]
 pub fn scaled(bytes: &[u8], precision: u32, scale: u32) -> Option<i64> {
     let (sign, bytes) = split_minus(bytes);
     if !(1..=MAX_DIGITS + 1).contains(&bytes.len()) {
         return None;
     }
-    let (mut mantissa, mut decimals) = (0, 0);
-    for (at, &byte) in bytes.iter().enumerate() {
-        let digit = byte.wrapping_sub(b'0');
-        if digit > 9 {
-            let fraction = &bytes[at + 1..];
-            decimals = fraction.len();
-            if byte != b'.' || decimals == 0 {
-                return None;
-            }
-            mantissa = mantissa * POWERS_OF_TEN[decimals] + digits(fraction)?;
-            break;
+    // The point is mostly where the scale puts it, and is never further left.
+    let mut places = (1..=(scale as usize).min(bytes.len() - 1)).rev();
+    let (mantissa, decimals) = match places.find(|decimals| bytes[bytes.len() - 1 - decimals] == b'.') {
+        Some(decimals) => {
+            let (whole, fraction) = bytes.split_at(bytes.len() - 1 - decimals);
+            (digits(whole)? * POWERS_OF_TEN[decimals] + digits(&fraction[1..])?, decimals)
         }
-        mantissa = mantissa * 10 + u64::from(digit);
-    }
+        None => (digits(bytes)?, 0),
+    };
     let value = mantissa.checked_mul(*POWERS_OF_TEN.get((scale as usize).checked_sub(decimals)?)?)?;
     (value < *POWERS_OF_TEN.get(precision as usize)?).then(|| value as i64 * sign)
 }
@@ -112,7 +135,7 @@ fn three_pairs(bytes: [u8; 8], separator: u8) -> Option<[u32; 3]> {
 }
 
 /// `2001-02-03`.
-#[inline]
+#[inline(always)]
 pub fn date(bytes: &[u8]) -> Option<i32> {
     let (century, rest) = bytes.split_first_chunk::<2>()?;
     let [year, month, day] = three_pairs(rest.try_into().ok()?, b'-')?;

@@ -3,7 +3,7 @@
 //! A converter knows only the usual spellings of its type. It declines the rest, valid or not, to the type's general
 //! reader, which has the last word and the error message.
 
-use spatedb_table::{Codec, RowBuilder};
+use spatedb_table::{Codec, FieldSink};
 use spatedb_types::fast::{self, TimestampTzReader};
 use spatedb_types::{Kind, TimeZone, Type};
 
@@ -74,9 +74,11 @@ impl Converter {
         }
     }
 
-    /// Adds the next column to `row`, or declines. The fields of text and CSV are known to be UTF-8.
+    /// Adds the next column to `row`, or declines. The field is the first `len` bytes of `ahead`, and in text and CSV is
+    /// known to be UTF-8.
     #[inline(always)]
-    pub fn convert(&mut self, bytes: &[u8], row: &mut RowBuilder<'_>) -> Option<()> {
+    pub fn convert(&mut self, ahead: &[u8], len: usize, row: &mut impl FieldSink) -> Option<()> {
+        let bytes = ahead.get(..len)?;
         match self {
             Self::Bool => row.fixed([u8::from(fast::boolean(bytes)?)]),
             Self::Int2 => row.fixed(i16::try_from(fast::int(bytes)?).ok()?.to_le_bytes()),
@@ -89,25 +91,30 @@ impl Converter {
             Self::TimestampTz(reader) => row.fixed(reader.read(bytes)?.to_le_bytes()),
             Self::Uuid => row.fixed(fast::uuid(bytes)?),
             Self::Scaled { precision, scale } => row.scaled(fast::scaled(bytes, *precision, *scale)?),
-            Self::Text { max_chars } => row.string(within(bytes, *max_chars)?),
-            Self::Padded { max_chars } => row.padded(within(bytes, *max_chars)?),
+            Self::Text { max_chars } => row.string(ahead, within(bytes, *max_chars)?),
+            Self::Padded { max_chars } => row.padded(ahead, within(bytes, *max_chars)?),
             Self::BigEndian { width: 2 } => row.fixed(reversed::<2>(bytes)?),
             Self::BigEndian { width: 4 } => row.fixed(reversed::<4>(bytes)?),
             Self::BigEndian { .. } => row.fixed(reversed::<8>(bytes)?),
             Self::BinaryText { max_chars } => {
-                row.string(within(spatedb_types::utf8(bytes).ok()?.as_bytes(), *max_chars)?)
+                row.string(ahead, within(spatedb_types::utf8(bytes).ok()?.as_bytes(), *max_chars)?)
             }
-            Self::BinaryBytes => row.string(bytes),
+            Self::BinaryBytes => row.string(ahead, len),
             Self::General => return None,
         }
         Some(())
     }
 }
 
-#[inline]
-fn within(text: &[u8], max_chars: usize) -> Option<&[u8]> {
-    let chars = || text.iter().filter(|&&byte| byte & 0xc0 != 0x80).count();
-    (text.len() <= max_chars || chars() <= max_chars).then_some(text)
+/// The text's length in bytes, unless it has too many characters.
+#[inline(always)]
+fn within(text: &[u8], max_chars: usize) -> Option<usize> {
+    (text.len() <= max_chars || count_chars(text) <= max_chars).then_some(text.len())
+}
+
+#[inline(never)]
+fn count_chars(text: &[u8]) -> usize {
+    text.iter().filter(|&&byte| byte & 0xc0 != 0x80).count()
 }
 
 #[inline]

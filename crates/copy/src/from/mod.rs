@@ -23,7 +23,9 @@ mod marks;
 mod parse;
 mod plan;
 mod reject;
+mod shape;
 mod split;
+mod sprint;
 mod target;
 #[cfg(test)]
 mod tests;

@@ -3,47 +3,21 @@
 use std::ops::ControlFlow;
 
 use spatedb_error::{Error, Result, SqlState};
-use spatedb_table::{Layout, RowBuilder};
-use spatedb_types::{Context, Encoding, TimeZone, Value};
+use spatedb_types::{Context, TimeZone};
 
 use super::convert::Converter;
 use super::fault::{BadRow, Place, Stage, shorten};
 use super::input::Chunk;
 use super::marks::Marks;
-use super::split::{Field, Flaw, Form, Row, Splitter, bad_format};
+use super::shape::{Cell, InputField, Origin, Shape};
+use super::split::{Field, Flaw, Row, Splitter, bad_format};
+use super::sprint::Sprinter;
 use super::unescape::unescape;
 use crate::columns::Column;
-use crate::options::{Format, Header, Options};
+use crate::options::{Format, Header};
 
-/// How the fields of the input become the columns of the table.
-pub(super) struct Shape {
-    pub options: Options,
-    pub encoding: Encoding,
-    pub fields: Vec<InputField>,
-    pub layout: Layout,
-    /// For each column of the table.
-    pub slots: Vec<Slot>,
-}
-
-pub(super) struct InputField {
-    pub column: Column,
-    pub force_not_null: bool,
-    pub force_null: bool,
-    pub has_default: bool,
-}
-
-pub(super) struct Slot {
-    pub origin: Origin,
-    pub not_null: bool,
-}
-
-pub(super) enum Origin {
-    Field(usize),
-    /// A default that is the same for every row.
-    Constant(Value),
-    /// NULL for now. Unless it has been dropped, the table's rules will give it a value.
-    Later,
-}
+/// After a row that could not be read in one pass, so many are not tried.
+const ROWS_WALKED: u32 = 8;
 
 pub(super) struct BuiltRow<'a> {
     pub place: Place,
@@ -61,17 +35,12 @@ pub(super) struct Extent {
     pub saw_end: bool,
 }
 
-enum Cell<'a> {
-    Null,
-    Default,
-    Bytes(&'a [u8]),
-}
-
 /// One for each thread.
 pub(super) struct Parser<'a> {
     shape: &'a Shape,
     /// For each field.
     converters: Vec<Converter>,
+    pub sprinter: Option<Sprinter<'a>>,
     row: Vec<u8>,
     unescaped: Vec<u8>,
     defaulted: Vec<usize>,
@@ -82,7 +51,8 @@ impl<'a> Parser<'a> {
     pub fn new(shape: &'a Shape, zone: &TimeZone) -> Self {
         let converter = |field: &InputField| Converter::new(field.column.ty, shape.options.dialect.format, zone);
         let (row, unescaped, defaulted, marks) = Default::default();
-        Self { shape, converters: shape.fields.iter().map(converter).collect(), row, unescaped, defaulted, marks }
+        let (converters, sprinter) = (shape.fields.iter().map(converter).collect(), Sprinter::new(shape, zone));
+        Self { shape, converters, sprinter, row, unescaped, defaulted, marks }
     }
 
     /// Hands each row to `emit`, until that breaks.
@@ -112,9 +82,21 @@ impl<'a> Parser<'a> {
                 }));
             }
         }
-        while flow.is_continue()
-            && let Some(row) = splitter.next(&mut fields)
-        {
+        let mut to_walk = if is_doubtful { u32::MAX } else { 0 };
+        while flow.is_continue() {
+            if let (0, Some(sprinter)) = (to_walk, &mut self.sprinter) {
+                let (start, marks) = splitter.place();
+                if let Some(row) = sprinter.row(data, start, marks, chunk.newline) {
+                    splitter.seek(row.next);
+                    lines += 1;
+                    let place = Place { line: lines, lines: 1, span: start..row.end };
+                    flow = emit(Ok(BuiltRow { place, bytes: row.bytes, defaulted: &[], is_incomplete: false }));
+                    continue;
+                }
+                to_walk = ROWS_WALKED;
+            }
+            to_walk = to_walk.saturating_sub(1);
+            let Some(row) = splitter.next(&mut fields) else { break };
             lines += row.lines;
             let checked = match row.flaw {
                 Some(flaw) if flaw.is_in_field() => Err(self.first_binary_fault(data, &fields, flaw, cx)),
@@ -164,7 +146,7 @@ impl<'a> Parser<'a> {
             };
             match shape.cell(number, data, fields[number], &mut self.unescaped)? {
                 Cell::Bytes(bytes) => {
-                    if self.converters[number].convert(bytes, &mut row).is_none() {
+                    if self.converters[number].convert(bytes, bytes.len(), &mut row).is_none() {
                         shape.convert_slowly(number, bytes, cx, &mut row)?;
                     }
                 }
@@ -265,75 +247,6 @@ impl<'a> Parser<'a> {
             ));
         }
         Ok(())
-    }
-}
-
-impl Shape {
-    #[inline(always)]
-    fn cell<'d>(&'d self, number: usize, data: &'d [u8], field: Field, buffer: &'d mut Vec<u8>) -> Result<Cell<'d>> {
-        let (raw, Options { dialect, null, default, .. }) = (field.raw(data), &self.options);
-        // Comparing first bytes spares most fields a call to `memcmp`.
-        let is = |marker: &String| {
-            raw.len() == marker.len() && raw.first() == marker.as_bytes().first() && raw == marker.as_bytes()
-        };
-        Ok(match field.form {
-            Form::Null => Cell::Null,
-            _ if is(null) && dialect.format != Format::Binary && !self.fields[number].force_not_null => Cell::Null,
-            _ if default.as_ref().is_some_and(is) => self.default_cell(number)?,
-            Form::Plain => Cell::Bytes(raw),
-            Form::Escaped => match unescape(raw, *dialect, buffer)? {
-                content if self.fields[number].force_null && content == null.as_bytes() => Cell::Null,
-                content => Cell::Bytes(content),
-            },
-        })
-    }
-
-    #[cold]
-    fn default_cell(&self, number: usize) -> Result<Cell<'static>> {
-        let InputField { column, has_default, .. } = &self.fields[number];
-        if *has_default {
-            return Ok(Cell::Default);
-        }
-        Err(bad_format("unexpected default marker in COPY data")
-            .detail(format!("Column \"{}\" has no default value.", column.name)))
-    }
-
-    #[inline(never)]
-    fn convert_slowly(&self, number: usize, bytes: &[u8], cx: &dyn Context, row: &mut RowBuilder<'_>) -> Result<()> {
-        row.value(&self.read(number, bytes, cx)?)
-    }
-
-    fn read(&self, number: usize, bytes: &[u8], cx: &dyn Context) -> Result<Value> {
-        let ty = self.fields[number].column.ty;
-        if self.options.is_binary() {
-            spatedb_types::read_binary(bytes, ty, cx)
-        } else {
-            spatedb_types::read_text(spatedb_types::utf8(bytes)?, ty, cx)
-        }
-    }
-
-    #[inline]
-    fn check_null(&self, number: usize, cx: &dyn Context) -> Result<()> {
-        let ty = self.fields[number].column.ty;
-        if ty.is_domain() { cx.check_domain(ty, &Value::Null) } else { Ok(()) }
-    }
-
-    fn check_count(&self, data: &[u8], fields: &[Field]) -> Result<()> {
-        match fields {
-            // The row of a table with no columns.
-            [only] if only.raw(data).is_empty() => Ok(()),
-            _ if fields.len() > self.fields.len() => Err(bad_format("extra data after last expected column")),
-            _ => Ok(()),
-        }
-    }
-
-    fn check_present(&self, fields: &[Field], number: usize) -> Result<()> {
-        match self.fields.get(number) {
-            Some(InputField { column, .. }) if number >= fields.len() => {
-                Err(bad_format(format!("missing data for column \"{}\"", column.name)))
-            }
-            _ => Ok(()),
-        }
     }
 }
 

@@ -12,7 +12,8 @@ use spatedb_table::{ColumnSet, Table};
 use spatedb_types::Value;
 
 use super::fault::Tolerance;
-use super::parse::{BuiltRow, InputField, Origin, Shape, Slot};
+use super::parse::BuiltRow;
+use super::shape::{InputField, Origin, Shape, Slot};
 use crate::Host;
 use crate::columns::Columns;
 use crate::options::Options;

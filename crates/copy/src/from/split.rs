@@ -84,6 +84,21 @@ impl<'a> Splitter<'a> {
         Self { data, marks: marks.positions(), dialect, newline, columns, at: 0, saw_end: false }
     }
 
+    /// Where the next row starts, and the marks from there on.
+    #[inline]
+    pub fn place(&self) -> (usize, Positions<'a>) {
+        let mut marks = self.marks;
+        marks.seek(self.at);
+        (self.at, marks)
+    }
+
+    /// Goes on at the start of a later row.
+    #[inline]
+    pub fn seek(&mut self, start: usize) {
+        self.at = start;
+        self.marks.seek(start);
+    }
+
     /// Replaces `fields` with those of the next row.
     #[inline]
     pub fn next(&mut self, fields: &mut Vec<Field>) -> Option<Row> {

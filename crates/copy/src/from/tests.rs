@@ -8,7 +8,8 @@ use spatedb_table::{Column as StoredColumn, Layout};
 use spatedb_types::{Encoding, FixedContext, Type, Value, read_text};
 
 use super::input::{Chunk, Input, Source};
-use super::parse::{InputField, Origin, Parser, Shape, Slot};
+use super::parse::Parser;
+use super::shape::{InputField, Origin, Shape, Slot};
 use crate::columns::Column;
 use crate::options::{Dialect, Format, Options};
 use crate::to::Encoder;
@@ -50,10 +51,17 @@ fn shape(dialect: Dialect, types: &[Type]) -> Shape {
     }
 }
 
-/// Goes on past bad rows, except in binary data, where nothing after one has a meaning.
+fn parser(shape: &Shape) -> Parser<'_> {
+    Parser::new(shape, &FixedContext::default().settings.time_zone)
+}
+
 fn read(shape: &Shape, data: &[u8], chunk_bytes: usize) -> Outcome {
+    read_with(parser(shape), shape, data, chunk_bytes)
+}
+
+/// Goes on past bad rows, except in binary data, where nothing after one has a meaning.
+fn read_with(mut parser: Parser, shape: &Shape, data: &[u8], chunk_bytes: usize) -> Outcome {
     let cx = FixedContext::default();
-    let mut parser = Parser::new(shape, &cx.settings.time_zone);
     let (mut source, mut chunk) = (Messages(data, Rng::with_seed(chunk_bytes as u64)), Chunk::default());
     let mut input = match Input::start(shape.options.dialect, shape.encoding, chunk_bytes, &mut source) {
         Ok(input) => input,
@@ -159,6 +167,46 @@ fn malformed_lines_fail_alike_wherever_they_are_cut() {
         for _ in 0..1500 {
             assert_same_however_cut(&shape, &jumble(&mut random, &pieces, 80), &mut random);
         }
+    }
+}
+
+#[test]
+fn one_pass_agrees_with_the_general_way() {
+    let (mut random, long) = (Rng::with_seed(9), "w".repeat(126));
+    let usual = ["1", "-20", "12345678", "1234567890", "", "\\N", "\"7\"", "\"\"", "8", "nil"];
+    let odd = ["x", " ", "é", "\"", "\\", "\\.", ",", "\t", "\r", "\n", "\"a,b\"", &long, &long];
+    for _ in 0..3000 {
+        let dialect = random.choice([TEXT, CSV, ESCAPED_CSV]).unwrap();
+        let types: Vec<_> =
+            (0..random.usize(1..11)).map(|_| random.choice([Type::INT8, Type::TEXT]).unwrap()).collect();
+        let mut shape = shape(dialect, &types);
+        if random.u8(..4) == 0 {
+            shape.options.null = "nil".into();
+        }
+        shape.slots[0].not_null = random.bool();
+        let (newline, mut data) = (random.choice(["\n", "\r\n", "\r"]).unwrap(), Vec::new());
+        for _ in 0..4 {
+            for _ in &types {
+                data.extend(random.choice(usual).unwrap().bytes());
+                while random.u8(..8) == 0 {
+                    data.extend(random.choice(odd).unwrap().bytes());
+                }
+                data.push(dialect.delimiter);
+            }
+            data.pop();
+            data.extend(newline.bytes());
+        }
+        let mut general = parser(&shape);
+        assert!(general.sprinter.take().is_some());
+        assert_eq!(read(&shape, &data, WHOLE), read_with(general, &shape, &data, WHOLE), "{}", data.escape_ascii());
+    }
+}
+
+#[test]
+fn a_row_too_long_for_one_pass_is_read_whole() {
+    for columns in [16, 17, 40, 126, 127] {
+        let row = vec![Value::Text(spatedb_types::Text::new(&"w".repeat(250))); columns];
+        assert_round_trip(&shape(CSV, &vec![Type::TEXT; columns]), &[row], WHOLE);
     }
 }
 

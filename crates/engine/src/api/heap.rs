@@ -56,6 +56,11 @@ impl Heap {
         self.0.rows.space.end()
     }
 
+    /// False only if no row that any existing snapshot sees has a value out of line.
+    pub fn may_have_blobs(&self) -> bool {
+        self.0.overflow.space.end() > 0
+    }
+
     /// With its out-of-line values.
     pub fn size_bytes(&self) -> u64 {
         [&self.0.rows, &self.0.overflow]

@@ -8,7 +8,7 @@ use spatedb_storage::{Need, PAGE_SIZE, Persistence, StorageId};
 
 use super::heap::no_such;
 use super::{Engine, Heap, Session};
-use crate::btree::{BTree, Cursor, Direction, Duplicate, IndexEntry, Sorted, Uniqueness};
+use crate::btree::{BTree, Cursor, Direction, Duplicate, IndexEntry, Packed, Packer, Sorted, Uniqueness};
 use crate::ids::{RowId, TxnId};
 use crate::kernel::Kernel;
 use crate::objects::{Built, Kind, Object, Tree};
@@ -133,14 +133,19 @@ impl Index {
 pub struct SortedInsert<'a>(Sorted<'a>);
 
 impl SortedInsert<'_> {
-    #[inline]
-    pub fn push(&mut self, key: &[u8], row: RowId, uniqueness: Uniqueness) -> Result<()> {
-        self.0.push(key, row, uniqueness)
+    /// What turns the entries into leaves, on any thread.
+    pub fn packer(&self) -> Packer {
+        self.0.packer()
+    }
+
+    /// Inserts the packer's next batch, which is left empty.
+    pub fn add(&mut self, leaves: &mut Packed) -> Result<()> {
+        self.0.add(leaves)
     }
 
     /// Returns the lowest pushed row whose unique key was taken, by an existing row or a lower pushed one. Then roll back.
-    pub fn finish(self) -> Result<Option<Duplicate>> {
-        self.0.finish()
+    pub fn finish(self, packer: Packer) -> Result<Option<Duplicate>> {
+        self.0.finish(packer)
     }
 }
 

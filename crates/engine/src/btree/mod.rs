@@ -13,6 +13,7 @@ mod check;
 mod cleanup;
 mod merge;
 mod node;
+mod pack;
 mod scan;
 mod shape;
 mod write;
@@ -21,8 +22,9 @@ use smallvec::SmallVec;
 use spatedb_error::{Error, Result, SqlState};
 use spatedb_storage::{Page, PageMut, PageRef};
 
-pub use build::{Duplicate, Sorted};
+pub use build::Sorted;
 pub use node::MAX_KEY;
+pub use pack::{Duplicate, Packed, Packer};
 pub use scan::{Cursor, Direction, IndexEntry};
 pub use write::Uniqueness;
 

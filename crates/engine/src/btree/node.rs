@@ -40,9 +40,12 @@ impl Mark {
     /// The mark that an item, or a saved mark, ends with.
     #[inline]
     pub fn of(item: &[u8]) -> Self {
-        let (mark, mut bytes) = (&item[entry(item).len()..], [0; 8]);
-        bytes[..mark.len()].copy_from_slice(mark);
-        Self { bytes, length: mark.len() }
+        let length = item.len() - entry(item).len();
+        let word = match item.last_chunk() {
+            Some(last) => u64::from_le_bytes(*last) >> (64 - 8 * length),
+            None => item[item.len() - length..].iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte)),
+        };
+        Self { bytes: word.to_le_bytes(), length }
     }
 
     fn with(mut self, flag: u8, wanted: bool) -> Self {
@@ -63,10 +66,6 @@ impl Mark {
         self.bytes[self.length - 1] & DELETED != 0
     }
 
-    pub fn is_unique(self) -> bool {
-        self.bytes[self.length - 1] & UNIQUE != 0
-    }
-
     #[inline]
     pub fn stamp(self) -> TxnId {
         TxnId(u64::from_le_bytes(self.bytes) & ((1 << (8 * (self.length - 1))) - 1))
@@ -83,6 +82,12 @@ impl Mark {
 pub fn entry(item: &[u8]) -> &[u8] {
     let mark = item.last().map_or(0, |flags| 1 + usize::from(flags & STAMP_LENGTH));
     &item[..item.len() - mark]
+}
+
+/// Whether a leaf's item has the mark of [`Mark::unique`].
+#[inline]
+pub fn is_unique(item: &[u8]) -> bool {
+    item.last().is_some_and(|flags| flags & UNIQUE != 0)
 }
 
 #[inline]

@@ -83,7 +83,8 @@ fn an_index_does_not_serve_snapshots_from_before_its_build() {
     let (mut builder, mut reader) = (engine.session(), engine.session());
     let index = builder.create_index(Persistence::Logged).unwrap();
     let view = builder.latest_snapshot();
-    assert!(index.begin_sorted(&mut builder, &table.heap, Origin::Build(&view)).unwrap().finish().unwrap().is_none());
+    let sorted = index.begin_sorted(&mut builder, &table.heap, Origin::Build(&view)).unwrap();
+    assert!(crate::rig::insert_sorted(sorted, []).unwrap().is_none());
     let before = reader.snapshot();
     assert!(index.serves(&builder.snapshot()));
     commit(&mut builder).unwrap();
@@ -118,11 +119,10 @@ fn loads_that_all_find_the_index_empty_all_get_in() {
                 let keys = (stream..900).step_by(3);
                 let rows: Vec<_> =
                     keys.map(|key| (key, table.heap.insert(&mut session, &snapshot, &row_bytes(key, &[])))).collect();
-                let mut sorted = table.index.begin_sorted(&mut session, &table.heap, Origin::Load).unwrap();
+                let sorted = table.index.begin_sorted(&mut session, &table.heap, Origin::Load).unwrap();
                 all_begun.wait();
-                rows.into_iter()
-                    .for_each(|(key, row)| sorted.push(&index_key(key), row.unwrap(), Uniqueness::Unique).unwrap());
-                assert!(sorted.finish().unwrap().is_none());
+                let entries = rows.into_iter().map(|(key, row)| (key, row.unwrap()));
+                assert!(crate::rig::insert_sorted(sorted, entries).unwrap().is_none());
                 commit(&mut session).unwrap();
             });
         }

@@ -195,12 +195,22 @@ impl Table {
             entries.extend(places.into_iter().map(|(key, row)| (key, RowId { page: first + row.page, ..row })));
         }
         load.finish(session)?;
-        let mut sorted = self.index.begin_sorted(session, &self.heap, Origin::Load)?;
-        for (key, row) in entries {
-            sorted.push(&index_key(key), row, Uniqueness::Unique)?;
-        }
-        sorted.finish()?.map_or(Ok(true), |_| session.rollback_to(&before).map(|()| false))
+        let sorted = self.index.begin_sorted(session, &self.heap, Origin::Load)?;
+        insert_sorted(sorted, entries)?.map_or(Ok(true), |_| session.rollback_to(&before).map(|()| false))
     }
+}
+
+pub fn insert_sorted(
+    mut sorted: spatedb_engine::SortedInsert<'_>,
+    entries: impl IntoIterator<Item = (u32, RowId)>,
+) -> Result<Option<spatedb_engine::Duplicate>> {
+    let mut packer = sorted.packer();
+    for (key, row) in entries {
+        if let Some(mut leaves) = packer.push(&index_key(key), row, Uniqueness::Unique)? {
+            sorted.add(&mut leaves)?;
+        }
+    }
+    sorted.finish(packer)
 }
 
 pub fn commit(session: &mut Session) -> Result<()> {

@@ -38,6 +38,8 @@ pub(super) struct Prepared<'a> {
     exprs: Vec<Expr>,
     conditions: usize,
     columns: Vec<Origin>,
+    /// Whether a row that has all its columns is stored in the target just as it is in the source.
+    keeps_form: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -90,7 +92,10 @@ impl Transfer {
                 Origin::Computed(exprs.len() - 1)
             }
         };
-        let columns = self.values.iter().zip(&target.columns).map(origin).collect();
+        let columns: Vec<_> = self.values.iter().zip(&target.columns).map(origin).collect();
+        let keeps_form = columns.len() == self.source.layout.width()
+            && columns.iter().enumerate().all(|(at, origin)| matches!(origin, Origin::Copied(from) if *from == at))
+            && !self.source.heap.may_have_blobs();
         for expr in &mut exprs {
             fold(expr, run);
         }
@@ -104,6 +109,7 @@ impl Transfer {
             exprs,
             conditions: self.filter.len(),
             columns,
+            keeps_form,
         }))
     }
 
@@ -199,12 +205,15 @@ impl<'a> Worker<'a> {
     }
 
     fn add(&mut self, row: &[u8], batch: &mut RowBatch) -> Result<()> {
-        let Prepared { source, context, conditions, columns, .. } = self.transfer;
+        let Prepared { source, context, conditions, columns, keeps_form, .. } = self.transfer;
         source.decode(row, &self.tested, &mut self.read)?;
         for condition in 0..*conditions {
             if self.evaluator.evaluate(condition, &self.read, Environment::Detached(context))?.as_bool() != Some(true) {
                 return Ok(());
             }
+        }
+        if *keeps_form && self.rules.only_checks_not_null() && source.layout.is_complete(row, &self.rules.not_null)? {
+            return batch.push_built(&self.rules.table, None, row);
         }
         source.decode(row, &self.computed_from, &mut self.read)?;
         let fields = self.located.locate(source, row)?;

@@ -49,6 +49,9 @@ impl Sorter {
         if record.key.len() + record.payload.len() > MAX_RECORD_BYTES {
             return Err(Error::new(SqlState::PROGRAM_LIMIT_EXCEEDED, "row is too big to sort"));
         }
+        if self.block.entries.len() == self.block.entries.capacity() {
+            self.grow();
+        }
         self.block.push(record);
         self.is_sorted = false;
         // Sorting needs a second copy of the entries.
@@ -56,6 +59,13 @@ impl Sorter {
             self.spill()?;
         }
         Ok(())
+    }
+
+    /// Memory that is never touched costs nothing, and moving entries costs much, so it takes long strides.
+    #[cold]
+    fn grow(&mut self) {
+        let (held, most) = (self.block.entries.len(), self.budget_bytes / (2 * size_of::<Entry>()) + 1);
+        self.block.entries.reserve_exact((held * 15).max(16).min(most.saturating_sub(held)));
     }
 
     /// Sorts what is still in memory, on the calling thread.

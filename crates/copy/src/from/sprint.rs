@@ -1,0 +1,105 @@
+//! Splitting and converting ordinary rows in one pass.
+//!
+//! Like a converter, it knows only the usual: the right number of fields, each plain, simply quoted or NULL, and each
+//! accepted by its converter. It declines any other row, which is then read from its start in the general way.
+
+use spatedb_table::{Layout, ShortRowBuffer};
+use spatedb_types::TimeZone;
+
+use super::boundary::Newline;
+use super::convert::Converter;
+use super::marks::Positions;
+use super::shape::{Origin, Shape};
+use crate::options::{Dialect, Format};
+
+pub(super) struct Sprinter<'a> {
+    layout: &'a Layout,
+    dialect: Dialect,
+    null: &'a [u8],
+    /// For each field.
+    steps: Vec<Step>,
+    /// The columns that no field is for.
+    absent: Vec<usize>,
+    buffer: ShortRowBuffer,
+}
+
+struct Step {
+    converter: Converter,
+    column: usize,
+    not_null: bool,
+}
+
+/// A row, and where in the data it ends and the next one starts.
+pub(super) struct Sprint<'a> {
+    pub bytes: &'a [u8],
+    pub end: usize,
+    pub next: usize,
+}
+
+impl<'a> Sprinter<'a> {
+    /// `None` unless the fields come in the table's order, and all have converters.
+    pub fn new(shape: &'a Shape, zone: &TimeZone) -> Option<Self> {
+        let Shape { options, layout, .. } = shape;
+        let (mut steps, mut absent) = (Vec::new(), Vec::new());
+        for (column, slot) in shape.slots.iter().enumerate() {
+            match slot.origin {
+                Origin::Field(number) if number == steps.len() => {
+                    let converter = Converter::new(shape.fields[number].column.ty, options.dialect.format, zone);
+                    steps.push(Step { converter, column, not_null: slot.not_null });
+                }
+                Origin::Later => absent.push(column),
+                Origin::Constant(ref value) if value.is_null() && !slot.not_null => absent.push(column),
+                _ => return None,
+            }
+        }
+        let is_usual = !options.is_binary()
+            && options.default.is_none()
+            && steps.len() == shape.fields.len()
+            && shape.fields.iter().all(|field| !field.force_null && !field.force_not_null)
+            && steps.iter().all(|step| !matches!(step.converter, Converter::General));
+        let buffer = ShortRowBuffer::new(layout).filter(|_| is_usual && !steps.is_empty())?;
+        Some(Self { layout, dialect: options.dialect, null: options.null.as_bytes(), steps, absent, buffer })
+    }
+
+    /// Reads the row at `start`, where `marks` stands. The data is known to be UTF-8.
+    #[inline(never)]
+    pub fn row(&mut self, data: &[u8], mut start: usize, mut marks: Positions, newline: Newline) -> Option<Sprint<'_>> {
+        let (Dialect { delimiter, quote, format, .. }, null) = (self.dialect, self.null);
+        let line_end = if newline == Newline::Lf { b'\n' } else { b'\r' };
+        let (mut row, mut fields_left) = (self.buffer.start(), self.steps.len());
+        for step in &mut self.steps {
+            fields_left -= 1;
+            let terminator = if fields_left == 0 { line_end } else { delimiter };
+            let mut at = marks.next()?;
+            let (mut ahead, mut len) = (data.get(start..)?, at - start);
+            let is_null = if *data.get(at)? == terminator {
+                len == null.len() && ahead.iter().zip(null).all(|(a, b)| a == b)
+            } else if len > 0 || data[at] != quote {
+                return None;
+            } else if format == Format::Csv {
+                let close = marks.find(|&at| data[at] != delimiter).filter(|&at| data[at] == quote)?;
+                (ahead, len) = (&ahead[1..], close - start - 1);
+                at = marks.next().filter(|&at| at == close + 1 && data[at] == terminator)?;
+                false
+            } else {
+                at = marks
+                    .next()
+                    .filter(|&at| data[at] == terminator && data[start..at] == *b"\\N" && null == b"\\N")?;
+                true
+            };
+            match is_null {
+                false => step.converter.convert(ahead, len, &mut row)?,
+                true if step.not_null => return None,
+                true => row.null(step.column),
+            }
+            start = at + 1;
+        }
+        let end = start - 1;
+        if newline == Newline::CrLf {
+            data.get(start).filter(|&&byte| byte == b'\n')?;
+            start += 1;
+        }
+        self.absent.iter().for_each(|&column| row.null(column));
+        Some(Sprint { bytes: row.finish(self.layout)?, end, next: start })
+    }
+}
