@@ -19,6 +19,15 @@ const UNSUPPORTED_TYPES: &str = "anycompatiblemultirange anycompatiblerange anym
     macaddr8 money nummultirange numrange path pg_snapshot point polygon refcursor regconfig regdictionary tsmultirange \
     tsquery tsrange tstzmultirange tstzrange tsvector txid_snapshot varbit xml";
 
+/// PostgreSQL's catalogs and system views that we lack.
+const UNSUPPORTED_CATALOGS: &str = "pg_aggregate pg_aios pg_backend_memory_contexts pg_config pg_file_settings \
+    pg_hba_file_rules pg_ident_file_mappings pg_shdepend pg_shmem_allocations pg_stat_all_indexes \
+    pg_stat_all_tables pg_stat_bgwriter pg_stat_database_conflicts pg_stat_gssapi pg_stat_io pg_stat_progress_analyze \
+    pg_stat_progress_basebackup pg_stat_progress_cluster pg_stat_progress_create_index pg_stat_progress_vacuum \
+    pg_stat_replication_slots pg_stat_slru pg_stat_subscription pg_stat_sys_indexes pg_stat_sys_tables \
+    pg_stat_user_functions pg_stat_xact_all_tables pg_stat_xact_user_tables pg_statio_all_indexes pg_statio_all_tables \
+    pg_statio_user_indexes pg_statio_user_sequences pg_statio_user_tables pg_timezone_abbrevs";
+
 /// Finds a relation and locks it. The definition is the one that is current under the lock.
 pub fn open_relation(resolver: &mut dyn Resolver, name: &ast::QualifiedName, mode: LockMode) -> Result<Arc<Relation>> {
     let mut locked = None;
@@ -32,6 +41,9 @@ pub fn open_relation(resolver: &mut dyn Resolver, name: &ast::QualifiedName, mod
         }
         let Some(relation) = resolver.search_path().relation(&catalog, name.schema.as_deref(), &name.name) else {
             resolver.search_path().check_usage(&catalog, name.schema.as_deref()).map_err(|error| error.at(name.at))?;
+            if is_system(name) && UNSUPPORTED_CATALOGS.split(' ').any(|lacked| lacked == name.name) {
+                return Err(Error::unsupported(format_args!("system catalog {}", name.name)).at(name.at));
+            }
             let name = ast::QualifiedName { database: None, ..name.clone() };
             return Err(error!(UNDEFINED_TABLE, "relation \"{name}\" does not exist").at(name.at));
         };

@@ -12,6 +12,9 @@ use crate::column;
 use crate::context::Context;
 
 const MAX_ARGUMENTS: usize = 100;
+/// The settings that cannot be taken back when a function returns.
+const LASTING_SETTINGS: [&str; 4] =
+    ["seed", "transaction_deferrable", "transaction_isolation", "transaction_read_only"];
 
 pub(crate) fn create(cx: &mut Context, statement: &ast::CreateFunction) -> Result<()> {
     let schema = cx.creation_schema(&statement.name)?;
@@ -257,6 +260,9 @@ fn incompatibility(old: &Function, new: &Function) -> Option<Error> {
 
 /// A polymorphic function's types are not known until it is called, so only its syntax can be checked.
 fn check_body(cx: &mut Context, function: &Function, text: &str, polymorphic: bool) -> Result<()> {
+    if let Some((name, _)) = function.settings.iter().find(|(name, _)| LASTING_SETTINGS.contains(&name.as_str())) {
+        return Err(error!(FEATURE_NOT_SUPPORTED, "parameter \"{name}\" cannot be set locally in functions"));
+    }
     let entered = cx.host.enter_settings(&function.settings)?;
     let checked = spatedb_parser::parse(text).and_then(|parsed| {
         let statements: Vec<_> = parsed.into_iter().map(|parsed| parsed.statement).collect();

@@ -136,8 +136,8 @@ pub fn command_name(statement: &Ddl) -> String {
 
 fn keyword(object: &Object) -> &'static str {
     match object {
-        Object::Relation(kind, _) => relation_keyword(*kind),
-        Object::Column { .. } | Object::TableConstraint { .. } => "TABLE",
+        Object::Relation(kind, _) | Object::Column { kind, .. } => relation_keyword(*kind),
+        Object::TableConstraint { .. } => "TABLE",
         Object::Domain(_) | Object::DomainConstraint { .. } => "DOMAIN",
         Object::Type(_) => "TYPE",
         Object::Function(_) => "FUNCTION",

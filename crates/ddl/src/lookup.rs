@@ -230,7 +230,7 @@ impl Context<'_> {
                 require_kind(&relation, *kind)?;
                 relation.oid
             }
-            ast::Object::Column { relation, column: name } => {
+            ast::Object::Column { relation, column: name, .. } => {
                 let relation = self.open(relation, mode)?;
                 return Ok(Address::column(relation.oid, column(&relation, name)?));
             }

@@ -3,6 +3,7 @@
 use spatedb_error::Result;
 
 use crate::errors::{bail, invalid_syntax, out_of_range};
+use crate::numeric::Rounding;
 use crate::scan::{self, Append};
 use crate::{Args, Builder, CastContext, Context, Kind, Numeric, Oid, Type, Value};
 
@@ -83,11 +84,25 @@ pub fn declare(b: &mut Builder) {
     b.function("xideqint4(xid, int4) -> bool", |a| Ok((a.oid(0) == a.oid(1)).into())).operator("=");
     b.function("xidneqint4(xid, int4) -> bool", |a| Ok((a.oid(0) != a.oid(1)).into())).operator("<>");
     b.function("pg_lsn_mi(pg_lsn, pg_lsn) -> numeric", lsn_difference).operator("-");
+    b.function("pg_lsn_pli(pg_lsn, numeric) -> pg_lsn", |a| move_lsn(a.int(0), a.numeric(1))).operator("+");
+    b.function("numeric_pl_pg_lsn(numeric, pg_lsn) -> pg_lsn", |a| move_lsn(a.int(1), a.numeric(0))).operator("+");
+    b.function("pg_lsn_mii(pg_lsn, numeric) -> pg_lsn", |a| move_lsn(a.int(0), &a.numeric(1).negate())).operator("-");
     b.function("pg_wal_lsn_diff(pg_lsn, pg_lsn) -> numeric", lsn_difference);
 }
 
 fn from_int8(a: &Args) -> Result<Value> {
     Oid::try_from(a.int(0)).map(Value::from).map_err(|_| out_of_range("OID"))
+}
+
+fn move_lsn(lsn: i64, bytes: &Numeric) -> Result<Value> {
+    if !bytes.is_finite() {
+        bail!(FEATURE_NOT_SUPPORTED, "cannot add {bytes} to pg_lsn");
+    }
+    let moved = Numeric::from_scaled((lsn as u64).into(), 0).add(bytes)?.round(0, Rounding::Nearest)?;
+    match moved.to_scaled(0).and_then(|moved| u64::try_from(moved).ok()) {
+        Some(moved) => Ok(Value::Int(moved as i64)),
+        None => bail!(INVALID_PARAMETER_VALUE, "pg_lsn out of range"),
+    }
 }
 
 fn lsn_difference(a: &Args) -> Result<Value> {

@@ -119,6 +119,24 @@ impl Inet {
         }
     }
 
+    /// A network without the parts that lie wholly beyond its prefix.
+    fn short_network(self) -> String {
+        let (host, prefix) = (self.host(), usize::from(self.prefix));
+        let address = if host.contains('.') {
+            let unused = ((usize::from(self.width) - prefix) / 8).min(3);
+            host.rsplitn(unused + 1, '.').last().unwrap_or_default().to_owned()
+        } else {
+            let words = &Ipv6Addr::from(self.bits()).segments()[..prefix.div_ceil(16).max(2)];
+            let hex = |words: &[u16]| words.iter().map(|word| format!("{word:x}")).collect::<Vec<_>>().join(":");
+            let zeros_at = |start: usize| words[start..].iter().take_while(|&&word| word == 0).count();
+            match (0..words.len()).rev().max_by_key(|&start| zeros_at(start)).filter(|&start| zeros_at(start) > 0) {
+                Some(start) => format!("{}::{}", hex(&words[..start]), hex(&words[start + zeros_at(start)..])),
+                None => hex(words),
+            }
+        };
+        format!("{address}/{prefix}")
+    }
+
     pub(crate) fn write(self, kind: Kind, out: &mut Vec<u8>) {
         out.text(&self.text(kind));
     }
@@ -148,9 +166,13 @@ fn at(a: &Args, index: usize) -> Inet {
 pub(crate) fn declare(b: &mut Builder) {
     b.relabel("cidr", "inet", CastContext::Implicit);
     b.function("cidr(inet) -> cidr", |a| Ok(at(a, 0).network().into())).cast(CastContext::Assignment);
-    for (from, to) in [("inet", "text"), ("inet", "varchar"), ("cidr", "text"), ("cidr", "varchar")] {
-        b.function(&format!("{to}({from}) -> {to}"), |a| Ok(at(a, 0).text(Kind::Cidr).into()))
+    for from in ["inet", "cidr"] {
+        for to in ["text", "varchar", "bpchar"] {
+            b.function(&format!("{to}({from}) -> {to}"), |a| {
+                crate::read_text(&at(a, 0).text(Kind::Cidr), a.result, a.cx)
+            })
             .cast(CastContext::Assignment);
+        }
     }
     let test = |name: &str| format!("network_{name}(inet, inet) -> bool");
     b.function(&test("supeq"), |a| Ok(at(a, 0).contains(at(a, 1)).into())).operator(">>=");
@@ -163,6 +185,7 @@ pub(crate) fn declare(b: &mut Builder) {
         .operator("&&");
     b.function("host(inet) -> text", |a| Ok(at(a, 0).host().into()));
     b.function("abbrev(inet) -> text", |a| Ok(at(a, 0).text(Kind::Inet).into()));
+    b.function("abbrev(cidr) -> text", |a| Ok(at(a, 0).short_network().into()));
     b.function("family(inet) -> int4", |a| Ok(if at(a, 0).width == 32 { 4 } else { 6 }.into()));
     b.function("masklen(inet) -> int4", |a| Ok(i32::from(at(a, 0).prefix).into()));
     b.function("network(inet) -> cidr", |a| Ok(at(a, 0).network().into()));

@@ -25,10 +25,12 @@ pub(crate) fn run(cx: &mut Context, object: &Object, if_exists: bool, new: &str)
             cx.require_create(found.schema)?;
             relation(cx, &found, new)
         }
-        Object::Column { relation, column: old } => match cx.open_if(relation, LockMode::AccessExclusive, if_exists)? {
-            Some(relation) => column(cx, &relation, old, new),
-            None => Ok(()),
-        },
+        Object::Column { relation, column: old, .. } => {
+            match cx.open_if(relation, LockMode::AccessExclusive, if_exists)? {
+                Some(relation) => column(cx, &relation, old, new),
+                None => Ok(()),
+            }
+        }
         Object::TableConstraint { table, .. } => {
             let Some(table) = cx.open_if(table, LockMode::AccessExclusive, if_exists)? else { return Ok(()) };
             let oid = cx.address(object, LockMode::AccessExclusive)?.oid;

@@ -120,9 +120,20 @@ pub enum RelationKind {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Object {
     Relation(RelationKind, QualifiedName),
-    Column { relation: QualifiedName, column: String },
-    TableConstraint { table: QualifiedName, name: String },
-    DomainConstraint { domain: QualifiedName, name: String },
+    /// `kind` is what the statement calls the relation.
+    Column {
+        kind: RelationKind,
+        relation: QualifiedName,
+        column: String,
+    },
+    TableConstraint {
+        table: QualifiedName,
+        name: String,
+    },
+    DomainConstraint {
+        domain: QualifiedName,
+        name: String,
+    },
     Type(TypeName),
     Domain(TypeName),
     Function(FunctionRef),

@@ -58,7 +58,7 @@ impl Parser<'_> {
             (RENAME, TO) | (SET, SCHEMA) => return self.alter_object(Object::Relation(kind, name), if_exists),
             (RENAME, CONSTRAINT) => Object::TableConstraint { table: name, name: self.after(2).name()? },
             (RENAME, next) => {
-                Object::Column { relation: name, column: self.after(1 + usize::from(next == COLUMN)).name()? }
+                Object::Column { kind, relation: name, column: self.after(1 + usize::from(next == COLUMN)).name()? }
             }
             (first, _) if kind == RelationKind::Sequence && !matches!(first, OWNER | SET | RESET | ALTER | ADD) => {
                 return Ok(Ddl::AlterSequence { name, if_exists, options: self.some_sequence_options()? });
@@ -234,7 +234,8 @@ impl Parser<'_> {
             (DROP, VALUE) => return Err(not_implemented("dropping an enum value is not implemented", self.at())),
             (SET, LPAREN) => return Err(self.unsupported("ALTER TYPE SET")),
             (RENAME, ATTRIBUTE) => {
-                let attribute = Object::Column { relation: name, column: self.after(2).name()? };
+                let attribute =
+                    Object::Column { kind: RelationKind::Composite, relation: name, column: self.after(2).name()? };
                 let rename = self.rename_to(attribute, false)?;
                 self.cascade();
                 return Ok(rename);

@@ -107,7 +107,7 @@ impl<'a> Parser<'a> {
         let object = if self.eat(COLUMN) {
             let unqualified = || Error::new(SqlState::SYNTAX_ERROR, "column name must be qualified");
             let (relation, column) = self.qualified_column()?.ok_or_else(unqualified)?;
-            Object::Column { relation, column }
+            Object::Column { kind: RelationKind::Table, relation, column }
         } else if let Some(name) = self.clause(&[CONSTRAINT], Self::name)? {
             self.expect(ON)?;
             if self.peek_at(1).is_name() && self.eat(DOMAIN) {

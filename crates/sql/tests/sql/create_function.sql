@@ -47,3 +47,4 @@ SELECT proconfig, pg_get_functiondef(oid) FROM pg_proc WHERE proname = 'reveal';
 ALTER FUNCTION reveal RESET search_path;
 SELECT reveal();
 SELECT current_setting('timezone') = 'Asia/Tokyo';
+CREATE FUNCTION lasting() RETURNS int LANGUAGE sql AS 'SELECT 1' SET transaction_read_only = on;

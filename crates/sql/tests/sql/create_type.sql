@@ -62,3 +62,7 @@ SELECT enum_range(NULL::tide);
 ROLLBACK TO s;
 COMMIT;
 SELECT 'high'::tide;
+CREATE TYPE renamed AS (a int);
+ALTER TYPE renamed RENAME ATTRIBUTE a TO b;
+CREATE VIEW renamed_view AS SELECT 1 AS a;
+ALTER VIEW renamed_view RENAME a TO b;

@@ -97,3 +97,5 @@ SELECT * FROM information_schema.constraint_table_usage WHERE table_schema IN ('
 SELECT * FROM information_schema.domain_constraints WHERE domain_schema = 'public';
 SELECT * FROM information_schema.user_defined_types;
 SELECT * FROM information_schema.attributes;
+\refused
+TABLE pg_shmem_allocations;

@@ -10,3 +10,6 @@ SELECT '255.255.255.255'::inet + 1;
 SELECT '{A0EEBC999C0B4EF8-BB6D6BB9BD380A11}'::uuid, uuid_extract_version(gen_random_uuid()), uuidv7() < uuidv7(),
     uuid_extract_timestamp('017f22e2-79b0-7cc3-98c4-dc0c0c07398f'), uuid_extract_timestamp('c232ab00-9414-11ec-b3c8-9f6bdeced846');
 SELECT 'a0eebc99'::uuid;
+SELECT abbrev(n), n::char(20) FROM unnest('{0.0.0.0/0, 10.128.0.0/9, 1.2.3.4/32, ::/0, 2001:db8::/32, 2001:db8::/48,
+    ::1/128, 2001:0:0:1::/64, ::ffff:1.2.3.0/120, fe80::/10}'::cidr[]) n;
+SELECT '10.1.2.3'::inet::bpchar;

@@ -27,3 +27,4 @@ SELECT percentile_cont(0.25) WITHIN GROUP (ORDER BY x), percentile_disc('{0,0.5,
     mode() WITHIN GROUP (ORDER BY x)
 FROM unnest('{1,4,4,2}'::float8[]) x;
 SELECT 1e23::float8, 80621024::float4, 61150496654375264::float8, 9007199254740994::float8;
+SELECT sum(x), avg(x) FROM (VALUES ('-0'::float8), ('-0')) v (x);

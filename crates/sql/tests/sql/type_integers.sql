@@ -20,3 +20,5 @@ SELECT 4294967296::oid;
 SELECT hashint4(1), hashint8(-5000000000), hashint2(-1::int2), hashint8extended(7, 9);
 SELECT random(3, 3), random(1.50, 1.5), random() BETWEEN 0 AND 1;
 SELECT random(2, 1);
+SELECT '1/FF'::pg_lsn + 1, 16 + '0/0'::pg_lsn, '1/0'::pg_lsn - 2.5;
+SELECT '0/1'::pg_lsn - 2;

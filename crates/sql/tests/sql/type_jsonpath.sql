@@ -21,3 +21,4 @@ SELECT jsonb_path_query_first(j, '$.a.n + 1') FROM t;
 SELECT jsonb_path_exists(j, '$ ? (@ == $y)') FROM t;
 SELECT jsonb_path_match(j, '$.a') FROM t;
 SELECT j @? '$.a[*] ? (@ == 3)', j @? 'strict $.z', j @@ '$.a.n < 0', j @@ '$.a' FROM t;
+SELECT jsonb_path_query_array_tz('[1, 2]', '$[*] ? (@ > 1)');

@@ -22,6 +22,7 @@ pub(super) fn declare(b: &mut Builder) {
     b.function("session_user() -> name", |a| role(a, a.state::<Actor>()?.session_role)).stable();
     b.function("current_schema() -> name", |a| Ok(schemas(a, false)?.first().copied().into())).stable();
     b.function("current_schemas(bool) -> name[]", |a| Ok(Value::array(schemas(a, a.bool(0))?))).stable();
+    b.function("pg_trigger_depth() -> int4", |_| Ok(Value::Int(0))).stable();
     b.function("pg_my_temp_schema() -> oid", |a| Ok(temp_schema(a)?.unwrap_or(0).into())).stable();
     b.function("pg_is_other_temp_schema(oid) -> bool", |a| {
         let temporary = scope(a)?.catalog.get::<Schema>(a.oid(0)).is_some_and(|schema| schema.temporary);

@@ -22,6 +22,10 @@ pub fn declare(b: &mut Builder) {
 
 /// A running total.
 trait Total: Default + Send {
+    fn of_nothing() -> Self {
+        Self::default()
+    }
+
     fn include(&mut self, args: &Args) -> Result<()>;
     fn value(&self, args: &Args) -> Result<Value>;
     fn mean(&self, count: i64) -> Result<Value>;
@@ -46,6 +50,11 @@ impl Total for i128 {
 }
 
 impl Total for f64 {
+    /// Only this zero leaves the sign of another alone.
+    fn of_nothing() -> Self {
+        -0.0
+    }
+
     fn include(&mut self, args: &Args) -> Result<()> {
         float::add(*self, args.float(0), args.result).map(|sum| *self = sum)
     }
@@ -55,7 +64,7 @@ impl Total for f64 {
     }
 
     fn mean(&self, count: i64) -> Result<Value> {
-        Ok((self / count as f64).into())
+        Ok(((0.0 + self) / count as f64).into())
     }
 }
 
@@ -87,10 +96,15 @@ impl Total for Interval {
     }
 }
 
-#[derive(Default)]
 struct Sum<T> {
     total: T,
     count: i64,
+}
+
+impl<T: Total> Default for Sum<T> {
+    fn default() -> Self {
+        Self { total: T::of_nothing(), count: 0 }
+    }
 }
 
 impl<T: Total> Accumulator for Sum<T> {
@@ -106,7 +120,7 @@ impl<T: Total> Accumulator for Sum<T> {
 }
 
 #[derive(Default)]
-struct Average<T>(Sum<T>);
+struct Average<T: Total>(Sum<T>);
 
 impl<T: Total> Accumulator for Average<T> {
     fn add(&mut self, args: &Args) -> Result<()> {

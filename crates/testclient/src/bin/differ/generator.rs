@@ -31,6 +31,7 @@ const BOOLEAN: &[&str] = &[
     "({b} IS {|NOT} {TRUE|FALSE|NULL})", "({i} IS {|NOT} NULL)", "({i} IS {|NOT} DISTINCT FROM {i})",
     "({i} {|NOT} BETWEEN {I} AND {i})", "({i} {|NOT} IN ({I}, {I}, {i}))", "({i} {=|<>|<} {ANY|ALL} (ARRAY[{I}, {I}]))",
     "({t} {|NOT} {LIKE|ILIKE} '{a%|%b|_|%a_%}')", "(({i}, {t}) {=|<|>=} ({i}, {t}))",
+    "(({i}, {i}) {<|<=|>|>=} ({I}, {I}))", "({t} {~ '^ab?'|~ '^a'|^@ 'ab'})", "(CASE WHEN {B} THEN {b} ELSE {b} END)",
     "({|NOT} EXISTS (SELECT FROM {table} WHERE {b}))", "({|NOT} EXISTS (SELECT FROM {table} WHERE {table column} = {i}))",
     "({i} {IN|NOT IN|< ANY|>= ALL} (SELECT {table column} FROM {last table} WHERE {b}))",
 ];
@@ -45,6 +46,7 @@ const SOURCE: &[&str] = &[
     "(SELECT * FROM {only} WHERE {b} ORDER BY {i|j|t} {|DESC} {|NULLS FIRST|NULLS LAST}, id {|DESC} LIMIT {0|1|5} OFFSET {0|2})",
     "(SELECT * FROM small {UNION|UNION ALL|EXCEPT|INTERSECT ALL} SELECT * FROM {only} WHERE {b})",
     "(SELECT min(id) AS id, i, count(j)::int AS j, sum(n) AS n, max(t) AS t, bool_or(b) AS b, min(d) AS d FROM {only} GROUP BY i)",
+    "(SELECT id, i, count(j) OVER (PARTITION BY {i|b|i, b} ORDER BY id)::int AS j, n, t, b, d FROM {only})",
     "(SELECT DISTINCT ON (j) * FROM {only} ORDER BY j, id DESC)",
 ];
 

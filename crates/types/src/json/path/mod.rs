@@ -20,16 +20,22 @@ pub fn canonical(text: &str) -> Result<String> {
 
 pub fn declare(b: &mut Builder) {
     standard::declare(b);
-    let named = |name: &str, result: &str| {
-        format!("jsonb_path_{name}(target jsonb, path jsonpath, vars jsonb = '{{}}', silent bool = false) -> {result}")
-    };
-    b.function(&named("exists", "bool"), exists);
-    b.function(&named("match", "bool"), matches);
     b.function("jsonb_path_exists_opr(jsonb, jsonpath) -> bool", exists).operator("@?");
     b.function("jsonb_path_match_opr(jsonb, jsonpath) -> bool", matches).operator("@@");
-    b.set_function(&named("query", "setof jsonb"), |a| query(a).map(rows));
-    b.function(&named("query_array", "jsonb"), |a| super::edit::checked(Json::Array(query(a)?.into())));
-    b.function(&named("query_first", "jsonb"), |a| Ok(query(a)?.into_iter().next().into()));
+    // The `_tz` forms differ only in comparing dates and times, which a path cannot do here.
+    for (suffix, is_zoned) in [("", false), ("_tz", true)] {
+        let named = |name: &str, result: &str| {
+            format!(
+                "jsonb_path_{name}{suffix}(target jsonb, path jsonpath, vars jsonb = '{{}}', silent bool = false) -> {result}"
+            )
+        };
+        b.function(&named("exists", "bool"), exists).stable_if(is_zoned);
+        b.function(&named("match", "bool"), matches).stable_if(is_zoned);
+        b.set_function(&named("query", "setof jsonb"), |a| query(a).map(rows)).stable_if(is_zoned);
+        b.function(&named("query_array", "jsonb"), |a| super::edit::checked(Json::Array(query(a)?.into())))
+            .stable_if(is_zoned);
+        b.function(&named("query_first", "jsonb"), |a| Ok(query(a)?.into_iter().next().into())).stable_if(is_zoned);
+    }
 }
 
 /// The operators are always silent.
