@@ -29,7 +29,7 @@ pub struct Console {
 impl Console {
     pub fn new(quiet: bool) -> Self {
         let target = if quiet { ProgressDrawTarget::hidden() } else { ProgressDrawTarget::stderr() };
-        let bar = ProgressBar::with_draw_target(None, target);
+        let bar = ProgressBar::with_draw_target(None, target).with_style(style(""));
         Self { quiet, bar, said: RefCell::default(), may_interrupt: Arc::new(Mutex::new(true)) }
     }
 
@@ -49,7 +49,7 @@ impl Console {
 
     pub fn start_pass(&self, activity: &'static str, total_bytes: Option<u64>) -> ProgressBar {
         let template = if total_bytes.is_some() { WITH_SIZE } else { WITHOUT_SIZE };
-        self.bar.set_style(ProgressStyle::with_template(template).expect("the template is valid"));
+        self.bar.set_style(style(template));
         self.bar.set_length(total_bytes.unwrap_or_default());
         self.bar.set_message(activity);
         self.bar.reset();
@@ -85,6 +85,10 @@ impl Console {
         *self.may_interrupt.lock().unwrap_or_else(PoisonError::into_inner) = false;
         self.bar.finish_and_clear();
     }
+}
+
+fn style(template: &str) -> ProgressStyle {
+    ProgressStyle::with_template(template).expect("the template is valid")
 }
 
 impl Drop for Console {

@@ -86,6 +86,10 @@ impl<'a> Csv<'a> {
 
     /// Reads a row, or leaves the record without cells if the user wants its line ignored.
     fn next_row(&mut self, record: &mut Record) -> Result<bool> {
+        if !self.text.ended && self.text.rest().len() <= TAIL_BYTES {
+            // More input lets the fast path go on.
+            self.text.fill(self.line)?;
+        }
         loop {
             let (rest, ended) = (self.text.rest(), self.text.ended);
             if ended && (rest.is_empty() || rest == CONTROL_Z) {
