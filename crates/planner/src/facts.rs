@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use spatedb_catalog::Catalog;
 use spatedb_query::{
-    Body, Call, Callee, CastMethod, ColumnRef, Expr, ExprKind, Query, SortExpr, SourceId, Syntax, Test, Visitor,
+    Body, Call, Callee, CastMethod, ColumnRef, Expr, ExprKind, Query, SortExpr, Source, SourceId, SourceKind, Syntax,
+    Test, Visitor,
 };
 use spatedb_types::{FunctionId, Kind, Type, Volatility};
 
@@ -46,6 +47,20 @@ pub(crate) fn locks_rows(query: &Query) -> bool {
         fn query(&mut self, query: &Query) {
             self.0 |= matches!(&query.body, Body::Select(select) if !select.locks.is_empty());
             query.walk(self);
+        }
+    }
+    let mut finder = Finder(false);
+    finder.query(query);
+    finder.0
+}
+
+/// Copies of a query that does could multiply at each CTE of a chain.
+pub(crate) fn reads_ctes(query: &Query) -> bool {
+    struct Finder(bool);
+    impl Visitor for Finder {
+        fn source(&mut self, source: &Source) {
+            self.0 |= matches!(source.kind, SourceKind::Cte { .. });
+            source.walk(self);
         }
     }
     let mut finder = Finder(false);

@@ -4,7 +4,7 @@
 //! are there, and so do semi-joins and anti-joins. Each of those is therefore one more item in the list, with its own
 //! condition. Only the right side of such a join, and both sides of a full one, are lists of their own.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use spatedb_error::Result;
 use spatedb_query::logic::rejects_null;
@@ -97,30 +97,46 @@ impl JoinList {
             .collect()
     }
 
-    /// Makes an inner join of each left join whose unmatched rows the conditions would discard.
+    /// Weakens each outer join whose unmatched rows the conditions would discard: a full one to a left one, and a left
+    /// one to an inner one.
     pub fn reduce_outer_joins(&mut self) {
         let mut position = self.items.len();
         while let Some(previous) = position.checked_sub(1) {
             position = previous;
-            let item = &self.items[position];
-            if item.role != Role::Left {
-                continue;
-            }
-            let sources = item.input.sources();
-            let is_nulled = |expr: &Expr| matches!(expr.kind, ExprKind::Column(of) if sources.contains(&of.source));
-            if self.conditions.iter().any(|condition| rejects_null(condition, &is_nulled)) {
-                let Item { input, on, .. } = self.items.remove(position);
-                let mut inner = JoinList { items: Vec::new(), conditions: on };
-                match input {
-                    Input::List(list) => inner.append(list),
-                    input => inner.push(input),
-                }
-                self.conditions.append(&mut inner.conditions);
-                let count = inner.items.len();
-                self.items.splice(position..position, inner.items);
-                position += count;
-            }
+            let Some(mut reduced) = self.reduced(position) else { continue };
+            self.conditions.append(&mut reduced.conditions);
+            let count = reduced.items.len();
+            self.items.splice(position..position, reduced.items);
+            position += count;
         }
+    }
+
+    /// Takes out an outer join that can be weakened, and returns what stands for it.
+    fn reduced(&mut self, position: usize) -> Option<JoinList> {
+        let is_required = |sources: BTreeSet<SourceId>| {
+            let is_nulled = |expr: &Expr| matches!(expr.kind, ExprKind::Column(of) if sources.contains(&of.source));
+            self.conditions.iter().any(|condition| rejects_null(condition, &is_nulled))
+        };
+        let required_side = match &self.items[position] {
+            Item { role: Role::Left, input, .. } => is_required(input.sources()).then_some(0),
+            Item { role: Role::Inner, input: Input::Full { sides, .. }, .. } => {
+                sides.iter().position(|side| is_required(side.sources()))
+            }
+            _ => None,
+        }?;
+        let Item { role, input, on } = self.items.remove(position);
+        let mut list = JoinList { items: Vec::new(), conditions: on };
+        match input {
+            Input::Full { mut sides, on } if role == Role::Inner => {
+                sides.swap(0, required_side);
+                let [kept, other] = *sides;
+                list.append(kept);
+                list.attach(Role::Left, other, on);
+            }
+            Input::List(inner) => list.append(inner),
+            input => list.push(input),
+        }
+        Some(list)
     }
 }
 
@@ -193,7 +209,8 @@ impl Planner<'_> {
         if let SourceKind::Cte { cte, .. } = source.kind
             && let Some(query) = self.inline_ctes.get(&cte)
         {
-            source.kind = SourceKind::Subquery(Box::new(query.clone()));
+            let copy = self.with_new_ids(query.clone());
+            source.kind = SourceKind::Subquery(Box::new(copy));
         }
         if let SourceKind::Subquery(query) = &mut source.kind
             && self.can_merge(source.id, query, place)
@@ -209,6 +226,14 @@ impl Planner<'_> {
         let mut list = JoinList::default();
         list.push(Input::Source(source));
         list
+    }
+
+    fn with_new_ids(&mut self, mut query: Query) -> Query {
+        let ids: BTreeMap<_, _> = query.defined_sources().into_iter().map(|id| (id, self.new_source())).collect();
+        let whole_rows: Vec<_> = self.whole_rows.iter().filter_map(|id| ids.get(id).copied()).collect();
+        self.whole_rows.extend(whole_rows);
+        query.renumber(|id| ids.get(&id).copied().unwrap_or(id));
+        query
     }
 
     fn can_merge(&self, id: SourceId, query: &Query, place: Place) -> bool {

@@ -14,6 +14,7 @@ mod estimate;
 mod facts;
 mod from;
 mod join;
+mod limit;
 mod member;
 mod parameters;
 mod pattern;

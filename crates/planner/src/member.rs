@@ -12,6 +12,7 @@ use crate::estimate::array_length;
 use crate::facts::locks_rows;
 use crate::from::{Input, JoinList};
 use crate::join::Goal;
+use crate::limit::limit_numbered;
 use crate::{Estimate, Join, JoinKind, JoinMethod, Node, NodeKind, Planner};
 
 pub(crate) const HASH_BUILD_COST: f64 = 3.0;
@@ -88,6 +89,7 @@ impl Planner<'_> {
         let node = match source.kind {
             SourceKind::Subquery(mut query) => {
                 conditions.retain(|condition| !self.push_down(condition, id, &mut query));
+                limit_numbered(&mut query, id, &conditions);
                 self.query(*query, f64::INFINITY)?.project(id)
             }
             SourceKind::Cte { cte, recursive } => {

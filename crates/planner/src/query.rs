@@ -7,7 +7,8 @@ use spatedb_query::{Body, Cell, Expr, Query, SetOperation, SetOperator, SourceId
 use spatedb_types::Type;
 
 use crate::estimate::SourceFacts;
-use crate::facts::{ascending, columns_of, locks_rows};
+use crate::facts::{ascending, columns_of, locks_rows, reads_ctes};
+use crate::limit::{limit_branches, rows_needed};
 use crate::select::Ordered;
 use crate::{Cte, Estimate, GroupMethod, Node, NodeKind, Planner, Recursive, Rows};
 
@@ -22,7 +23,7 @@ impl Planner<'_> {
 
     /// `recursive` names the recursive CTE that this is the query of.
     fn query_of(&mut self, query: Query, wanted_rows: f64, recursive: Option<SourceId>) -> Result<Rows> {
-        let Query { ctes, body, columns, order_by, mut offset, mut limit, with_ties } = query;
+        let Query { ctes, mut body, columns, order_by, mut offset, mut limit, with_ties } = query;
         let ctes = self.ctes(ctes)?;
         offset.iter_mut().chain(&mut limit).try_for_each(|count| self.prepare(count))?;
         let count = |expr: &Expr| Some(self.likely_value(expr)?.as_int()?.max(0) as f64);
@@ -36,8 +37,14 @@ impl Planner<'_> {
         let order_by: Vec<_> =
             order_by.into_iter().map(|key| Ordered { key, collation: collation(key.output) }).collect();
 
+        let is_top = !order_by.is_empty() && !with_ties && recursive.is_none();
+        let needed = limit.as_ref().filter(|_| is_top).and_then(|limit| rows_needed(offset.as_ref(), limit));
+        needed.iter().for_each(|needed| limit_branches(&mut body, &order_by, needed));
+
         let mut rows = match body {
-            Body::Select(select) => self.select(*select, &order_by, skipped + kept.min(wanted_rows))?,
+            Body::Select(select) => {
+                self.select(*select, &order_by, skipped + kept.min(wanted_rows), needed.as_ref())?
+            }
             Body::Modify(modify) => self.write(*modify)?,
             Body::Values(values) => {
                 let rows = self.values(values, &types)?;
@@ -85,7 +92,8 @@ impl Planner<'_> {
             if references == 0 && !writes {
                 continue;
             }
-            let must_buffer = recursive || writes || locks_rows(&query) || materialized == Some(true) || references > 1;
+            let is_shared = references > 1 && (materialized != Some(false) || reads_ctes(&query));
+            let must_buffer = recursive || writes || locks_rows(&query) || materialized == Some(true) || is_shared;
             if !must_buffer && !self.is_volatile_query(&query) {
                 self.inline_ctes.insert(id, query);
                 continue;
@@ -153,6 +161,10 @@ impl Planner<'_> {
         let mut inputs = Vec::new();
         for (query, is_left) in [(left, true), (right, false)] {
             let mut rows = self.query(query, f64::INFINITY)?;
+            // Hashing is cheaper than sorting the duplicates that it removes.
+            if !all && !types.is_empty() && self.group_fraction(&rows.outputs, rows.node.estimate.rows) < 0.5 {
+                rows = self.distinct_rows(rows, GroupMethod::Hash);
+            }
             rows.outputs.push(Expr::boolean(is_left));
             inputs.push(rows);
         }

@@ -4,7 +4,7 @@ use spatedb_error::Result;
 use spatedb_query::logic::constant;
 use spatedb_query::{
     Aggregate, Distinct, Expr, ExprKind, Grouping, Oid, RowLocking, Select, SortExpr, SortKey, SourceKind, Test,
-    Windowing,
+    Window, Windowing,
 };
 use spatedb_types::{Type, Value};
 
@@ -14,6 +14,9 @@ use crate::join::Goal;
 use crate::member::HASH_BUILD_COST;
 use crate::{Estimate, GroupMethod, Join, JoinKind, JoinMethod, Node, NodeKind, Planner, Rows};
 
+/// How many rows are expected to be read for each group that a limit wants.
+const ROWS_PER_GROUP: f64 = 10.0;
+
 /// A key of `ORDER BY`, with the collation that its output had before planning rewrote it.
 #[derive(Clone, Copy)]
 pub(crate) struct Ordered {
@@ -22,8 +25,14 @@ pub(crate) struct Ordered {
 }
 
 impl Planner<'_> {
-    /// The outputs include the hidden ones.
-    pub(crate) fn select(&mut self, mut select: Select, order_by: &[Ordered], wanted_rows: f64) -> Result<Rows> {
+    /// The outputs include the hidden ones. `wanted_rows` is a guess, and `needed` a promise that no more are read.
+    pub(crate) fn select(
+        &mut self,
+        mut select: Select,
+        order_by: &[Ordered],
+        wanted_rows: f64,
+        needed: Option<&Expr>,
+    ) -> Result<Rows> {
         let early = select.grouping.as_mut().map_or_else(Vec::new, |grouping| self.early_having(grouping));
         let mut list = self.flatten(std::mem::take(&mut select.from), select.filter.take(), Place::default());
         list.conditions.extend(early);
@@ -42,31 +51,51 @@ impl Planner<'_> {
                 collation: outputs[output].collation,
             }));
         }
-        let streams = windowing.is_none() && distinct != Distinct::All && !outputs.iter().any(returns_set);
-        let (mut node, ordered_keys) = match grouping {
-            Some(grouping) => {
-                let order =
-                    if streams && wanted_rows.is_finite() { sort_exprs(&order_by, &outputs) } else { Vec::new() };
+        let (order, expands) = (sort_exprs(&order_by, &outputs), outputs.iter().any(returns_set));
+        let streams = windowing.is_none() && distinct != Distinct::All && !expands;
+        let is_sorted_by = |output: usize| order_by.iter().any(|by| by.key.output == output);
+        let mut window_order = Vec::new();
+        let (mut node, mut ordered_keys) = match (grouping, &windowing) {
+            (Some(grouping), _) => {
+                let order = if streams && wanted_rows.is_finite() { order.clone() } else { Vec::new() };
                 self.group(list, grouping, order, wanted_rows)?
             }
-            None if streams => {
+            (None, Some(windowing)) => {
+                let keys = in_running_order(&windowing.windows).first().map_or_else(Vec::new, |(_, keys)| keys.clone());
+                let stops_early = windowing.windows.len() == 1 && distinct == Distinct::No && keys.starts_with(&order);
+                let rows = if stops_early { wanted_rows } else { f64::INFINITY };
+                let joined = self.join(list, Goal { order: &keys, fewest_keys: keys.len(), rows })?;
+                window_order = keys[..joined.ordered_keys].to_vec();
+                (joined.node, 0)
+            }
+            (None, None) if streams => {
                 // Only a sort that is told its limit can stop early.
                 let stops_early = wanted_rows.is_finite() && locking.is_none() && distinct == Distinct::No;
-                let fewest_keys = if stops_early { 1 } else { order_by.len() };
-                let joined =
-                    self.join(list, Goal { order: &sort_exprs(&order_by, &outputs), fewest_keys, rows: wanted_rows })?;
+                if let Some(needed) = needed.filter(|_| stops_early) {
+                    self.limit_union_source(&mut list, &order_by, &outputs, needed);
+                }
+                let fewest_keys = if stops_early { 1 } else { order.len() };
+                let joined = self.join(list, Goal { order: &order, fewest_keys, rows: wanted_rows })?;
                 (joined.node, joined.ordered_keys)
             }
-            None => (self.join(list, Goal::ALL_ROWS)?.node, 0),
+            // In this order, the duplicates that `DISTINCT` removes are next to each other.
+            (None, None) if !expands && wanted_rows.is_finite() && (0..outputs.len()).all(is_sorted_by) => {
+                let goal = Goal { order: &order, fewest_keys: order.len(), rows: wanted_rows * ROWS_PER_GROUP };
+                let joined = self.join(list, goal)?;
+                (joined.node, joined.ordered_keys)
+            }
+            (None, None) => (self.join(list, Goal::ALL_ROWS)?.node, 0),
         };
         if let Some(windowing) = windowing {
-            node = windows(node, windowing);
+            node = windows(node, windowing, &mut window_order);
+            let is_steady = !order.iter().any(|key| self.is_volatile(&key.expr));
+            if distinct != Distinct::All && is_steady && window_order.starts_with(&order) {
+                ordered_keys = order.len();
+            }
         }
         let mut rows = self.expand_sets(Rows { node, outputs });
         if distinct == Distinct::All {
-            let all: Vec<usize> = (0..rows.outputs.len()).collect();
-            rows = self.compute(rows, &all);
-            rows.node = self.distinct(rows.node, rows.outputs.clone(), GroupMethod::Hash);
+            rows = self.distinct_rows(rows, if ordered_keys > 0 { GroupMethod::Adjacent } else { GroupMethod::Hash });
         }
         if ordered_keys < order_by.len() {
             rows = self.sort(rows, &order_by, ordered_keys);
@@ -106,6 +135,12 @@ impl Planner<'_> {
         let mut keys = sort_exprs(order_by, &outputs);
         keys.retain(|key| constant(&key.expr).is_none());
         Rows { node: if presorted == 0 { node.sorted(keys) } else { node.further_sorted(keys, presorted) }, outputs }
+    }
+
+    pub(crate) fn distinct_rows(&mut self, rows: Rows, method: GroupMethod) -> Rows {
+        let all: Vec<usize> = (0..rows.outputs.len()).collect();
+        let Rows { node, outputs } = self.compute(rows, &all);
+        Rows { node: self.distinct(node, outputs.clone(), method), outputs }
     }
 
     pub(crate) fn distinct(&self, node: Node, keys: Vec<Expr>, method: GroupMethod) -> Node {
@@ -151,7 +186,6 @@ impl Planner<'_> {
         order: Vec<SortExpr>,
         wanted_groups: f64,
     ) -> Result<(Node, usize)> {
-        const ROWS_PER_GROUP: f64 = 10.0;
         let having = conjuncts(grouping.having.take());
         let extremes = self.extremes(&list, &grouping)?;
         let order = order_of_keys(&grouping, order).unwrap_or_default();
@@ -269,24 +303,30 @@ fn extract_innermost_sets(expr: &mut Expr, source: spatedb_query::SourceId, call
     }
 }
 
-fn windows(mut node: Node, Windowing { source, windows, calls }: Windowing) -> Node {
-    let mut pending: Vec<_> = windows.into_iter().enumerate().collect();
-    // A longer sort often serves the shorter ones too.
-    pending.sort_by_key(|(_, window)| std::cmp::Reverse(window.partition_by.len() + window.order_by.len()));
-    let mut sorted_by: Vec<SortExpr> = Vec::new();
-    for (position, window) in pending {
+/// The position of each window, with the order that it needs. A longer sort comes first, and often serves the shorter.
+fn in_running_order(windows: &[Window]) -> Vec<(usize, Vec<SortExpr>)> {
+    let sort_keys = |window: &Window| {
+        let keys = window.partition_by.iter().cloned().map(ascending).chain(window.order_by.clone());
+        keys.map(|key| SortExpr { expr: key.expr.into_own_sort_key(), ..key }).collect::<Vec<_>>()
+    };
+    let mut orders: Vec<_> = windows.iter().map(sort_keys).enumerate().collect();
+    orders.sort_by_key(|(_, keys)| std::cmp::Reverse(keys.len()));
+    orders
+}
+
+/// `sorted_by` is the order of the node's rows, before and after.
+fn windows(mut node: Node, Windowing { source, windows, calls }: Windowing, sorted_by: &mut Vec<SortExpr>) -> Node {
+    for (position, keys) in in_running_order(&windows) {
         let own = (0..).zip(&calls).filter(|(_, call)| call.window == position);
         let calls: Vec<_> = own.map(|(column, call)| (column, call.clone())).collect();
         if calls.is_empty() {
             continue;
         }
-        let mut keys: Vec<_> =
-            window.partition_by.iter().cloned().map(ascending).chain(window.order_by.clone()).collect();
-        keys.iter_mut().for_each(|key| key.expr = key.expr.take().into_own_sort_key());
         if !sorted_by.starts_with(&keys) {
             node = node.sorted(keys.clone());
-            sorted_by = keys;
+            *sorted_by = keys;
         }
+        let window = windows[position].clone();
         node = node.streaming(1.0 + calls.len() as f64, 1.0, |input| NodeKind::Window { source, input, window, calls });
     }
     node

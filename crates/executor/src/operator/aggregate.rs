@@ -68,6 +68,12 @@ impl Folder {
         }
     }
 
+    /// See [`Accumulator::remove`].
+    pub fn remove(&self, state: &mut dyn Accumulator, values: &[Value], run: &Run) -> Result<bool> {
+        let was_skipped = self.function.strict && values.iter().any(Value::is_null);
+        Ok(was_skipped || state.remove(&self.args(values, run))?)
+    }
+
     #[inline]
     pub fn add(&self, state: &mut dyn Accumulator, values: &[Value], run: &Run) -> Result<()> {
         if self.function.strict && values.iter().any(Value::is_null) {

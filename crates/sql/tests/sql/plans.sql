@@ -27,6 +27,11 @@ EXPLAIN (COSTS OFF, FORMAT JSON) SELECT * FROM customer WHERE id = 1;
 EXPLAIN (COSTS OFF) SELECT count(*) FROM orders o LEFT JOIN customer c ON c.id = o.customer;
 EXPLAIN (COSTS OFF) SELECT * FROM (SELECT *, rank() OVER (PARTITION BY customer ORDER BY total) FROM orders) s WHERE customer = 3 AND rank = 1;
 EXPLAIN (COSTS OFF) SELECT * FROM (SELECT DISTINCT ON (customer) * FROM orders ORDER BY customer, id) s WHERE customer = 3 AND total > 1;
+EXPLAIN (COSTS OFF) SELECT * FROM (SELECT id, row_number() OVER (ORDER BY id) FROM orders) s WHERE row_number <= 5;
+EXPLAIN (COSTS OFF) SELECT * FROM (SELECT id FROM orders UNION ALL SELECT id FROM customer) s ORDER BY id DESC LIMIT 5;
+EXPLAIN (COSTS OFF) SELECT DISTINCT customer FROM orders ORDER BY 1 LIMIT 5;
+EXPLAIN (COSTS OFF) SELECT * FROM customer c FULL JOIN orders o ON o.customer = c.id WHERE o.id = 5;
+EXPLAIN (COSTS OFF) WITH o AS NOT MATERIALIZED (TABLE orders) SELECT * FROM o a JOIN o b ON b.id = a.id + 1 WHERE a.id = 5;
 
 -- A prepared statement reads no more rows than it would with constants.
 CREATE INDEX ON customer (name);
@@ -42,5 +47,6 @@ EXECUTE starting ('c1999');
 EXECUTE oldest ('open');
 SELECT name FROM customer WHERE name ~ '^c1998';
 SELECT id FROM customer WHERE (region, id) > (3, 1900) ORDER BY region, id LIMIT 1;
+SELECT id, lag(total) OVER (ORDER BY id) FROM orders ORDER BY id LIMIT 2;
 SELECT pg_stat_force_next_flush();
 TABLE rows_read;

@@ -51,3 +51,26 @@ PREPARE change (bool, int) AS UPDATE t SET b = 100 / $2 WHERE CASE WHEN $1 THEN 
 EXECUTE change (true, 5);
 EXECUTE change (NULL, 4);
 EXECUTE change (true, 0);
+
+-- Frames that move on without starting again, and windows that are read a little at a time.
+SELECT sum(c), sum(s), sum(m), sum(f) FROM (SELECT count(a) OVER w c, sum(b) OVER w s, avg(b * 1.5) OVER w m,
+    sum(id) FILTER (WHERE a = 1) OVER w f FROM t WINDOW w AS (ORDER BY id ROWS BETWEEN 9 PRECEDING AND 2 FOLLOWING)) x;
+SELECT n, sum(x) OVER (ORDER BY n ROWS 1 PRECEDING), sum(x) OVER (ORDER BY n ROWS 2 PRECEDING)
+FROM unnest('{1.25, 2, 3, NaN, 4, 5, 6, inf, 7, 8, 1.50, 2.50, NULL, NULL, 1, 2}'::numeric[]) WITH ORDINALITY v (x, n) ORDER BY n;
+SELECT id, lag(id, 2) OVER w, lag(id, -1) OVER w, sum(b) OVER w FROM t WINDOW w AS (ORDER BY id) ORDER BY id LIMIT 3;
+SELECT DISTINCT b, rank() OVER w, count(*) OVER w FROM t WHERE a < 2 WINDOW w AS (PARTITION BY a ORDER BY b) ORDER BY b, 2, 3;
+SELECT * FROM (SELECT id, row_number() OVER (ORDER BY id DESC) n FROM t) s WHERE n BETWEEN 3 AND 4 ORDER BY n;
+SELECT * FROM (SELECT id, row_number() OVER (ORDER BY id) n, count(*) OVER (ORDER BY id DESC) FROM t) s WHERE 2 >= n ORDER BY n;
+SELECT count(*) FROM (SELECT rank() OVER (ORDER BY a) n FROM t) s WHERE n <= 2;
+
+-- Limits that reach into unions and through DISTINCT.
+SELECT id FROM t UNION ALL SELECT b FROM t WHERE id < 3 UNION ALL SELECT 2 ORDER BY 1 LIMIT 4 OFFSET 1;
+SELECT * FROM (SELECT id, a FROM t UNION ALL SELECT -id, b FROM t) s WHERE a = 2 ORDER BY id DESC LIMIT 3;
+SELECT * FROM (SELECT id FROM t UNION ALL SELECT -id FROM t) s WHERE id IN (SELECT b FROM t) ORDER BY id DESC LIMIT 2;
+SELECT a FROM t WHERE id < 9 UNION ALL SELECT 1 ORDER BY 1 FETCH FIRST 1 ROW WITH TIES;
+SELECT DISTINCT a, b FROM t ORDER BY a, b LIMIT 8;
+SELECT a FROM t INTERSECT SELECT b FROM t EXCEPT SELECT 1;
+
+-- Joins and CTEs that are rearranged.
+SELECT x.id, y.id FROM (SELECT * FROM t WHERE a = 1) x FULL JOIN (SELECT * FROM t WHERE b = 1) y ON x.id = y.id WHERE y.id < 40;
+WITH w AS NOT MATERIALIZED (SELECT id, t FROM t) SELECT * FROM w x LEFT JOIN w y ON y.id = x.id + 1 WHERE x.id >= 2999;

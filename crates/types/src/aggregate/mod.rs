@@ -74,6 +74,11 @@ impl Accumulator for Count {
         Ok(())
     }
 
+    fn remove(&mut self, _: &Args) -> Result<bool> {
+        self.0 -= 1;
+        Ok(true)
+    }
+
     fn finish(&self, _: &Args) -> Result<Value> {
         Ok(self.0.into())
     }

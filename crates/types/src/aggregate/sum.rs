@@ -27,6 +27,17 @@ trait Total: Default + Send {
     }
 
     fn include(&mut self, args: &Args) -> Result<()>;
+
+    /// Whether adding this to a total of other values leaves a trace that subtracting it would not remove.
+    fn is_marked_by(&self, _args: &Args) -> bool {
+        false
+    }
+
+    /// False if the type's subtraction is not exact.
+    fn exclude(&mut self, _args: &Args) -> Result<bool> {
+        Ok(false)
+    }
+
     fn value(&self, args: &Args) -> Result<Value>;
     fn mean(&self, count: i64) -> Result<Value>;
 }
@@ -35,6 +46,11 @@ impl Total for i128 {
     fn include(&mut self, args: &Args) -> Result<()> {
         *self += i128::from(args.int(0));
         Ok(())
+    }
+
+    fn exclude(&mut self, args: &Args) -> Result<bool> {
+        *self -= i128::from(args.int(0));
+        Ok(true)
     }
 
     fn value(&self, args: &Args) -> Result<Value> {
@@ -73,6 +89,16 @@ impl Total for Numeric {
         self.add_in_place(args.numeric(0))
     }
 
+    /// A sum shows as many decimals as the longest of its terms.
+    fn is_marked_by(&self, args: &Args) -> bool {
+        self.scale() != args.numeric(0).scale()
+    }
+
+    fn exclude(&mut self, args: &Args) -> Result<bool> {
+        *self = self.subtract(args.numeric(0))?;
+        Ok(self.is_finite())
+    }
+
     fn value(&self, _: &Args) -> Result<Value> {
         Ok(self.clone().into())
     }
@@ -99,19 +125,30 @@ impl Total for Interval {
 struct Sum<T> {
     total: T,
     count: i64,
+    is_marked: bool,
 }
 
 impl<T: Total> Default for Sum<T> {
     fn default() -> Self {
-        Self { total: T::of_nothing(), count: 0 }
+        Self { total: T::of_nothing(), count: 0, is_marked: false }
     }
 }
 
 impl<T: Total> Accumulator for Sum<T> {
     fn add(&mut self, args: &Args) -> Result<()> {
+        self.is_marked |= self.count > 0 && self.total.is_marked_by(args);
         self.total.include(args)?;
         self.count += 1;
         Ok(())
+    }
+
+    fn remove(&mut self, args: &Args) -> Result<bool> {
+        self.count -= 1;
+        if self.count == 0 {
+            *self = Self::default();
+            return Ok(true);
+        }
+        Ok(!self.is_marked && self.total.exclude(args)?)
     }
 
     fn finish(&self, args: &Args) -> Result<Value> {
@@ -125,6 +162,10 @@ struct Average<T: Total>(Sum<T>);
 impl<T: Total> Accumulator for Average<T> {
     fn add(&mut self, args: &Args) -> Result<()> {
         self.0.add(args)
+    }
+
+    fn remove(&mut self, args: &Args) -> Result<bool> {
+        self.0.remove(args)
     }
 
     fn finish(&self, _: &Args) -> Result<Value> {

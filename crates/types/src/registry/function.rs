@@ -66,6 +66,12 @@ pub fn rows(values: impl IntoIterator<Item: Into<Value>, IntoIter: Send + 'stati
 pub trait Accumulator: Send {
     fn add(&mut self, args: &Args) -> Result<()>;
 
+    /// Takes back a row that was added, for a window's moving frame. False if it cannot do so exactly, and is then of
+    /// no further use.
+    fn remove(&mut self, _args: &Args) -> Result<bool> {
+        Ok(false)
+    }
+
     /// The result so far; more rows may follow. `args` has the types and the context, but no values.
     fn finish(&self, args: &Args) -> Result<Value>;
 

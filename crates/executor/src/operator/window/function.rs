@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use spatedb_error::{Error, Result, SqlState};
 use spatedb_query::WindowCall;
+use spatedb_query::logic::constant;
 use spatedb_types::{Accumulator, Body, Value};
 
 use super::frame::Frame;
@@ -30,7 +31,7 @@ enum Kind {
     FirstValue,
     LastValue,
     NthValue,
-    /// With the state for the previous frame, which serves again while frames only grow at their ends.
+    /// With the state for the previous frame, which is moved on to the next where it can be.
     Aggregate(Folder, Option<(Range<usize>, Box<dyn Accumulator>)>),
 }
 
@@ -56,6 +57,16 @@ impl Function {
         };
         let args = first + usize::from(call.filter.is_some());
         Ok(Self { kind, filter: call.filter.as_ref().map(|_| first), args: args..args + call.args.len() })
+    }
+
+    /// Whether the call may need rows beyond its frame and the current row's peers.
+    pub fn looks_ahead(&self, call: &WindowCall) -> bool {
+        let is_not_negative = |offset| constant(offset).and_then(Value::as_int).is_some_and(|offset| offset >= 0);
+        match self.kind {
+            Kind::Shift(-1) => !call.args.get(1).is_none_or(is_not_negative),
+            Kind::Shift(_) | Kind::PercentRank | Kind::CumeDist | Kind::Ntile => true,
+            _ => false,
+        }
     }
 
     pub fn reset(&mut self) {
@@ -101,14 +112,26 @@ impl Function {
             }
             Kind::Aggregate(folder, previous) => {
                 let rows = frame.unbroken();
-                let grows = |(old, _): &(Range<usize>, _)| {
-                    rows.as_ref().is_some_and(|new| new.start == old.start && new.end >= old.end)
-                };
-                let (done, mut state) = previous.take().filter(grows).unwrap_or_else(|| (0..0, folder.start()));
-                for row in frame.rows().skip(done.len()) {
+                let counts = |row: &[Value]| self.filter.is_none_or(|filter| row[filter].as_bool() == Some(true));
+                let mut kept = None;
+                if let (Some((mut held, mut state)), Some(new)) = (previous.take(), &rows)
+                    && held.contains(&new.start)
+                    && new.end >= held.end
+                {
+                    while held.start < new.start {
+                        let row = partition.rows.get(held.start)?;
+                        if counts(row) && !folder.remove(&mut *state, &row[self.args.clone()], run)? {
+                            break;
+                        }
+                        held.start += 1;
+                    }
+                    kept = (held.start == new.start).then_some((held.len(), state));
+                }
+                let (done, mut state) = kept.unwrap_or_else(|| (0, folder.start()));
+                for row in frame.rows().skip(done) {
                     run.step()?;
                     let row = partition.rows.get(row)?;
-                    if self.filter.is_none_or(|filter| row[filter].as_bool() == Some(true)) {
+                    if counts(row) {
                         folder.add(&mut *state, &row[self.args.clone()], run)?;
                     }
                 }

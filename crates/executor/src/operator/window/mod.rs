@@ -1,4 +1,5 @@
-//! Window functions. Each partition of the sorted input is buffered, and then its rows are yielded in turn.
+//! Window functions. Each partition of the sorted input is buffered: whole if a row's values depend on later rows, and
+//! else a group of peers at a time, so that a limit need not read it all.
 
 mod frame;
 mod function;
@@ -7,7 +8,7 @@ use std::ops::Range;
 
 use spatedb_error::Result;
 use spatedb_planner::Node;
-use spatedb_query::{SourceId, WindowCall};
+use spatedb_query::{FrameBound, SourceId, WindowCall};
 use spatedb_types::Value;
 
 use super::{Boxed, Operator};
@@ -51,7 +52,10 @@ struct Window {
     functions: Vec<(Slot, Function)>,
     partition: Partition,
     position: Position,
-    /// The first row of the next partition, if it has been read.
+    looks_ahead: bool,
+    /// The partition keys and sort keys of the last row buffered.
+    keys: Vec<Value>,
+    /// The row after that, if it has been read.
     ahead: Option<Vec<Value>>,
     is_exhausted: bool,
 }
@@ -66,7 +70,8 @@ impl Window {
         Ok(!self.is_exhausted)
     }
 
-    fn read_partition(&mut self, run: &mut Run) -> Result<bool> {
+    /// Buffers the next partition, or the next group of peers if that is enough.
+    fn read_more(&mut self, run: &mut Run) -> Result<bool> {
         let mut row = Vec::new();
         match self.ahead.take() {
             Some(first) => {
@@ -76,25 +81,24 @@ impl Window {
             None if self.read_row(run, &mut row)? => {}
             None => return Ok(false),
         }
-        self.clear();
-        let sort_keys = self.partition.sort_keys.clone();
-        let mut keys = Vec::new();
+        let Range { start: partition_keys, end: all_keys } = self.partition.sort_keys;
+        if self.partition.len() == 0 || self.keys[..partition_keys] != row[..partition_keys] {
+            self.clear();
+            self.partition.peer_starts.push(0);
+        }
         loop {
-            if self.partition.len() == 0 || keys != row[..sort_keys.end] {
-                self.partition.peer_starts.push(self.partition.len());
-                row[..sort_keys.end].clone_into(&mut keys);
+            row[..all_keys].clone_into(&mut self.keys);
+            let mut has_more = true;
+            while has_more && self.keys == row[..all_keys] {
+                self.partition.rows.push(run, &mut row)?;
+                has_more = self.read_row(run, &mut row)?;
             }
-            self.partition.rows.push(run, &mut row)?;
-            if !self.read_row(run, &mut row)? {
-                break;
-            }
-            if keys[..sort_keys.start] != row[..sort_keys.start] {
-                self.ahead = Some(row);
-                break;
+            self.partition.peer_starts.push(self.partition.len());
+            if !has_more || !self.looks_ahead || self.keys[..partition_keys] != row[..partition_keys] {
+                self.ahead = has_more.then_some(row);
+                return Ok(true);
             }
         }
-        self.partition.peer_starts.push(self.partition.len());
-        Ok(true)
     }
 
     fn clear(&mut self) {
@@ -116,7 +120,7 @@ impl Operator for Window {
 
     fn next(&mut self, run: &mut Run) -> Result<bool> {
         run.step()?;
-        if self.position.row == self.partition.len() && !self.read_partition(run)? {
+        if self.position.row == self.partition.len() && !self.read_more(run)? {
             return Ok(false);
         }
         let frame = self.framer.frame(&mut self.partition, self.position, run)?;
@@ -151,8 +155,11 @@ impl Compiler<'_> {
         let mut computed = self.exprs(window.partition_by.iter().chain(window.order_by.iter().map(|key| &key.expr)))?;
         let sort_keys = window.partition_by.len()..computed.len();
         let mut functions = Vec::new();
+        let mut looks_ahead = window.frame.end != FrameBound::CurrentRow;
         for (slot, call) in demanded {
-            functions.push((slot, Function::new(call, computed.len())?));
+            let function = Function::new(call, computed.len())?;
+            looks_ahead |= function.looks_ahead(call);
+            functions.push((slot, function));
             computed.extend(self.exprs(call.filter.iter().chain(&call.args))?);
         }
         let input = self.node(input)?;
@@ -168,6 +175,8 @@ impl Compiler<'_> {
             functions,
             partition,
             position,
+            looks_ahead,
+            keys: Vec::new(),
             ahead: None,
             is_exhausted: false,
         }))

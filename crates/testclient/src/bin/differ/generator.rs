@@ -61,6 +61,9 @@ const STATEMENT: &[&str] = &[
     "SELECT {i}, {rank|dense_rank}() OVER w, sum({i}) OVER w FROM {from} WINDOW w AS (PARTITION BY {b} ORDER BY {i})",
     "SELECT {i}, {min|max|count}({i}) OVER (ORDER BY {i} {|DESC} {RANGE|GROUPS} BETWEEN {0|1|3} PRECEDING AND {0|2} FOLLOWING \
      {|EXCLUDE GROUP}) FROM {from}",
+    "SELECT {i}, {sum|count}({i}) OVER (ORDER BY {i} RANGE BETWEEN {1|3} PRECEDING AND {CURRENT ROW|1 FOLLOWING}) FROM {from}",
+    "SELECT {|DISTINCT} x FROM (SELECT {i} AS x FROM {from} UNION ALL SELECT j FROM large) s WHERE x {<|>|<>} {I} \
+     ORDER BY 1 {|DESC} LIMIT {1|4} OFFSET {0|2}",
     "SELECT x, y, grouping(x, y), count(*) FROM (SELECT {i} AS x, {t} AS y FROM {from}) s GROUP BY {ROLLUP|CUBE} (x, y)",
     "WITH w AS {|MATERIALIZED|NOT MATERIALIZED} (SELECT {i} AS x FROM {from} WHERE {b}) \
      SELECT p.x, count(q.x) FROM w p LEFT JOIN (SELECT DISTINCT x FROM w) q ON p.x {=|<} q.x GROUP BY 1",
