@@ -148,13 +148,13 @@ fn run_lanes(engine: &Engine, lanes: &mut [History], transactions: usize) -> Vec
 }
 
 /// A new database that holds the shared table, and the histories that will share it.
-fn lanes_on(disk: &SimDisk, seed: u64) -> [History; 4] {
-    drop(fresh(disk, &config_for(seed)));
+fn lanes_on(disk: &SimDisk, config: &Config, seed: u64) -> [History; 4] {
+    drop(fresh(disk, config));
     [0, 1, 2, 3].map(|lane| History::in_lane(seed, lane, 4))
 }
 
-fn resume_lanes(disk: &SimDisk, seed: u64, lanes: &mut [History]) -> Engine {
-    let engine = open(disk, &config_for(seed)).unwrap();
+fn resume_lanes(disk: &SimDisk, config: &Config, lanes: &mut [History]) -> Engine {
+    let engine = open(disk, config).unwrap();
     lanes.iter_mut().for_each(|history| history.resume(&engine).unwrap());
     engine
 }
@@ -162,17 +162,17 @@ fn resume_lanes(disk: &SimDisk, seed: u64, lanes: &mut [History]) -> Engine {
 #[test]
 fn concurrent_loads_splits_and_drops_survive_random_faults() {
     for seed in seeds(50) {
-        let (mut disk, mut rng) = (SimDisk::new(seed), Rng::with_seed(!seed));
-        let mut lanes = lanes_on(&disk, seed);
+        let (mut disk, config, mut rng) = (SimDisk::new(seed), config_for(seed), Rng::with_seed(!seed));
+        let mut lanes = lanes_on(&disk, &config, seed);
         for _ in 0..10 {
             disk = if rng.u8(..4) == 0 { disk.kill() } else { disk.restart() };
-            let engine = resume_lanes(&disk, seed, &mut lanes);
+            let engine = resume_lanes(&disk, &config, &mut lanes);
             disk.plant(if rng.u8(..4) == 0 { Fault::Error } else { Fault::PowerCut }, rng.u64(..1500));
             for error in run_lanes(&engine, &mut lanes, 8) {
                 assert!(is_simulated(&error), "seed {seed}: {error}");
             }
         }
-        resume_lanes(&disk.restart(), seed, &mut lanes);
+        resume_lanes(&disk.restart(), &config, &mut lanes);
     }
 }
 
@@ -180,12 +180,13 @@ fn concurrent_loads_splits_and_drops_survive_random_faults() {
 fn a_disk_that_fills_at_any_moment_stops_nothing_for_good() {
     let mut refusals = 0;
     for seed in seeds(50) {
-        let mut disk = SimDisk::new(seed);
-        let mut lanes = lanes_on(&disk, seed);
+        // The log's reserve is a share of a segment, and must hold a change by every lane at once.
+        let (mut disk, config) = (SimDisk::new(seed), Config { wal_segment_bytes: 256 << 10, ..config_for(seed) });
+        let mut lanes = lanes_on(&disk, &config, seed);
         for life in 0..4 {
             // The restart finds the disk as full as the crash left it.
             disk = disk.restart();
-            let engine = resume_lanes(&disk, seed, &mut lanes);
+            let engine = resume_lanes(&disk, &config, &mut lanes);
             disk.set_capacity(None);
             assert!(run_lanes(&engine, &mut lanes, life).is_empty(), "seed {seed}");
             disk.set_capacity(Some(disk.used_bytes()));
