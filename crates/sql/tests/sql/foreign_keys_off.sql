@@ -21,6 +21,7 @@ COPY child FROM stdin;
 \.
 DELETE FROM parent WHERE id = 3;
 INSERT INTO parent VALUES (4);
+DELETE FROM child WHERE parent NOT IN (4, 70) RETURNING *;
 ALTER TABLE child ADD FOREIGN KEY (parent) REFERENCES parent;
 RESET session_replication_role;
 INSERT INTO child VALUES (9, 90);
