@@ -1,11 +1,12 @@
 use std::fs;
 
 use rustix::process::Signal;
+use spatedb_client::Config;
 
 use super::*;
 use crate::monitoring::metric_of;
 use crate::process::eventually;
-use crate::process::refusal;
+use crate::process::{refusal, serve};
 
 const ROWS: &str = "SELECT count(*), sum(a) FROM t";
 
@@ -69,4 +70,39 @@ fn an_archive_that_is_down_shows_and_loses_nothing() {
     assert!(restore("late", &[]).unwrap_err().contains("in the archive is damaged"));
     fs::remove_file(&last).unwrap();
     assert!(restore("late", &[]).unwrap_err().contains("is missing from the archive"));
+}
+
+#[test]
+fn copying_takes_a_login_and_the_replication_attribute() {
+    let site = Site::new();
+    let mut command = serve(&site.path("data"), &["--auth", "scram-sha-256", "--tls", "required"]);
+    let server = Process::spawn(command.args(REPLICA).args(["-c", "max_wal_senders=2"]).env("SPATEDB_PASSWORD", "first"));
+    let config = |user| Config::parse(&url(&server, user)).unwrap();
+    let mut admin = config("postgres:first").connect().unwrap();
+    admin.execute("CREATE ROLE ann LOGIN PASSWORD 'secret'").unwrap();
+    admin.execute("CREATE DATABASE ann").unwrap();
+    let (right, wrong) = (url(&server, "ann:secret"), url(&server, "ann:wrong"));
+    site.refuses(&["backup", "backup", "-d", &right], "permission denied to start WAL sender");
+    assert!(refusal(&site.path("standby"), &["--standby-of", &right]).contains("permission denied to start WAL sender"));
+    let mut ann = config("ann:secret").connect().unwrap();
+    for call in ["pg_switch_wal()", "pg_drop_replication_slot('standby')"] {
+        assert_eq!(&*ann.execute(&format!("SELECT {call}")).unwrap_err().code, "42501");
+    }
+
+    admin.execute("ALTER ROLE ann REPLICATION").unwrap();
+    site.refuses(&["backup", "backup", "-d", &wrong], "password authentication failed");
+    site.refuses(&["backup", "backup", "-d", &format!("{right}?sslmode=disable")], "requires TLS");
+    assert!(!site.path("backup").exists());
+    site.run(&["backup", "backup", "-d", &right]).unwrap();
+    let standby = site.start("standby", &["--standby-of", &right]);
+    let streaming = "SELECT usename || state FROM pg_stat_replication WHERE flush_lsn IS NOT NULL";
+    assert_eq!(eventually(|| admin.query_value(streaming).unwrap()), "annstreaming");
+    assert_eq!(ann.query_value("SELECT flush_lsn FROM pg_stat_replication"), Ok(None));
+    assert!(!standby.log().contains("secret"));
+
+    let mut replication = config("ann:secret");
+    replication.set_parameter("replication", "true");
+    let mut second = eventually(|| replication.connect().ok());
+    assert!(replication.connect().err().unwrap().message.contains("max_wal_senders"));
+    assert_eq!(&*second.execute("SELECT 1").unwrap_err().code, "0A000");
 }
