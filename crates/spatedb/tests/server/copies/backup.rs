@@ -76,14 +76,17 @@ fn an_archive_that_is_down_shows_and_loses_nothing() {
 fn copying_takes_a_login_and_the_replication_attribute() {
     let site = Site::new();
     let mut command = serve(&site.path("data"), &["--auth", "scram-sha-256", "--tls", "required"]);
-    let server = Process::spawn(command.args(REPLICA).args(["-c", "max_wal_senders=2"]).env("SPATEDB_PASSWORD", "first"));
+    let server =
+        Process::spawn(command.args(REPLICA).args(["-c", "max_wal_senders=2"]).env("SPATEDB_PASSWORD", "first"));
     let config = |user| Config::parse(&url(&server, user)).unwrap();
     let mut admin = config("postgres:first").connect().unwrap();
     admin.execute("CREATE ROLE ann LOGIN PASSWORD 'secret'").unwrap();
     admin.execute("CREATE DATABASE ann").unwrap();
     let (right, wrong) = (url(&server, "ann:secret"), url(&server, "ann:wrong"));
     site.refuses(&["backup", "backup", "-d", &right], "permission denied to start WAL sender");
-    assert!(refusal(&site.path("standby"), &["--standby-of", &right]).contains("permission denied to start WAL sender"));
+    assert!(
+        refusal(&site.path("standby"), &["--standby-of", &right]).contains("permission denied to start WAL sender")
+    );
     let mut ann = config("ann:secret").connect().unwrap();
     for call in ["pg_switch_wal()", "pg_drop_replication_slot('standby')"] {
         assert_eq!(&*ann.execute(&format!("SELECT {call}")).unwrap_err().code, "42501");
