@@ -4,6 +4,8 @@
 -- Every kind of definition
 CREATE DATABASE other;
 
+CREATE ROLE reader;
+CREATE ROLE clerk LOGIN PASSWORD 'fixture' CONNECTION LIMIT 3 VALID UNTIL '2100-01-01 00:00+00' IN ROLE reader;
 ALTER DATABASE other SET work_mem = '7MB';
 CREATE SCHEMA shop;
 CREATE TYPE mood AS ENUM ('sad', 'glad');
@@ -20,6 +22,9 @@ CREATE TABLE shop.part (
     doubled numeric GENERATED ALWAYS AS (price * 2) STORED
 );
 CREATE INDEX dear ON shop.part ((price + 1) DESC NULLS LAST, id) INCLUDE (maker) WHERE price > 2;
+GRANT USAGE ON SCHEMA shop TO reader;
+GRANT SELECT, UPDATE (price) ON shop.part TO reader WITH GRANT OPTION;
+ALTER DEFAULT PRIVILEGES FOR ROLE clerk IN SCHEMA shop GRANT SELECT ON TABLES TO reader;
 COMMENT ON TABLE shop.part IS 'What we sell';
 INSERT INTO shop.maker (name, obsolete) VALUES ('Émile', 1), ('abel', 2), ('Zoe', 3);
 INSERT INTO shop.part (maker, price) SELECT n % 3 + 1, n * 1.25 FROM generate_series(1, 9) n;
@@ -62,9 +67,9 @@ INSERT INTO every_type VALUES (
     '2024-02-29', '13:14:15.678', '13:14:15+05:30', '2024-02-29 13:14:15.678', '2024-02-29 13:14:15+02', '1 year 2 days 03:00',
     'a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11', '192.168.0.1/24', '2001:db8::/32', '{"b": [1, 2.50, null, true], "a": "é"}',
     '16/B374D848', 4000000000, '(7,3)', '12345678901',
-    'shop.part', 'mood', 'twice', 'words(text)', 'shop', 'postgres', '0', '0', '"C"',
+    'shop.part', 'mood', 'twice', 'words(text)', 'shop', 'reader', '0', '0', '"C"',
     'calm', (1, 'one'), 3, '[0:1][1:2]={{1,2},{3,NULL}}', '{a,"b c",NULL}',
-    '{"b": 1,  "b": 2}', 'strict $.a[*] ? (@ > 1)', '77', '5', 'postgres=r/postgres'
+    '{"b": 1,  "b": 2}', 'strict $.a[*] ? (@ > 1)', '77', '5', 'reader=r/postgres'
 );
 INSERT INTO every_type (
     bool, int2, int4, int8, float4, float8, number, scaled, text, padded, bytea, date, time, timestamp, timestamptz, interval,

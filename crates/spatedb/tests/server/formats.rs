@@ -84,6 +84,11 @@ fn assert_opens(folder: &Path) {
 }
 
 #[test]
+fn format_1_opens() {
+    assert_opens(&formats().join("1"));
+}
+
+#[test]
 fn a_directory_of_today_opens() {
     let scratch = TempDir::new().unwrap();
     let folder = std::env::var_os("SPATEDB_SAVE_FORMAT").map_or(scratch.path().into(), |name| formats().join(name));
