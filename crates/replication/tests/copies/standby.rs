@@ -33,7 +33,9 @@ fn work_beside(server: &Server, standby: &Standby, history: &mut History, transa
     let handle = session.handle();
     thread::scope(|scope| {
         let worker = scope.spawn(|| (0..transactions).try_for_each(|_| history.transaction(&mut session)));
-        eventually("an end", || worker.is_finished() || standby.is_asked_to_promote().is_err());
+        // A power cut that only a read has met stops neither side, and the standby would try again for ever.
+        let is_cut_off = || standby.watch()().trouble.is_some_and(|trouble| is_simulated(&trouble));
+        eventually("an end", || worker.is_finished() || standby.is_asked_to_promote().is_err() || is_cut_off());
         handle.terminate();
         worker.join().unwrap()
     })
