@@ -79,6 +79,10 @@ impl Pgbench {
             command.arg("--log").arg("--log-prefix").arg(directory.join("latency"));
         }
         let said = finish(command, database, progress)?;
+        if said.contains("actually processed: 0\n") {
+            let hint = "Its time ran out while it was connecting. Raise --seconds, or lower --clients.";
+            return Err(failure(database, &said).hint(hint));
+        }
         throughput(&said).ok_or_else(|| failure(database, &said))
     }
 

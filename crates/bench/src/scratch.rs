@@ -39,6 +39,9 @@ impl Scratch {
         let directory = directory.to_owned();
         let mut scratch = Self { config, directory, port, password, settings, overrides: Vec::new(), process: None };
         scratch.launch(progress)?;
+        // pgbench's logins come out of its running time, and a random password gains nothing from slow hashing.
+        let rehash = format!("SET scram_iterations = 1; ALTER ROLE postgres PASSWORD '{}'", scratch.password);
+        scratch.config.connect()?.execute(&rehash)?;
         Ok(scratch)
     }
 
