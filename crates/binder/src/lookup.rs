@@ -85,9 +85,6 @@ pub fn find_type(resolver: &dyn Resolver, name: &ast::TypeName) -> Result<Option
     match ty.array() {
         _ if name.array_dimensions == 0 => Ok(Some(ty)),
         None if ty.is_array() && ty.is_domain() => Err(Error::unsupported("an array of a domain over an array").at(at)),
-        None if ty.is(Type::INT2VECTOR) || ty.is(Type::OIDVECTOR) => {
-            Err(Error::unsupported(format_args!("an array of {ty}")).at(at))
-        }
         array => Ok(array),
     }
 }

@@ -10,7 +10,7 @@ use crate::{Category, Kind, Oid};
 /// A type and its modifier. `==` compares the modifier too; [`Type::is`] does not.
 ///
 /// The most general shape is a domain over an array of a domain over a scalar. The array of a user-defined type
-/// always has the OID after that type's own.
+/// always has the OID after that type's own. `int2vector` and `oidvector` are arrays that may themselves be elements.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Serialize, Deserialize)]
 pub struct Type {
     oid: Oid,
@@ -27,6 +27,8 @@ pub struct Type {
 impl Type {
     pub const INT2VECTOR: Type = Type::INT2.array_with_oid(22);
     pub const OIDVECTOR: Type = Type::OID.array_with_oid(30);
+    const INT2VECTOR_ARRAY: Type = Type::INT2VECTOR.array_with_oid(1006);
+    const OIDVECTOR_ARRAY: Type = Type::OIDVECTOR.array_with_oid(1013);
     pub const TEXT_ARRAY: Type = Type::TEXT.array_with_oid(1009);
 
     pub(crate) const fn scalar(oid: Oid, kind: Kind) -> Type {
@@ -53,7 +55,8 @@ impl Type {
     /// Every built-in type, arrays included.
     pub fn builtins() -> impl Iterator<Item = Type> {
         let scalars = BUILTINS.iter().map(|builtin| Type::scalar(builtin.oid, builtin.kind));
-        scalars.clone().chain([Type::INT2VECTOR, Type::OIDVECTOR]).chain(scalars.filter_map(Type::array))
+        let elements = scalars.chain([Type::INT2VECTOR, Type::OIDVECTOR]);
+        elements.clone().chain(elements.filter_map(Type::array))
     }
 
     /// The built-in type with this OID.
@@ -66,6 +69,8 @@ impl Type {
         match name {
             "int2vector" => Some(Type::INT2VECTOR),
             "oidvector" => Some(Type::OIDVECTOR),
+            "_int2vector" => Some(Type::INT2VECTOR_ARRAY),
+            "_oidvector" => Some(Type::OIDVECTOR_ARRAY),
             _ => {
                 let element = name.strip_prefix('_');
                 let builtin = BUILTINS.iter().find(|builtin| builtin.name == element.unwrap_or(name))?;
@@ -99,8 +104,13 @@ impl Type {
         self.element != 0
     }
 
-    pub(crate) const fn is_vector(self) -> bool {
+    pub const fn is_vector(self) -> bool {
         self.base == Type::INT2VECTOR.oid || self.base == Type::OIDVECTOR.oid
+    }
+
+    /// Whether its values, gathered in an array, make a further dimension of it rather than its elements.
+    pub const fn is_slice(self) -> bool {
+        self.is_array() && !self.is_domain() && !self.is_vector()
     }
 
     /// The type under all of a domain's layers, with its modifier; any other type unchanged.
@@ -110,13 +120,21 @@ impl Type {
 
     /// The element type of an array or of a domain over one. It inherits the modifier.
     pub const fn element(self) -> Option<Type> {
-        if self.is_array() { Some(Type { oid: self.element, base: self.leaf, element: 0, ..self }) } else { None }
+        match self.element {
+            0 => None,
+            22 => Some(Type::INT2VECTOR),
+            30 => Some(Type::OIDVECTOR),
+            element => Some(Type { oid: element, base: self.leaf, element: 0, ..self }),
+        }
     }
 
-    /// The array of this type. Arrays, domains over arrays and most pseudo-types have none.
+    /// The array of this type. Other arrays than the vectors, domains over arrays and most pseudo-types have none.
     pub fn array(self) -> Option<Type> {
-        if self.is_array() {
-            return None;
+        match self.oid {
+            22 => return Some(Type::INT2VECTOR_ARRAY),
+            30 => return Some(Type::OIDVECTOR_ARRAY),
+            _ if self.is_array() => return None,
+            _ => {}
         }
         let oid = match self.leaf_kind.builtin() {
             Some(builtin) if !self.is_domain() => builtin.array_oid,
@@ -198,12 +216,12 @@ impl Type {
 
     /// `pg_type.typname`, for a built-in type.
     pub fn builtin_name(self) -> Option<Cow<'static, str>> {
-        let builtin = self.leaf_kind.builtin().filter(|_| !self.hides_modifier())?;
-        Some(match self.oid {
-            22 => "int2vector".into(),
-            30 => "oidvector".into(),
-            _ if self.is_array() => format!("_{}", builtin.name).into(),
-            _ => builtin.name.into(),
+        Some(match (self.oid, self.element()) {
+            _ if self.is_domain() => return None,
+            (22, _) => "int2vector".into(),
+            (30, _) => "oidvector".into(),
+            (_, Some(element)) => format!("_{}", element.builtin_name()?).into(),
+            (_, None) => self.leaf_kind.builtin()?.name.into(),
         })
     }
 

@@ -15,11 +15,6 @@ pub(crate) fn leading_subscripts(path: &[ast::Indirection]) -> usize {
     path.iter().take_while(|step| matches!(step, ast::Indirection::Index(_) | ast::Indirection::Slice { .. })).count()
 }
 
-/// Whether values of the type, gathered in an array, make a further dimension of it rather than its elements.
-pub(super) fn is_slice(ty: Type) -> bool {
-    ty.is_array() && !ty.is_domain() && !ty.is(Type::INT2VECTOR) && !ty.is(Type::OIDVECTOR)
-}
-
 impl Binder<'_> {
     /// `ARRAY[...]`. Under a cast, `wanted` is the array type to build.
     pub(super) fn array(&mut self, items: &[ast::Expr], wanted: Option<Type>, at: usize) -> Result<Expr> {
@@ -28,8 +23,11 @@ impl Binder<'_> {
             _ => self.expr(item),
         };
         let mut items = items.iter().map(bind).collect::<Result<Vec<_>>>()?;
-        let nested = items.iter().any(|item| is_slice(item.ty));
+        let nested = items.iter().any(|item| item.ty.is_slice());
         let ty = match wanted {
+            Some(vector) if vector.is_vector() && (nested || items.is_empty()) => {
+                return Err(error!(DATATYPE_MISMATCH, "array is not a valid {vector}"));
+            }
             Some(array) => {
                 let to = array.element().filter(|_| !nested).unwrap_or(array);
                 for item in &mut items {
@@ -52,7 +50,7 @@ impl Binder<'_> {
 
     pub fn array_of(&self, element: Type) -> Result<Type> {
         element.array().ok_or_else(|| match self.type_name(element) {
-            name if element.is_array() && !is_slice(element) => Error::unsupported(format_args!("an array of {name}")),
+            name if element.is_array() && !element.is_slice() => Error::unsupported(format_args!("an array of {name}")),
             name => error!(UNDEFINED_OBJECT, "could not find array type for data type {name}"),
         })
     }

@@ -145,9 +145,7 @@ impl Binder<'_> {
     fn explicit_cast(&mut self, operand: &ast::Expr, type_name: &ast::TypeName, whole: &ast::Expr) -> Result<Expr> {
         let to = bind_type(self.resolver, type_name)?;
         let mut operand = match &operand.kind {
-            ast::ExprKind::Array(items) if array::is_slice(to.base()) => {
-                self.array(items, Some(to.base()), operand.at)?
-            }
+            ast::ExprKind::Array(items) if to.is_array() => self.array(items, Some(to.base()), operand.at)?,
             _ => self.expr(operand)?,
         };
         // A string that cannot be read is pointed at. Any other failure is the cast's.

@@ -5,7 +5,6 @@ use spatedb_parser::ast;
 use spatedb_query::{Expr, ExprKind, Position, Query, SourceId, Subquery, SubqueryKind};
 use spatedb_types::Type;
 
-use super::array::is_slice;
 use super::operator::{Operator, quantifier};
 use crate::binder::{Binder, Near};
 use crate::query::{Unknowns, output_columns};
@@ -30,7 +29,7 @@ impl Binder<'_> {
     pub(super) fn array_subquery(&mut self, query: &ast::Query, at: usize) -> Result<Expr> {
         let query = self.single_column(query, at)?;
         let column = query.columns[0].ty;
-        let ty = if is_slice(column) { column } else { self.array_of(column)? };
+        let ty = if column.is_slice() { column } else { self.array_of(column)? };
         Ok(subquery_expr(SubqueryKind::Array, query, ty, Position::new(at)))
     }
 

@@ -154,7 +154,7 @@ impl Compiler<'_> {
             SubplanKind::Exists => Kind::Exists,
             SubplanKind::Scalar => Kind::Single(None),
             SubplanKind::Row(names) => Kind::Single(Some(record_fields(names, outputs))),
-            SubplanKind::Array => Kind::Array { nested: outputs.iter().any(|output| output.ty.is_array()) },
+            SubplanKind::Array => Kind::Array { nested: outputs.iter().any(|output| output.ty.is_slice()) },
             SubplanKind::Quantified { quantifier, test, .. } => Kind::Quantified(*quantifier, self.expr(test)?),
             SubplanKind::Hashed(values) => {
                 let members = Members { whole: KeyTable::new(values.len()), with_nulls: KeyTable::new(values.len()) };

@@ -24,3 +24,13 @@ SELECT '(a,,10)'::entry;
 SELECT '(a,)'::entry;
 SELECT enum_range(NULL::mood), enum_range('ok'::mood, NULL), enum_last(NULL::mood), 'sad'::mood < 'ok';
 SELECT 'glad'::mood;
+-- The catalogs' vectors are elements, not further dimensions.
+SELECT ARRAY['3 1'::int2vector, '2'], ARRAY(SELECT '7 8'::oidvector FROM generate_series(1, 2));
+SELECT v, pg_typeof(v), v[0] FROM unnest('{"5 6","",NULL}'::int2vector[]) v;
+SELECT array_sort('{"2 1","1 9"}'::int2vector[]), ('{"2 1","1 9"}'::oidvector[])[2], '1 9'::oidvector = ANY('{"1 9"}');
+SELECT ARRAY[4, 5]::int2vector, ARRAY[4, 5]::oidvector;
+SELECT ARRAY[]::int2vector;
+SELECT typname, typelem::regtype, typarray FROM pg_type WHERE typname ~ '(int2|oid)vector' ORDER BY oid;
+CREATE TABLE vectors (v int2vector[]);
+INSERT INTO vectors VALUES ('{"1 2","3"}'), ('{"1"}');
+SELECT v, v[1], cardinality(v), v::text FROM vectors ORDER BY v;
