@@ -75,14 +75,16 @@ pub fn from_content(bytes: &[u8]) -> Result<&'static Encoding> {
     )))
 }
 
-/// Accents come among plain letters, and within a word they are lower-case letters themselves.
+/// Accents come among plain letters, and within a word they are lower-case letters themselves. Signs come singly.
 fn reads_as_western(text: &str) -> bool {
     let chars: Vec<char> = [' '].into_iter().chain(text.chars()).chain([' ']).collect();
+    let is_sign = |c: char| !c.is_ascii() && !c.is_alphabetic() && !"\u{a0}…".contains(c);
     let is_odd = |around: &&[char]| {
         let (before, c, after) = (around[0], around[1], around[2]);
         let joins_words = "’‘´–—·…\u{a0}\u{ad}".contains(c);
         c.is_control()
             || (!before.is_ascii() && !after.is_ascii())
+            || (is_sign(c) && (is_sign(before) || is_sign(after)))
             || (before.is_ascii_lowercase() && c.is_uppercase())
             || (before.is_ascii_alphabetic() && after.is_ascii_lowercase() && !c.is_alphabetic() && !joins_words)
     };
