@@ -9,8 +9,6 @@ chmod 755 "$scratch"
 export PGHOST=127.0.0.1 PGUSER=postgres PGDATABASE=postgres PGOPTIONS='-c client_min_messages=error'
 # By name, each running server's process and port.
 declare -A pids ports
-# What to run SpateDB under.
-wrapper=()
 
 clean_up() {
     for name in "${!pids[@]}"; do stop "$name" INT; done
@@ -38,7 +36,7 @@ start() {
         fi
         "${user[@]}" postgres -D "$data" -p "$port" "${settings[@]}" >>"$data.log" 2>&1 &
     else
-        "${wrapper[@]}" "$spatedb" serve -D "$data" -p "$port" --auth trust "${settings[@]}" >>"$data.log" 2>&1 &
+        "$spatedb" serve -D "$data" -p "$port" --auth trust "${settings[@]}" >>"$data.log" 2>&1 &
     fi
     pids[$name]=$! ports[$name]=$port
     until sql "$name" 'SELECT 1' >/dev/null 2>&1; do
