@@ -235,6 +235,26 @@ fn the_tests_notice_a_missing_sync() {
     assert_eq!(unnoticed, [""; 0]);
 }
 
+#[test]
+fn pages_that_a_failed_sync_has_lost_are_not_called_damaged() {
+    let mut refusals = 0;
+    for step in 0..40 {
+        let disk = SimDisk::new(step);
+        let (engine, table) = fresh(&disk, &Config { shared_buffers_bytes: 0, ..roomy() });
+        let mut session = engine.session();
+        (0..200).for_each(|key| assert!(table.insert(&mut session, key, &[1; 5000]).unwrap()));
+        commit(&mut session).unwrap();
+        disk.plant(Fault::Error, step);
+        if engine.checkpoint().is_err()
+            && let Err(error) = table.contents(&session.snapshot())
+        {
+            assert!(is_simulated(&error), "{error}");
+            refusals += 1;
+        }
+    }
+    assert!(refusals > 0);
+}
+
 fn files_under(disk: &SimDisk, dir: &Path) -> Vec<PathBuf> {
     let entries = disk.list(dir).unwrap().into_iter().map(|name| dir.join(name));
     entries

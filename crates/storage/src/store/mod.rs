@@ -130,6 +130,9 @@ impl Store {
         if place.matches(page) {
             return Ok(());
         }
+        // A sync that fails may lose the writes that it covered. That is then the cause, and a restart is the cure.
+        drop(self.syncing.lock());
+        self.health.check()?;
         Event::BadChecksum.count(1);
         let (offset, path, computed) = (offset_of(place.slot), self.path.display(), crc32fast::hash(page));
         Err(Error::corrupt(format!("invalid checksum in {}, at offset {offset} of file \"{path}\"", what()))
