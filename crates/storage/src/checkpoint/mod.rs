@@ -29,10 +29,12 @@ use crate::space::{Persistence, Space};
 use crate::storage::Storage;
 
 /// The longest rest between batches: a checkpoint with little to write ends early.
-const LONGEST_REST: Duration = Duration::from_millis(100);
+const LONGEST_REST: Duration = Duration::from_millis(25);
 const SHORTEST_REST: Duration = Duration::from_millis(2);
-/// The device's cache is flushed after this many batches, so that no sync, ours or a commit's, finds much in it.
-const BATCHES_PER_SYNC: usize = 16;
+/// While a checkpoint keeps to its schedule it writes this many pages at a time, so that a commit behind them hardly waits.
+const PACED_PAGES: usize = BATCH_PAGES / 4;
+/// The device's cache is flushed after this many pages, so that no sync, ours or a commit's, finds much in it.
+const PAGES_PER_SYNC: usize = 1024;
 
 /// The layer above.
 pub trait Client {
@@ -192,27 +194,31 @@ impl Storage {
     }
 
     fn write_due_pages(&self, due: &[u32], effort: &mut Effort) -> Result<()> {
-        let batches = due.len().div_ceil(BATCH_PAGES);
-        for (done, batch) in (1..).zip(due.chunks(BATCH_PAGES)) {
-            effort.pages += self.pool.write_due(batch)?;
-            if done < batches {
-                if done % BATCHES_PER_SYNC == 0 {
-                    self.timed_sync(effort)?;
-                }
-                self.rest(done as f64 / batches as f64);
+        let (mut done, mut synced) = (0, 0);
+        while done < due.len() {
+            if effort.pages >= synced + PAGES_PER_SYNC {
+                self.timed_sync(effort)?;
+                synced = effort.pages;
             }
+            let has_rested = self.rest(done as f64 / due.len() as f64);
+            let count = if has_rested { PACED_PAGES } else { BATCH_PAGES }.min(due.len() - done);
+            effort.pages += self.pool.write_due(&due[done..done + count])?;
+            done += count;
         }
         Ok(())
     }
 
-    fn rest(&self, done: f64) {
-        let until = Instant::now() + LONGEST_REST;
-        while Instant::now() < until
-            && !self.stopping.load(SeqCst)
-            && self.checkpoints.is_ahead(done, &self.config, self.log.position(), self.log_budget())
-        {
+    /// Waits while a checkpoint that has done this share of its writes is ahead, and returns whether it was.
+    fn rest(&self, done: f64) -> bool {
+        let is_ahead = || {
+            !self.stopping.load(SeqCst)
+                && self.checkpoints.is_ahead(done, &self.config, self.log.position(), self.log_budget())
+        };
+        let (was_ahead, until) = (is_ahead(), Instant::now() + LONGEST_REST);
+        while is_ahead() && Instant::now() < until {
             self.checkpoints.signal.park_for(SHORTEST_REST);
         }
+        was_ahead
     }
 
     fn timed_sync(&self, effort: &mut Effort) -> Result<()> {

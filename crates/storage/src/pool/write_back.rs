@@ -16,7 +16,7 @@ use crate::page::{PAGE_SIZE, Page, PageWriter};
 use crate::space::Space;
 use crate::store::{Stored, Use};
 
-/// Long enough to be a sequential write, and short enough that a commit behind it hardly waits.
+/// Long enough to be a sequential write.
 pub const BATCH_PAGES: usize = 64;
 
 pub struct Staging(IoBuffer);
