@@ -12,15 +12,13 @@ use spatedb_os::IoBuffer;
 
 use crate::checkpoint::Client;
 use crate::config::WalLevel;
+use crate::courtesy::{Courtesy, Step};
 use crate::page::{PAGE_SIZE, Page, PageBytes, PageWriter};
 use crate::record::Entry;
 use crate::room::Need;
 use crate::space::{Persistence, Space};
 use crate::storage::Storage;
 use crate::store::Use;
-
-/// The most pages that one write carries and one record names.
-const STEP_PAGES: usize = 256;
 
 /// Consecutive pages being built in private memory.
 #[derive(Default)]
@@ -70,11 +68,22 @@ impl Storage {
     }
 
     /// Makes a run the reserved pages from `first` on, and empties it.
-    pub fn write_run(&self, client: &dyn Client, space: &Arc<Space>, first: u32, run: &mut PageRun) -> Result<()> {
+    pub fn write_run(
+        &self,
+        client: &dyn Client,
+        space: &Arc<Space>,
+        first: u32,
+        run: &mut PageRun,
+        courtesy: &Courtesy,
+    ) -> Result<()> {
         if self.bypasses_log(space) {
-            for (first, pages) in (first..).step_by(STEP_PAGES).zip(run.pages_mut().chunks_mut(STEP_PAGES)) {
-                self.make_room(client, Need::Pages(pages.len() as u32))?;
-                self.adopt(space, first, pages)?;
+            let mut done = 0;
+            while done < run.count {
+                let step = self.next_step(courtesy);
+                let count = step.pages().min(run.count - done);
+                self.make_room(client, Need::Pages(count as u32))?;
+                self.adopt(space, first + done as u32, &mut run.pages_mut()[done..done + count], step)?;
+                done += count;
             }
         } else {
             for (number, page) in (first..).zip(run.pages()) {
@@ -86,15 +95,15 @@ impl Storage {
         Ok(())
     }
 
-    fn adopt(&self, space: &Arc<Space>, first: u32, pages: &mut [PageBytes]) -> Result<()> {
+    fn adopt(&self, space: &Arc<Space>, first: u32, pages: &mut [PageBytes], step: Step) -> Result<()> {
         // Later than every record about an earlier page with the same number, which redo must not apply to this one.
         let now = self.log.position();
         for page in pages.iter_mut() {
             PageWriter(page).set_lsn(now);
             PageWriter(page).scrub();
         }
-        let places =
-            self.pool.store.write(pages.as_flattened(), Use::Load { leaving: self.slots_wanted(Need::Ordinary) })?;
+        let purpose = Use::Load { leaving: self.slots_wanted(Need::Ordinary) };
+        let places = self.take_step(step, || self.pool.store.write(pages.as_flattened(), purpose))?;
 
         let gate = self.gate.read();
         if space.persistence() == Persistence::Logged {

@@ -10,8 +10,8 @@
 //! 1. the published checkpoint, for the whole of the next one;
 //! 2. the `gate` that keeps a checkpoint from choosing its redo position;
 //! 3. pages, in an order that is the client's business;
-//! 4. the pool's `staging`, whose holder tries page latches but never waits for one;
-//! 5. the list of spaces; or the page file's `resizing`, and then its slots;
+//! 4. the pool's `staging`, whose holder tries page latches but never waits for one; or the loads' `turn`;
+//! 5. the list of spaces; or the page file's `syncing`; or its `resizing`, and then its slots;
 //! 6. the log's group; or its segments' `numbers`, and then those `opened`.
 
 mod background;
@@ -21,6 +21,7 @@ mod checkpoint;
 pub mod codec;
 mod config;
 mod confirmation;
+mod courtesy;
 mod directory;
 mod follower;
 mod health;
@@ -46,6 +47,7 @@ pub use bulk::PageRun;
 pub use change::Edit;
 pub use checkpoint::{CheckpointStats, Client};
 pub use config::{Config, WalLevel};
+pub use courtesy::Courtesy;
 pub use directory::{TempFile, failed};
 pub use follower::{Follower, Ledger};
 pub use history::{History, Point, Run, RunId};

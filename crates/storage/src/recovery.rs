@@ -110,6 +110,7 @@ impl Storage {
             history: manifest.history.clone(),
             opened_at: root.point(start),
             confirmation: Default::default(),
+            traffic: Default::default(),
             temp: TempDir::open(disk, &dir)?,
             config,
             health,

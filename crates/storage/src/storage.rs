@@ -11,6 +11,7 @@ use spatedb_os::{DirectoryLock, Latch, SharedLatch, Signal, WaitClass};
 use crate::checkpoint::Checkpoints;
 use crate::config::Config;
 use crate::confirmation::Confirmation;
+use crate::courtesy::Traffic;
 use crate::directory::{TempDir, TempFile};
 use crate::health::Health;
 use crate::history::{History, Point};
@@ -38,6 +39,7 @@ pub struct Storage {
     pub(crate) opened_at: Point,
     pub(crate) retention: Latch<Retention>,
     pub(crate) confirmation: Confirmation,
+    pub(crate) traffic: Traffic,
     pub(crate) stopping: AtomicBool,
     pub(crate) log_preparer: Signal,
     pub(crate) temp: TempDir,
@@ -86,12 +88,6 @@ impl Storage {
     #[inline]
     pub fn durable_position(&self) -> Lsn {
         self.log.durable()
-    }
-
-    /// Returns once the log is durable up to a position.
-    #[inline]
-    pub fn flush_log(&self, position: Lsn) -> Result<()> {
-        self.log.flush(position)
     }
 
     pub fn log_stats(&self) -> LogStats {

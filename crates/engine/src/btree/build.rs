@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use spatedb_error::Result;
-use spatedb_storage::{Need, Page, PageReader};
+use spatedb_storage::{Courtesy, Need, Page, PageReader};
 
 use super::node;
 use super::pack::{Duplicate, Packed, Packer, note_duplicate};
@@ -23,6 +23,7 @@ struct Scaffold {
     /// The pages that have not been written, from level one up.
     inner: Vec<Packed>,
     leaves: Vec<Range<u32>>,
+    courtesy: Courtesy,
 }
 
 pub struct Sorted<'a> {
@@ -40,7 +41,8 @@ impl<'a> Sorted<'a> {
     pub fn new(tree: BTree<'a>, txn: &'a mut Txn, table: &'a Table, stamp: TxnId) -> Result<Self> {
         let undo_before = txn.chain_end(tree.tree.space.persistence());
         let is_empty = tree.read(ROOT)?.page().slots() == 0;
-        let scaffold = is_empty.then(|| Scaffold { undo_before, inner: Vec::new(), leaves: Vec::new() });
+        let courtesy = tree.kernel.storage.courtesy();
+        let scaffold = is_empty.then(|| Scaffold { undo_before, inner: Vec::new(), leaves: Vec::new(), courtesy });
         let stamp = if is_empty { stamp } else { txn.assign_id(tree.kernel) };
         Ok(Self { tree, txn, table, stamp, scaffold, duplicate: None })
     }
@@ -82,7 +84,7 @@ impl<'a> Sorted<'a> {
         let pages = first..first + count;
         let undo = Undo::new(space.id(), Change::Scaffold(pages.clone())).with_garbage(true);
         self.txn.remember(kernel, space.persistence(), &undo).inspect_err(|_| space.unreserve(pages.clone()))?;
-        kernel.storage.write_run(kernel, space, first, &mut packed.run)?;
+        kernel.storage.write_run(kernel, space, first, &mut packed.run, &scaffold.courtesy)?;
         scaffold.leaves.extend((level == 0).then(|| pages.clone()));
 
         if scaffold.inner.len() == usize::from(level) {

@@ -11,7 +11,7 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
 use spatedb_error::{Error, Result};
 use spatedb_os::sync::atomic::AtomicU32;
-use spatedb_storage::{Need, PageRun};
+use spatedb_storage::{Courtesy, Need, PageRun};
 
 use super::Table;
 use super::item::{self, Header, MAX_INLINE_ROW, Version};
@@ -57,12 +57,14 @@ pub struct Loader {
     /// One past the last page placed.
     floor: AtomicU32,
     written: AtomicU32,
+    courtesy: Courtesy,
 }
 
 impl Loader {
     pub fn new(table: &Table, txn: &mut Txn, command: Command) -> Self {
         let header = Header::first(txn.assign_id(&table.kernel), command, 0);
-        Self { state: txn.begin_load(&table.rows.space, command), header, floor: 0.into(), written: 0.into() }
+        let (state, courtesy) = (txn.begin_load(&table.rows.space, command), table.kernel.storage.courtesy());
+        Self { state, header, floor: 0.into(), written: 0.into(), courtesy }
     }
 
     pub fn batch(&self) -> PageBatch {
@@ -88,7 +90,7 @@ impl Loader {
         let open = self.state.open.read();
         let first =
             batch.first.take().filter(|_| *open).ok_or_else(|| Error::internal("the batch is not part of a load"))?;
-        kernel.storage.write_run(kernel, &self.state.space, first, &mut batch.run)?;
+        kernel.storage.write_run(kernel, &self.state.space, first, &mut batch.run, &self.courtesy)?;
         self.state.unsynced.store(true, SeqCst);
         drop(open);
         if self.written.fetch_add(count, Relaxed) % PAGES_PER_SYNC + count >= PAGES_PER_SYNC {
