@@ -18,7 +18,7 @@ use crate::{Environment, Host};
 /// It can be run any number of times, and keeps its small buffers from one run to the next.
 pub struct Execution {
     source: RowSource,
-    frame: Frame,
+    pub(crate) frame: Frame,
     parameters: Vec<Value>,
     snapshot: Option<Snapshot>,
     state: State,

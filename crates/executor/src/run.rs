@@ -34,6 +34,8 @@ pub(crate) struct Shared {
     /// How an update or a delete waits for a row, and whether it has stopped short for one.
     pub row_wait: Wait,
     pub is_paused: bool,
+    /// The row that an upsert is known to conflict with.
+    pub known_conflict: Option<RowId>,
     steps: u32,
 }
 

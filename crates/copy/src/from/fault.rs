@@ -39,6 +39,9 @@ pub(super) struct BadRow {
     pub error: Error,
 }
 
+/// How many rows a load wrote, or the line and the error of the first row whose fault showed only later.
+pub(super) type Ending = Result<u64, (u64, Error)>;
+
 /// Which bad rows a load passes over.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Tolerance {

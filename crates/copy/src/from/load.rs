@@ -93,12 +93,12 @@ impl<'a> Load<'a> {
         if loaded.is_err() && !may_hide_duplicate {
             return loaded.map(|()| rows);
         }
-        if let Some((line, error)) = self.target.finish(host, plan, &mut self.completer.rules)?
-            && self.failed_line.is_none_or(|failed| line < failed)
-        {
-            return Err(error.context(format!("COPY {}, line {line}", plan.relation.name)));
-        }
-        loaded?;
+        let rows = match self.target.finish(host, plan, &mut self.completer.rules)? {
+            Err((line, error)) if self.failed_line.is_none_or(|failed| line < failed) => {
+                return Err(error.context(format!("COPY {}, line {line}", plan.relation.name)));
+            }
+            ending => loaded.map(|()| ending.unwrap_or(rows))?,
+        };
         if let Some(rejects) = self.rejects {
             rejects.finish(host)?;
         }

@@ -30,6 +30,7 @@ mod target;
 #[cfg(test)]
 mod tests;
 mod unescape;
+mod upsert;
 
 use std::thread::Scope;
 

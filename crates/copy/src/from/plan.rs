@@ -40,6 +40,8 @@ pub(super) struct Plan {
     reads_values: bool,
     /// Whether each row must be in the table and its indexes before the next is made.
     pub is_row_by_row: bool,
+    /// Whether a default or the filter may read the table.
+    pub is_watched: bool,
     pub context: DetachedContext,
     filter: Option<Expr>,
     /// The columns left out of the input whose defaults are evaluated for each row.
@@ -102,6 +104,7 @@ impl Plan {
             division,
             reads_values,
             is_row_by_row,
+            is_watched,
             context,
             filter,
             varying_defaults,
@@ -215,7 +218,8 @@ impl<'a> Completer<'a> {
         }
         let bytes = if is_whole {
             self.rules.complete(&mut self.values, environment)?;
-            None
+            let is_as_read = row.defaulted.is_empty() && self.varying.is_empty() && self.rules.generated().is_empty();
+            is_as_read.then_some(row.bytes)
         } else if self.varying.is_empty() {
             Some(row.bytes)
         } else {

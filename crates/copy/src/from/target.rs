@@ -1,26 +1,28 @@
 //! The ways in which finished rows enter the table.
 
 use spatedb_engine::Snapshot;
-use spatedb_error::{Error, Result};
-use spatedb_executor::{Upsert, Use, WriteRules};
+use spatedb_error::Result;
+use spatedb_executor::{Use, WriteRules};
 use spatedb_parser::ast;
 use spatedb_table::{BulkWriter, Inserted, Resources, RowBatch, Writer};
 
-use super::fault::Tolerance;
+use super::fault::{Ending, Tolerance};
 use super::lines::LineMap;
 use super::plan::{Finished, Plan};
+use super::upsert::Upserter;
 use crate::Host;
 
 enum Method {
     /// The map is kept if a duplicate key can turn up at the end.
     Bulk(Box<BulkWriter>, Option<LineMap>),
     Single(Writer),
-    Upsert(Box<Upsert>),
+    Upsert(Box<Upserter>),
 }
 
 pub(super) struct Target {
     method: Method,
     snapshot: Snapshot,
+    /// An [`Upserter`] keeps its own count.
     row_count: u64,
 }
 
@@ -32,10 +34,7 @@ impl Target {
         resources: Resources,
     ) -> Result<Self> {
         let method = match on_conflict {
-            Some(clause) => {
-                let clause = spatedb_binder::bind_copy_conflict(host, &plan.relation, clause)?;
-                Method::Upsert(Box::new(Upsert::new(&plan.relation, clause, host)?))
-            }
+            Some(clause) => Method::Upsert(Box::new(Upserter::new(host, plan, clause, resources)?)),
             None if plan.is_row_by_row => Method::Single(Writer::default()),
             None => {
                 let lines = plan.table.has_unique_index().then(|| LineMap::new(host.session().engine()));
@@ -47,7 +46,7 @@ impl Target {
 
     /// The rows inserted or updated so far.
     pub fn row_count(&self) -> u64 {
-        self.row_count
+        if let Method::Upsert(upserter) = &self.method { upserter.row_count() } else { self.row_count }
     }
 
     /// A batch for a worker to fill, if rows are written in bulk.
@@ -76,7 +75,6 @@ impl Target {
         line: u64,
     ) -> Result<()> {
         let (table, Finished { bytes, values }) = (&plan.table, row);
-        let mut is_written = true;
         match &mut self.method {
             Method::Bulk(writer, _) => {
                 match bytes {
@@ -93,23 +91,25 @@ impl Target {
                 }
                 rules.after_insert(host, values)?;
             }
-            Method::Upsert(upsert) => is_written = upsert.apply(host, values)?,
+            Method::Upsert(upserter) => upserter.write(host, plan, rules, Finished { bytes, values }, line)?,
         }
         if plan.tolerance == Tolerance::BadRows && plan.is_row_by_row {
             rules.end_statement(host)?;
         }
-        self.row_count += u64::from(is_written);
+        self.row_count += 1;
         Ok(())
     }
 
-    /// Returns the line and the error of the first row whose unique key turns out to be taken.
-    pub fn finish(self, host: &mut dyn Host, plan: &Plan, rules: &mut WriteRules) -> Result<Option<(u64, Error)>> {
-        if !matches!(self.method, Method::Upsert(_)) {
-            host.usage(plan.relation.oid).add(Use::Inserts, self.row_count);
+    pub fn finish(self, host: &mut dyn Host, plan: &Plan, rules: &mut WriteRules) -> Result<Ending> {
+        if let Method::Upsert(upserter) = self.method {
+            return upserter.finish(host, plan, rules);
         }
-        let Method::Bulk(writer, lines) = self.method else { return Ok(None) };
-        let Some(conflict) = writer.finish(&plan.table, host.session(), &self.snapshot)? else { return Ok(None) };
+        host.usage(plan.relation.oid).add(Use::Inserts, self.row_count);
+        let Method::Bulk(writer, lines) = self.method else { return Ok(Ok(self.row_count)) };
+        let Some(conflict) = writer.finish(&plan.table, host.session(), &self.snapshot)? else {
+            return Ok(Ok(self.row_count));
+        };
         let line = lines.expect("only a unique index has conflicts").line(conflict.ordinal)?;
-        Ok(Some((line, rules.duplicate_error(conflict.index, &conflict.values, host))))
+        Ok(Err((line, rules.duplicate_error(conflict.index, &conflict.values, host))))
     }
 }

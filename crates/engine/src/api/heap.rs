@@ -120,6 +120,19 @@ impl Heap {
         self.0.lock(&mut session.txn, Request { snapshot, seen, mode, wait, to_write: false }, latest)
     }
 
+    /// Waits as [`Self::lock`] does, but keeps the row only if it had to wait. That spares a row that is about to be
+    /// updated its entry in the table of locks.
+    pub fn await_turn(
+        &self,
+        session: &mut Session,
+        snapshot: &Snapshot,
+        seen: Seen,
+        latest: &mut Vec<u8>,
+    ) -> Result<Claim> {
+        let request = Request { snapshot, seen, mode: RowLock::NoKeyUpdate, wait: Wait::Block, to_write: true };
+        self.0.lock(&mut session.txn, request, latest)
+    }
+
     /// If another's open transaction has written the row, waits for it to end and returns true.
     pub fn wait_for_writer(&self, session: &mut Session, row: RowId) -> Result<bool> {
         let is_undecided = self.0.await_writer(&session.txn, row)?;

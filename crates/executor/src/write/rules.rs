@@ -111,6 +111,11 @@ impl WriteRules {
         self.defaults.evaluate(column, &[], environment)
     }
 
+    /// The columns that [`Self::complete`] computes.
+    pub fn generated(&self) -> &[usize] {
+        &self.generated
+    }
+
     /// Whether [`Self::complete`] does nothing but look for NULLs.
     pub fn only_checks_not_null(&self) -> bool {
         self.generated.is_empty() && self.checks.is_empty()

@@ -28,7 +28,9 @@ struct Update {
     excluded: Columns,
     set: Assignments,
     filter: Option<Code>,
-    lock: RowLock,
+    /// Taken before the filter and the assignments are evaluated. There is none if the update will lock as much
+    /// anyway, and evaluating them again after a race would go unnoticed.
+    lock: Option<RowLock>,
 }
 
 enum Outcome {
@@ -44,7 +46,8 @@ impl OnConflict {
         target.propose(run, values)?;
         loop {
             run.step()?;
-            let outcome = match self.find_conflict(target, run)? {
+            let known = run.shared.known_conflict.take();
+            let outcome = match known.map_or_else(|| self.find_conflict(target, run), |row| Ok(Some(row)))? {
                 Some(row) => self.resolve(target, row, run)?,
                 None => self.insert(target, run)?,
             };
@@ -91,12 +94,17 @@ impl OnConflict {
         if is_own {
             return Err(affected_twice());
         }
-        match heap.lock(run.host()?.session(), snapshot, seen, update.lock, Wait::Block, target.writer.latest())? {
+        let (session, latest) = (run.host()?.session(), target.writer.latest());
+        let claim = match update.lock {
+            Some(mode) => heap.lock(session, snapshot, seen, mode, Wait::Block, latest)?,
+            None => heap.await_turn(session, snapshot, seen, latest)?,
+        };
+        match claim {
             Claim::Done => {}
             Claim::ChangedBySelf { .. } => return Err(affected_twice()),
             Claim::Changed(_) | Claim::Deleted | Claim::Busy => return Ok(Outcome::Retry),
         }
-        // The row's key may have changed between the search and the fetch. Now that it is locked, it cannot.
+        // The row's key may have changed between the search and the fetch.
         let mut context = target.rules.index_expressions.context(run.host()?);
         let mut is_conflict = false;
         for &index in &self.arbiters {
@@ -123,7 +131,8 @@ impl OnConflict {
         match target.update(run, &self.existing, seen, &mut update.set, Verb::Upsert)? {
             Claim::Done => Ok(Outcome::Changed),
             // A subquery in the assignments has run a CTE that changed the row.
-            _ => Ok(Outcome::Skipped),
+            Claim::ChangedBySelf { .. } => Ok(Outcome::Skipped),
+            Claim::Changed(_) | Claim::Deleted | Claim::Busy => Ok(Outcome::Retry),
         }
     }
 }
@@ -162,11 +171,16 @@ impl Compiler<'_> {
         }
         let mut update = None;
         if let Some(action) = &clause.update {
+            let volatile_calls = self.volatile_calls;
             let (set, filter) =
                 (self.assignments(&action.assignments, target)?, self.optional_expr(action.filter.as_ref())?);
             let mut keys = target.table().indexes.iter().filter(|index| index.unique != Unique::No && index.is_plain());
-            let lock =
-                if keys.any(|key| key.reads.intersects(&set.columns)) { RowLock::Update } else { RowLock::NoKeyUpdate };
+            let is_repeatable =
+                self.volatile_calls == volatile_calls && !self.calls_sql_functions && !target.rules.needs_session();
+            let lock = match keys.any(|key| key.reads.intersects(&set.columns)) {
+                true => Some(RowLock::Update),
+                false => (filter.is_some() || !is_repeatable).then_some(RowLock::NoKeyUpdate),
+            };
             update = Some(Update { excluded: self.take(action.excluded), set, filter, lock });
         }
         let existing = self.claimed(source, target.relation().oid);
@@ -193,7 +207,9 @@ impl Upsert {
     }
 
     /// Returns whether a row was inserted or updated. Call [`WriteRules::end_statement`](super::WriteRules) after the last.
-    pub fn apply(&mut self, host: &mut dyn Host, row: &[Value]) -> Result<bool> {
+    /// `conflict` saves a search, if the caller has just found that an arbiter has the row's key.
+    pub fn apply(&mut self, host: &mut dyn Host, row: &[Value], conflict: Option<RowId>) -> Result<bool> {
+        self.0.frame.shared.known_conflict = conflict;
         self.0.run_once(row, host.session().snapshot(), host)
     }
 }

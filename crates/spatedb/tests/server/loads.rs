@@ -24,19 +24,19 @@ fn line_of(position: u32) -> u32 {
     position + 1 + (position / 10 + 1)
 }
 
-fn start(client: &mut Client, sql: &str, data: &[u8]) {
+pub fn start(client: &mut Client, sql: &str, data: &[u8]) {
     client.send_query(sql);
     assert_eq!(client.receive(), Reply::CopyIn);
     data.chunks(8191).for_each(|piece| client.send(b'd', Body::default().bytes(piece)));
     client.flush();
 }
 
-fn finish(client: &mut Client) -> Result<(), Report> {
+pub fn finish(client: &mut Client) -> Result<(), Report> {
     client.send(b'c', Body::default());
     client.outcome().map(drop)
 }
 
-fn load(client: &mut Client, sql: &str, rows: &[String]) -> Result<(), Report> {
+pub fn load(client: &mut Client, sql: &str, rows: &[String]) -> Result<(), Report> {
     start(client, sql, rows.concat().as_bytes());
     finish(client)
 }

@@ -18,3 +18,4 @@ mod monitoring;
 mod pauses;
 mod process;
 mod protocol;
+mod upserts;
