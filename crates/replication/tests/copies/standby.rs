@@ -219,14 +219,17 @@ fn the_log_is_kept_for_a_standby_up_to_a_limit_or_until_it_is_forgotten() {
     };
     let start = |disk, name| server.address().standby(disk, &config, name);
     let await_gone = || eventually("a disconnection", || server.primary.standbys().iter().all(|s| s.stream.is_none()));
-    drop((start(&other, "a").unwrap(), start(&third, "b").unwrap()));
+    let standbys = (start(&other, "a").unwrap(), start(&third, "b").unwrap());
+    // A first request that was still on its way would make the primary remember its standby again.
+    eventually("two connections", || server.primary.standbys().iter().filter(|s| s.stream.is_some()).count() == 2);
+    drop(standbys);
     await_gone();
     server.primary.forget_standby("b").unwrap();
     assert_eq!(server.primary.forget_standby("b").unwrap_err().state(), SqlState::UNDEFINED_OBJECT);
     write_log();
 
-    let standby = start(&other, "a").unwrap();
-    await_level(&server, &standby);
+    let (standby, end) = (start(&other, "a").unwrap(), server.engine.durable_position());
+    eventually("an acknowledgement", || server.primary.standbys()[0].held_from >= Some(end));
     assert_eq!(server.primary.forget_standby("a").unwrap_err().state(), SqlState::OBJECT_IN_USE);
     let empty = SimDisk::new(0);
     assert_eq!(start(&empty, "a").err().unwrap().state(), SqlState::OBJECT_IN_USE);
