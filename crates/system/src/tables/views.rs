@@ -1,7 +1,7 @@
 //! The views of `pg_catalog` that present objects by name.
 
 use spatedb_catalog::{ColumnStatistics, Privileges, Statistics};
-use spatedb_types::to_text;
+use spatedb_types::{read_text, to_text};
 
 use super::class::{has_triggers, relation_kind};
 use super::*;
@@ -77,8 +77,15 @@ fn analyzed_columns<'a>(
     })
 }
 
-fn texts<'a>(scope: &Scope, ty: Type, values: impl Iterator<Item = &'a Value>) -> Result<Value> {
-    Ok(array_or_null(values.map(|value| to_text(value, ty, scope.cx)).collect::<Result<Vec<_>>>()?))
+/// An `anyarray` does not know its elements' type, so those that cannot be shown without it become text.
+fn any_array<'a>(scope: &Scope, ty: Type, values: impl Iterator<Item = &'a Value>) -> Result<Value> {
+    use Kind::{Bool, Date, Float4, Float8, Int2, Int4, Int8, Numeric, Timestamp, TimestampTz};
+    let element = |value: &Value| match ty.kind() {
+        Bool | Int2 | Int4 | Int8 | Float8 | Numeric | Date | Timestamp | TimestampTz => Ok(value.clone()),
+        Float4 => read_text(&to_text(value, ty, scope.cx)?, Type::FLOAT8, scope.cx),
+        _ => to_text(value, ty, scope.cx).map(Value::from),
+    };
+    Ok(array_or_null(values.map(element).collect::<Result<Vec<_>>>()?))
 }
 
 relation! {
@@ -91,16 +98,16 @@ relation! {
     null_frac float4 = statistics.null_fraction;
     avg_width int4 = Some(column.ty.length()).filter(|&length| length > 0);
     n_distinct float4 = statistics.distinct;
-    most_common_vals _text = texts(s, column.ty, statistics.common.iter().map(|(value, _)| value))?;
+    most_common_vals anyarray = any_array(s, column.ty, statistics.common.iter().map(|(value, _)| value))?;
     most_common_freqs _float4 = array_or_null(statistics.common.iter().map(|&(_, fraction)| fraction));
-    histogram_bounds _text = texts(s, column.ty, statistics.histogram.iter())?;
+    histogram_bounds anyarray = any_array(s, column.ty, statistics.histogram.iter())?;
     correlation float4 = statistics.correlation;
-    most_common_elems _text;
+    most_common_elems anyarray;
     most_common_elem_freqs _float4;
     elem_count_histogram _float4;
-    range_length_histogram _text;
+    range_length_histogram anyarray;
     range_empty_frac float4;
-    range_bounds_histogram _text;
+    range_bounds_histogram anyarray;
 }
 
 // The slots, whose contents `pg_stats` shows, are left NULL.

@@ -147,9 +147,8 @@ fn remove(a: &Args) -> Result<Value> {
 }
 
 fn join(a: &Args) -> Result<Value> {
-    let (Some(array), Some(separator), Some(ty)) = (a[0].as_array(), a[1].as_str(), a.types[0].element()) else {
-        return Ok(Value::Null);
-    };
+    let (Some(array), Some(separator)) = (a[0].as_array(), a[1].as_str()) else { return Ok(Value::Null) };
+    let ty = super::io::shown_element(a.types[0])?;
     let shown = array.elements.iter().map(|value| if value.is_null() { a.get(2).unwrap_or(value) } else { value });
     let mut out = Vec::new();
     for (index, value) in shown.filter(|value| !value.is_null()).enumerate() {

@@ -14,7 +14,11 @@ use crate::{Context, Kind, Type, Value, read_text, write_text};
 const FIRST_ASSIGNED_OID: u32 = 10_000;
 
 fn element_of(ty: Type) -> Result<Type> {
-    ty.element().ok_or_else(|| Error::internal(format!("an array is labelled as {ty}")))
+    let unknown = || match ty.kind() {
+        Kind::AnyArray => Error::unsupported("this use of an array of unknown elements"),
+        _ => Error::internal(format!("an array is labelled as {ty}")),
+    };
+    ty.element().ok_or_else(unknown)
 }
 
 pub fn parse(text: &str, ty: Type, cx: &dyn Context) -> Result<Array> {
@@ -184,9 +188,13 @@ pub(super) fn write_dimensions(array: &Array, out: &mut Vec<u8>) {
     array.dimensions.iter().for_each(|d| out.text(&format!("[{}:{}]", d.lower, d.upper())));
 }
 
+/// The catalog has columns of type `anyarray`, whose values say enough of themselves to be printed.
+pub(super) fn shown_element(ty: Type) -> Result<Type> {
+    if ty.kind() == Kind::AnyArray { Ok(Type::TEXT) } else { element_of(ty) }
+}
+
 pub fn write(array: &Array, ty: Type, cx: &dyn Context, out: &mut Vec<u8>) -> Result<()> {
-    // The catalog has columns of type `anyarray`, whose values say enough of themselves to be printed.
-    let element = if ty.kind() == Kind::AnyArray { Type::TEXT } else { element_of(ty)? };
+    let element = shown_element(ty)?;
     if ty.is_vector() {
         for (index, value) in array.elements.iter().enumerate() {
             out.text(if index == 0 { "" } else { " " });

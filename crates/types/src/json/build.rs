@@ -64,7 +64,7 @@ impl Writer<'_> {
         match (value, ty.kind()) {
             (Value::Null, _) => self.out.text("null"),
             (Value::Bool(value), _) => self.out.text(crate::boolean::name(*value)),
-            (_, Kind::Json | Kind::Jsonb | Kind::Int2 | Kind::Int4 | Kind::Int8) => {
+            (_, Kind::Json | Kind::Jsonb | Kind::Int2 | Kind::Int4 | Kind::Int8) | (Value::Int(_), Kind::AnyArray) => {
                 write_text(value, ty, self.cx, self.out)?
             }
             (Value::Float(number), _) if number.is_finite() => write_text(value, ty, self.cx, self.out)?,

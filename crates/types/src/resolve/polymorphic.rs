@@ -22,6 +22,8 @@ impl Bindings {
         for (wanted, &given) in declared.iter().zip(actual).filter(|&(_, &given)| !is_unknown(given)) {
             match wanted.kind() {
                 Kind::AnyElement | Kind::AnyNonArray | Kind::AnyEnum => agree(&mut element, given)?,
+                // A column of the catalog's, which suits a function that has no use for the element's type.
+                Kind::AnyArray if given.kind() == Kind::AnyArray => agree(&mut array, given)?,
                 Kind::AnyArray => {
                     agree(&mut array, given.base())?;
                     agree(&mut element, given.element()?)?;
