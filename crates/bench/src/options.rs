@@ -92,7 +92,7 @@ impl Options {
             clients: pick_list(&self.clients, &[1, 4, 16, 32, 128, 512], &[1, 8, 32]),
             streams: pick_list(&self.streams, &streams, &[1, streams[streams.len() - 1]]),
             scale: pick(self.scale, 100, 50),
-            rows: pick(self.rows, 6_000_000, 300_000),
+            rows: pick(self.rows, 6_000_000, 1_000_000),
             seconds: pick(self.seconds, 8, 2),
             latency_seconds: pick(self.latency_seconds, 70, 6),
             rounds: pick(self.rounds, 3, 1),

@@ -118,11 +118,12 @@ impl Connection {
             ast::Statement::DeclareCursor(cursor) => spatedb_binder::bind_query(self, &cursor.query, parameters),
             _ => spatedb_binder::bind_statement(self, statement, parameters),
         }?;
+        let is_insert = matches!(&query.body, Body::Modify(modify) if matches!(modify.action, Action::Insert(_)));
         Ok(Resolved {
             basis: Basis {
                 version,
                 epoch,
-                has_choices: locks.len() > 1,
+                has_choices: locks.len() > 1 + usize::from(is_insert),
                 locks,
                 reads_clock: self.clock_read.get(),
                 uses: 0.into(),
@@ -168,11 +169,11 @@ impl Connection {
     pub(crate) fn plan(&mut self, mut resolved: Resolved, arguments: &[Value]) -> Result<Arc<Planned>> {
         resolved.refusal.take().map_or(Ok(()), Err)?;
         self.freshen_statistics(&resolved.basis)?;
-        let columns = resolved.columns();
+        let (columns, is_fresh) = (resolved.columns(), resolved.basis.has_choices);
         let command = command_of(&resolved.query);
         let plan = spatedb_planner::plan(resolved.query, self.catalog.catalog(), self, arguments)?;
         let basis = Basis { has_choices: plan.has_choices, ..resolved.basis };
-        if basis.locks.len() == 1 {
+        if !is_fresh {
             // Too late for this plan, but in time for the next.
             self.freshen_statistics(&basis)?;
         }

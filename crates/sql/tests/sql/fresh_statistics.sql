@@ -4,6 +4,8 @@ CREATE TABLE task (id int PRIMARY KEY, state int);
 CREATE INDEX ON task (state);
 INSERT INTO task SELECT n, n % 2 FROM generate_series(1, 4000) n;
 SELECT state FROM task WHERE id = 1;
+CREATE TABLE archive (LIKE task);
+INSERT INTO archive SELECT * FROM task;
 SELECT count(*) FROM pg_stats WHERE tablename = 'task';
 SELECT count(*) FROM task WHERE state = 1;
 SELECT n_distinct FROM pg_stats WHERE tablename = 'task' AND attname = 'state';
