@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use spatedb_error::{Error, Result, SqlState};
 use spatedb_os::WaitClass;
 use spatedb_os::waits::Ledger;
-use spatedb_sql::{Connection, Failure, IdleLimit, Severity, Waker};
+use spatedb_sql::{Connection, Failure, IdleLimit, Severity, TransactionStatus, Waker};
 
 use crate::answer::answer;
 use crate::listener::Server;
@@ -34,6 +34,8 @@ pub enum Pause {
     },
     /// Its reply must wait for the log. [`Conversation::acknowledge`] comes next.
     ForDurability,
+    /// Its reply is ready, and may go out together with others. [`Conversation::acknowledge`] comes next.
+    ForSending,
     /// It has more to do, after the others.
     Again,
     Over,
@@ -106,6 +108,10 @@ impl Conversation {
             _ => {}
         }
         pause
+    }
+
+    pub fn is_in_transaction(&self) -> bool {
+        self.exchange.sql.status() != TransactionStatus::Idle
     }
 
     /// Waits for the log, and sends the reply. Whatever else would block, or has failed, is left for the next turn.
@@ -216,7 +222,11 @@ impl Exchange {
         if !self.is_reply_due {
             self.wire.flush_if_full()?;
         }
-        Ok((self.is_reply_due && !self.wire.is_durable()).then_some(Pause::ForDurability))
+        Ok(match self.is_reply_due {
+            true if !self.wire.is_durable() => Some(Pause::ForDurability),
+            true if self.has_read && !self.wire.input.has_bytes() => Some(Pause::ForSending),
+            _ => None,
+        })
     }
 
     fn answer(&mut self) -> Result<()> {

@@ -19,13 +19,14 @@ use foldhash::HashMap;
 use mio::unix::SourceFd;
 use mio::{Interest, Poll, Registry, Token};
 use parking_lot::Mutex;
-use spatedb_os::{Signal, blocking};
+use spatedb_os::blocking;
 
 use super::Seat;
 use super::crew::Crew;
 use super::poller::Poller;
+use super::replies::Replies;
 use super::watch::{TICK, Watch};
-use crate::connection::{Conversation, Pause};
+use crate::connection::Pause;
 
 const BELL: Token = Token(0);
 /// A connection that has had this many turns in a row has the loop to itself, and so may keep it waiting.
@@ -38,9 +39,7 @@ pub struct EventLoop {
     poller: Mutex<Poller>,
     registry: Registry,
     bell: mio::Waker,
-    /// Conversations whose replies wait for the log.
-    unacknowledged: Mutex<Vec<(Arc<Seat>, Box<Conversation>)>>,
-    acknowledger: Signal,
+    pub replies: Replies,
     crew: Arc<Crew>,
     pub watch: Arc<Watch>,
 }
@@ -71,13 +70,12 @@ impl EventLoop {
             registry: poll.registry().try_clone()?,
             bell: mio::Waker::new(poll.registry(), BELL)?,
             poller: Mutex::new(Poller::new(poll)),
-            unacknowledged: Mutex::default(),
-            acknowledger: Signal::default(),
+            replies: Replies::default(),
             crew: Arc::clone(crew),
             watch: Arc::clone(watch),
         });
         let shared = Arc::clone(&home);
-        thread::Builder::new().name("acknowledger".into()).spawn(move || shared.acknowledge_forever())?;
+        thread::Builder::new().name("acknowledger".into()).spawn(move || shared.replies.acknowledge_forever())?;
         home.call_successor();
         Ok(home)
     }
@@ -146,11 +144,11 @@ impl EventLoop {
         let _hook = blocking::announce_to(move || home.relieve(turn.take()));
         loop {
             // Once a round, so that a busy loop's commits share a flush, and an idle one's do not wait.
-            self.wake_acknowledger();
+            self.replies.release();
             for _ in 0..self.gather() {
                 let seat = self.queue.lock().called.pop_front();
                 if seat.is_some_and(|seat| !self.serve(&seat, &mut shift)) {
-                    return self.wake_acknowledger();
+                    return self.replies.release();
                 }
             }
         }
@@ -201,28 +199,5 @@ impl EventLoop {
         conversation.is_slow = began.map_or(is_unannounced && !is_running, |began| began.elapsed() > TICK / 2);
         seat.put_back(conversation, pause);
         is_running
-    }
-
-    pub fn acknowledge_later(&self, seat: Arc<Seat>, conversation: Box<Conversation>) {
-        self.unacknowledged.lock().push((seat, conversation));
-    }
-
-    fn wake_acknowledger(&self) {
-        if !self.unacknowledged.lock().is_empty() {
-            self.acknowledger.wake();
-        }
-    }
-
-    /// The first of a group waits for a flush, which serves the rest too.
-    fn acknowledge_forever(&self) -> ! {
-        let mut group = Vec::new();
-        loop {
-            self.acknowledger.park_until(None);
-            std::mem::swap(&mut group, &mut *self.unacknowledged.lock());
-            for (seat, mut conversation) in group.drain(..) {
-                let pause = conversation.acknowledge();
-                seat.put_back(conversation, pause);
-            }
-        }
     }
 }

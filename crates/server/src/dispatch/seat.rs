@@ -26,6 +26,7 @@ pub struct Seat {
 struct State {
     conversation: Option<Box<Conversation>>,
     missed_calls: u32,
+    is_in_transaction: bool,
     /// Whether the loop hears of input on the socket.
     is_heard: bool,
     /// The earliest call that the watch has been asked for and may not yet have made.
@@ -59,13 +60,18 @@ impl Seat {
 
     pub(super) fn put_back(self: &Arc<Self>, conversation: Box<Conversation>, pause: Pause) {
         let alarm = match pause {
-            Pause::Over => return self.home.strike_off(self),
-            Pause::ForDurability => return self.home.acknowledge_later(Arc::clone(self), conversation),
+            Pause::Over => {
+                self.note_transaction(&mut self.state.lock(), false);
+                return self.home.strike_off(self);
+            }
+            Pause::ForDurability => return self.home.replies.await_log(Arc::clone(self), conversation),
+            Pause::ForSending => return self.home.replies.await_burst(Arc::clone(self), conversation),
             Pause::ForInput { until } => until,
             Pause::ForRow { until } => Some(until),
             Pause::Again => None,
         };
         let mut state = self.state.lock();
+        self.note_transaction(&mut state, conversation.is_in_transaction());
         if !state.is_heard {
             // A conversation that cannot be heard is hung up on, and so called until it has said goodbye.
             let listened =
@@ -81,6 +87,12 @@ impl Seat {
         drop(state);
         if is_due {
             self.wake();
+        }
+    }
+
+    fn note_transaction(&self, state: &mut State, is_open: bool) {
+        if std::mem::replace(&mut state.is_in_transaction, is_open) != is_open {
+            self.home.replies.count_transaction(is_open);
         }
     }
 

@@ -1,0 +1,78 @@
+//! The replies that a loop holds back: until the log is durable, or to send several together.
+//!
+//! A client that serves many connections from one thread pays for each time it is woken, so a busy loop sends in bursts.
+//! A loop with nothing else to do sends at once.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicIsize;
+use std::sync::atomic::Ordering::Relaxed;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use spatedb_os::Signal;
+
+use super::Seat;
+use crate::connection::Conversation;
+
+const BURST_REPLIES: usize = 64;
+/// With this many transactions open, more commits are about to come, and are worth a short wait to share a flush.
+const CROWD: isize = 5;
+const LONGEST_REST: Duration = Duration::from_micros(400);
+
+type Held = Vec<(Arc<Seat>, Box<Conversation>)>;
+
+#[derive(Default)]
+pub struct Replies {
+    for_log: Mutex<Held>,
+    for_burst: Mutex<Held>,
+    acknowledger: Signal,
+    open_transactions: AtomicIsize,
+}
+
+impl Replies {
+    pub fn count_transaction(&self, has_begun: bool) {
+        self.open_transactions.fetch_add(if has_begun { 1 } else { -1 }, Relaxed);
+    }
+
+    pub fn await_log(&self, seat: Arc<Seat>, conversation: Box<Conversation>) {
+        self.for_log.lock().push((seat, conversation));
+    }
+
+    pub fn await_burst(&self, seat: Arc<Seat>, conversation: Box<Conversation>) {
+        let mut held = self.for_burst.lock();
+        held.push((seat, conversation));
+        if held.len() >= BURST_REPLIES {
+            send(&mut held);
+        }
+    }
+
+    /// Sends what can go now, and has the acknowledger see to the rest.
+    pub fn release(&self) {
+        send(&mut self.for_burst.lock());
+        if !self.for_log.lock().is_empty() {
+            self.acknowledger.wake();
+        }
+    }
+
+    /// The first of a group waits for a flush, which serves the rest too.
+    pub fn acknowledge_forever(&self) -> ! {
+        let mut group = Vec::new();
+        loop {
+            self.acknowledger.park_until(None);
+            std::mem::swap(&mut group, &mut *self.for_log.lock());
+            let began = Instant::now();
+            send(&mut group);
+            if self.open_transactions.load(Relaxed) >= CROWD {
+                thread::sleep(began.elapsed().min(LONGEST_REST));
+            }
+        }
+    }
+}
+
+fn send(held: &mut Held) {
+    for (seat, mut conversation) in held.drain(..) {
+        let pause = conversation.acknowledge();
+        seat.put_back(conversation, pause);
+    }
+}
