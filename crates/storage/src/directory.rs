@@ -4,6 +4,7 @@
 //! get its name, so an interrupted creation is recognised and begun again.
 
 use std::io;
+use std::io::ErrorKind::{InvalidInput, PermissionDenied, ReadOnlyFilesystem};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -92,13 +93,14 @@ impl FileKind {
 pub fn create_dirs(disk: &dyn Disk, dir: &Path) -> Result<()> {
     let Some(parent) = dir.parent() else { return Ok(()) };
     let parent = if parent.as_os_str().is_empty() { Path::new(".") } else { parent };
-    if parent != dir && disk.list(parent).is_err_and(|cause| cause.kind() == io::ErrorKind::NotFound) {
+    // One that exists may have been made by a process that was killed before it could sync it.
+    if parent != dir {
         create_dirs(disk, parent)?;
     }
     disk.create_dir(dir).map_err(failed("create directory", dir))?;
     match disk.sync_dir(parent) {
-        // A parent that we may not read is not one in which we have just made anything.
-        Err(cause) if cause.kind() == io::ErrorKind::PermissionDenied => Ok(()),
+        // A parent that we may not read, or that cannot be synced at all, is not one in which we have made anything.
+        Err(cause) if matches!(cause.kind(), PermissionDenied | InvalidInput | ReadOnlyFilesystem) => Ok(()),
         outcome => outcome.map_err(failed("sync directory", parent)),
     }
 }
