@@ -8,11 +8,12 @@ use tempfile::TempDir;
 
 use crate::database::{Database, Product};
 use crate::machine::{Machine, busy_share, cores};
-use crate::options::{Options, Sizes};
+use crate::options::{Options};
 use crate::pgbench::Pgbench;
 use crate::progress::Progress;
 use crate::report::{FORMAT, Report, Row, Sample, Unit};
 use crate::scratch::Scratch;
+use crate::sizes::Sizes;
 
 /// The scratch server takes these from the other, so that both checkpoint as often. It does not take
 /// `shared_buffers`: PostgreSQL has the kernel's cache behind that, and SpateDB has not.

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{Args, ValueEnum, value_parser};
 use serde::Serialize;
 
-use crate::experiments::Experiment;
+use crate::sizes::Sizes;
 
 #[derive(Args)]
 pub struct Options {
@@ -56,23 +56,7 @@ pub struct Options {
     rounds: Option<u32>,
 }
 
-#[derive(Clone, Serialize)]
-pub(crate) struct Sizes {
-    pub clients: Vec<u32>,
-    pub streams: Vec<u32>,
-    pub scale: u32,
-    pub rows: u32,
-    pub seconds: u32,
-    pub latency_seconds: u32,
-    pub rounds: u32,
-}
 
-impl Sizes {
-    /// Roughly what pgbench's tables take.
-    pub fn accounts_mb(&self) -> u32 {
-        self.scale * 15
-    }
-}
 
 impl Options {
     /// Each once, in their usual order.
@@ -98,4 +82,20 @@ impl Options {
             rounds: pick(self.rounds, 3, 1),
         }
     }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Experiment {
+    /// pgbench over numbers of clients: logged, unlogged and asynchronous
+    Writes,
+    /// Read-only pgbench over numbers of clients
+    Reads,
+    /// Every transaction updates the same row
+    HotRow,
+    /// COPY over numbers of streams, and INSERT ... SELECT
+    Loads,
+    /// Latency through checkpoints, with a small and a large cache
+    Checkpoints,
+    /// Small commits beside a bulk load
+    BesideLoad,
 }

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::machine::Machine;
-use crate::options::Sizes;
+use crate::sizes::Sizes;
 
 /// Raised when a field of the JSON goes, or changes its meaning.
 pub const FORMAT: u32 = 1;

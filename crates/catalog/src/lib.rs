@@ -12,6 +12,7 @@
 //!
 //! Columns are counted from zero, dropped ones included, as in [`spatedb_query::ColumnRef`].
 
+mod sequence_values;
 mod access;
 mod catalog;
 mod claim;
@@ -39,6 +40,7 @@ pub use object::{Definition, Name, Object};
 pub use oid::Oid;
 pub use removal::{Removal, Victim};
 pub use search_path::SearchPath;
-pub use sequence::{Counter, SequencePosition, SequenceValues};
+pub use sequence::{Counter, SequencePosition};
 pub use session::{CatalogSavepoint, CatalogSession};
 pub use store::Store;
+pub use sequence_values::SequenceValues;

@@ -123,11 +123,6 @@ impl Config {
         SETTINGS.iter().filter_map(|&(name, variable, _)| Some((variable, self.get(name)?)))
     }
 
-    /// Tries each host in turn. A password that the user types is kept for the next connection.
-    pub fn connect(&mut self) -> Result<Connection> {
-        login::connect(self)
-    }
-
     pub(crate) fn file(&self, name: &str, in_home: &str) -> PathBuf {
         self.get(name).map_or_else(|| files::in_home(in_home), PathBuf::from)
     }

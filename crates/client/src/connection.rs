@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use crate::login::Route;
 use crate::wire::Wire;
 use crate::{CopyIn, CopyOut, Error, Result};
+use crate::route::Route;
 
 const CANCEL_REQUEST: u32 = (1234 << 16) | 5678;
 const CANCEL_TIMEOUT: Duration = Duration::from_secs(5);
@@ -80,16 +80,6 @@ impl Connection {
         self.finish(&mut take)
     }
 
-    /// Starts a `COPY ... FROM STDIN`.
-    pub fn copy_in(&mut self, sql: &str) -> Result<CopyIn<'_>> {
-        self.start_copy(sql, b'G').map(|()| CopyIn(self))
-    }
-
-    /// Starts a `COPY ... TO STDOUT`.
-    pub fn copy_out(&mut self, sql: &str) -> Result<CopyOut<'_>> {
-        self.start_copy(sql, b'H').map(|()| CopyOut::new(self))
-    }
-
     /// Sends any message, for protocols beyond queries and COPY.
     pub fn send_message(&mut self, kind: u8, body: &[u8]) -> Result<()> {
         self.wire.send(&[kind], body)
@@ -114,7 +104,7 @@ impl Connection {
         self.send_message(b'Q', &[sql.as_bytes(), b"\0"].concat())
     }
 
-    fn start_copy(&mut self, sql: &str, expected: u8) -> Result<()> {
+    pub(crate) fn start_copy(&mut self, sql: &str, expected: u8) -> Result<()> {
         self.send_query(sql)?;
         loop {
             match self.receive()? {

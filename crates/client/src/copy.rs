@@ -5,7 +5,7 @@ use crate::{Connection, Error, Result};
 /// Servers hold a whole message in memory.
 const MESSAGE_BYTES: usize = 1 << 20;
 
-pub struct CopyIn<'a>(pub(crate) &'a mut Connection);
+pub struct CopyIn<'a>(&'a mut Connection);
 
 impl CopyIn<'_> {
     /// Sends bytes at once, so pass tens of kilobytes at a time. An error has ended the COPY.
@@ -41,11 +41,7 @@ pub struct CopyOut<'a> {
     ended: bool,
 }
 
-impl<'a> CopyOut<'a> {
-    pub(crate) fn new(connection: &'a mut Connection) -> Self {
-        Self { connection, ended: false }
-    }
-
+impl CopyOut<'_> {
     /// The next message's bytes, or `None` once the statement has succeeded.
     pub fn receive(&mut self) -> Result<Option<&[u8]>> {
         if self.ended {
@@ -61,5 +57,17 @@ impl<'a> CopyOut<'a> {
             b'E' => Err(self.connection.failure()),
             kind => Err(Error::unexpected(kind)),
         }
+    }
+}
+
+impl Connection {
+    /// Starts a `COPY ... FROM STDIN`.
+    pub fn copy_in(&mut self, sql: &str) -> Result<CopyIn<'_>> {
+        self.start_copy(sql, b'G').map(|()| CopyIn(self))
+    }
+
+    /// Starts a `COPY ... TO STDOUT`.
+    pub fn copy_out(&mut self, sql: &str) -> Result<CopyOut<'_>> {
+        self.start_copy(sql, b'H').map(|()| CopyOut { connection: self, ended: false })
     }
 }

@@ -4,6 +4,7 @@
 //! left unsaid comes from where psql would take it: a service file, the `PG*` variables, `.pgpass` and the terminal.
 //! A [`Connection`] is blocking, and speaks the simple-query protocol and COPY.
 
+mod route;
 mod args;
 mod certificate;
 mod config;

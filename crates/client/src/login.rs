@@ -12,6 +12,7 @@ use crate::config::Prompt;
 use crate::stream::{Server, Stream};
 use crate::wire::Wire;
 use crate::{Config, Connection, Error, Result, certificate, tls};
+use crate::route::Route;
 
 const PROTOCOL_VERSION: u32 = 3 << 16;
 
@@ -23,43 +24,24 @@ const SASL: u32 = 10;
 const SASL_CONTINUE: u32 = 11;
 const SASL_FINAL: u32 = 12;
 
-/// One way to reach one server. A cancel request takes the same way as the connection that it is for.
-#[derive(Clone)]
-pub struct Route {
-    server: Server,
-    tls: Option<Arc<ClientConfig>>,
-    needs_tls: bool,
-    pub timeout: Option<Duration>,
-}
 
-impl Route {
-    pub fn open(&self) -> Result<Wire> {
-        let server = &self.server;
-        let failed = |cause| Error::cannot_connect(format!("could not connect to {server}: {cause}"));
-        let dialled = server.dial(self.timeout).map_err(|cause| failed(cause).hint("Is the server running there?"))?;
-        let stream = match (dialled, &self.tls) {
-            (Stream::Tcp(socket), Some(tls)) => tls::negotiate(socket, &server.host, tls.clone()).map_err(failed)?,
-            (plain, _) => plain,
-        };
-        if self.needs_tls && matches!(stream, Stream::Tcp(_)) {
-            return Err(Error::cannot_connect(format!("{server} does not offer TLS, which sslmode requires")));
-        }
-        Ok(Wire::new(stream))
-    }
-}
 
-pub fn connect(config: &mut Config) -> Result<Connection> {
-    if config.prompt == Prompt::First {
-        ask_password(config)?;
+
+impl Config {
+/// Tries each host in turn. A password that the user types is kept for the next connection.
+pub fn connect(&mut self) -> Result<Connection> {
+    if self.prompt == Prompt::First {
+        ask_password(self)?;
     }
     let mut outcome = Err(Error::cannot_connect("no host to connect to"));
-    for server in config.servers()? {
-        outcome = connect_to(config, server);
+    for server in self.servers()? {
+        outcome = connect_to(self, server);
         if !outcome.as_ref().is_err_and(Error::is_disconnection) {
             break;
         }
     }
     outcome
+}
 }
 
 fn connect_to(config: &mut Config, server: Server) -> Result<Connection> {

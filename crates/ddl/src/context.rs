@@ -68,7 +68,7 @@ impl Context<'_> {
     }
 
     pub fn create(&mut self, object: impl Into<Object>) -> Result<()> {
-        let object = crate::access::defaults::granted(&self.catalog(), object.into());
+        let object = crate::initial_acl::granted(&self.catalog(), object.into());
         let (catalog, session) = self.host.sessions();
         catalog.create(session, object)
     }

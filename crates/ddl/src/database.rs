@@ -7,9 +7,10 @@ use spatedb_engine::LockMode;
 use spatedb_error::{Error, Result, SqlState};
 use spatedb_parser::ast::{self, NamedOption, OptionValue, SetAction};
 
-use crate::access::{self, Right};
+use crate::access::{self};
 use crate::context::Context;
 use crate::options;
+use crate::rights::Right;
 
 /// As in PostgreSQL, connections that are on their way out get five seconds to go.
 const PATIENCE: u32 = 500;

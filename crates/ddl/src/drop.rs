@@ -5,9 +5,9 @@ use spatedb_engine::LockMode;
 use spatedb_error::{Error, Result, SqlState};
 use spatedb_parser::ast::{self, QualifiedName};
 
-use crate::access::Right;
 use crate::context::Context;
 use crate::lookup;
+use crate::rights::Right;
 
 /// How many dependents a message lists.
 pub(crate) const MAX_REPORTED: usize = 100;

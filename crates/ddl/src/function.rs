@@ -7,9 +7,9 @@ use spatedb_error::{Error, Result};
 use spatedb_parser::ast::{self, FunctionOption, Returns};
 use spatedb_types::{Type, Volatility};
 
-use crate::access::Right;
 use crate::column;
 use crate::context::Context;
+use crate::rights::Right;
 
 const MAX_ARGUMENTS: usize = 100;
 /// The settings that cannot be taken back when a function returns.

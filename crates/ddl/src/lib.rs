@@ -3,6 +3,8 @@
 //! Each takes PostgreSQL's locks, makes its checks, and edits the connection's private version of the catalog, which
 //! commit publishes. Nothing here undoes anything: after an error the transaction rolls back, storage and all.
 
+mod initial_acl;
+mod rights;
 #[macro_use]
 mod context;
 

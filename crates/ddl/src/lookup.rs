@@ -13,8 +13,9 @@ use spatedb_error::{Error, Result, SqlState};
 use spatedb_parser::ast::{self, QualifiedName};
 use spatedb_types::Type;
 
-use crate::access::{self, Right};
+use crate::access::{self};
 use crate::context::Context;
+use crate::rights::{Right, require_for_comment};
 
 /// Whether the error says only that there is no such object, which `IF EXISTS` excuses.
 pub(crate) fn is_missing(error: &Error) -> bool {
@@ -257,7 +258,7 @@ impl Context<'_> {
             ast::Object::Database(name) => self.database(name)?.oid,
             ast::Object::Role(name) => {
                 let role = self.role(&ast::RoleSpec::Named(name.clone()))?;
-                access::role::require_for_comment(self, role).map(|()| role)?
+                require_for_comment(self, role).map(|()| role)?
             }
         };
         self.require(right, oid).map(|()| Address::whole(oid))

@@ -5,8 +5,8 @@ use spatedb_engine::LockMode;
 use spatedb_error::Result;
 use spatedb_parser::ast::{self, Ddl, QualifiedName};
 
-use crate::access::Right;
 use crate::context::Context;
+use crate::rights::Right;
 
 pub(crate) fn create(
     cx: &mut Context,

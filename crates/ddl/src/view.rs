@@ -7,10 +7,10 @@ use spatedb_error::Result;
 use spatedb_parser::ast;
 use spatedb_query::{Body, Expr, Query, Source, SourceId, SourceKind, Visitor, collation};
 
-use crate::access::Right;
 use crate::context::Context;
 use crate::options::Parameters;
 use crate::{column, lookup, user_type};
+use crate::rights::Right;
 
 pub(crate) fn create(cx: &mut Context, statement: &ast::CreateView) -> Result<()> {
     let name = &statement.name.name;

@@ -4,10 +4,10 @@ use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
-use encoding_rs::Encoding;
+use encoding_rs::{Encoding, REPLACEMENT};
 use spatedb_client::ConnectArgs;
+use spatedb_error::Result;
 
-use crate::input::encoding_named;
 use crate::value::date::{Epoch, Order};
 use crate::value::number::Mark;
 
@@ -204,4 +204,12 @@ fn lines(text: &str) -> Result<RangeInclusive<u64>, &'static str> {
         (Ok(first @ 1..), Ok(last)) if first <= last => Ok(first..=last),
         _ => Err("expected a line's number, or two such as 40-42"),
     }
+}
+
+pub fn encoding_named(name: &str) -> Result<&'static Encoding, &'static str> {
+    let bare = name.to_ascii_lowercase().replace(['-', '_'], "");
+    let alias = ALIASES.iter().find(|alias| alias.0 == bare).map_or("", |alias| alias.1);
+    let spellings = [name, alias, &bare, &name.replace('_', "-"), &bare.replace("win", "cp")];
+    let found = spellings.into_iter().find_map(|label| Encoding::for_label(label.as_bytes()));
+    found.filter(|&encoding| encoding != REPLACEMENT).ok_or("not a known encoding; iconv can convert the file to UTF-8")
 }

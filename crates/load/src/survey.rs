@@ -4,7 +4,7 @@ use spatedb_error::{Error, Result};
 
 use crate::input::{Field, Reader, Record, Style};
 use crate::options::Spelling;
-use crate::value::Profile;
+use crate::facts::Profile;
 
 /// How much of a file the first plan rests on.
 const SAMPLE_BYTES: usize = 256 << 10;

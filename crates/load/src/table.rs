@@ -7,6 +7,7 @@ use crate::console::{listed, quoted};
 use crate::failure::{ambiguous, unusable};
 use crate::options::{OnConflict, Options};
 use crate::plan::names;
+use crate::name;
 
 /// Stands for a column's default in the COPY stream.
 pub const DEFAULT_MARKER: &str = "\\D";
@@ -250,7 +251,7 @@ fn given_key<'a>(columns: &'a [Column], options: &Options) -> Result<Vec<&'a str
     options
         .key
         .iter()
-        .map(|name| names::find(name, &known).map(|found| known[found]).ok_or_else(|| missing(name)))
+        .map(|name| name::find(name, &known).map(|found| known[found]).ok_or_else(|| missing(name)))
         .collect()
 }
 

@@ -2,7 +2,8 @@
 
 use std::ops::AddAssign;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::time::Duration;
+use std::time::{Duration, Instant};
+use std::sync::LazyLock;
 
 #[derive(Default, Debug)]
 pub struct Counter(AtomicU64);
@@ -64,7 +65,7 @@ impl LatencyRecorder {
     #[inline]
     pub fn begin(&self) {
         if self.began.get() == 0 {
-            self.began.set(crate::waits::clock());
+            self.began.set(clock());
         }
     }
 
@@ -72,7 +73,7 @@ impl LatencyRecorder {
     #[inline]
     pub fn end(&self) {
         if self.began.get() != 0 {
-            let nanos = crate::waits::clock() - self.began.get();
+            let nanos = clock() - self.began.get();
             self.nanos.add(nanos);
             self.buckets[bucket_of(nanos / 1000)].add(1);
             self.abandon();
@@ -130,6 +131,12 @@ impl Latencies {
         })?;
         Some((bucket_start(bucket) + bucket_start(bucket + 1)) / 2)
     }
+}
+
+/// Nanoseconds since the first call.
+pub(crate) fn clock() -> u64 {
+    static EPOCH: LazyLock<Instant> = LazyLock::new(Instant::now);
+    EPOCH.elapsed().as_nanos() as u64
 }
 
 #[cfg(test)]

@@ -8,10 +8,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use spatedb_error::Result;
 use spatedb_query::logic::rejects_null;
-use spatedb_query::{
-    Body, Distinct, Expr, ExprKind, FromItem, JoinKind, Quantifier, Query, Select, Source, SourceColumn, SourceId,
-    SourceKind, SubqueryKind,
-};
+use spatedb_query::{Body, Distinct, Expr, ExprKind, FromItem, JoinKind, Quantifier, Query, Select, Source, SourceColumn, SourceId,
+    SourceKind, SubqueryKind, SortExpr};
 
 use crate::facts::{column, has_subquery, returns_set};
 use crate::{OuterJoin, Planner};
@@ -339,4 +337,14 @@ fn plain_select(query: &Query) -> Option<&Select> {
         && select.locks.is_empty()
         && !select.outputs.iter().any(returns_set);
     is_plain.then_some(select)
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Goal<'a> {
+    /// An order that would save a sort.
+    pub order: &'a [SortExpr],
+    /// How many of its keys are the fewest that are of use.
+    pub fewest_keys: usize,
+    /// How many rows will be read.
+    pub rows: f64,
 }

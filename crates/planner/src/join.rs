@@ -10,10 +10,10 @@ use spatedb_error::{Error, Result};
 use spatedb_query::{Expr, SortExpr, SourceId};
 
 use crate::access::TableRead;
-use crate::from::{Item, JoinList, Role};
-use crate::member::{HASH_BUILD_COST, HASH_PROBE_COST};
+use crate::from::{Item, JoinList, Role, Goal};
 use crate::prepare::too_complex;
 use crate::{Estimate, GroupMethod, Join, JoinKind, JoinMethod, Node, NodeKind, Planner};
+use crate::plan::{HASH_BUILD_COST, HASH_PROBE_COST};
 
 /// A bit for each member.
 type Set = u128;
@@ -24,15 +24,6 @@ const PAIR_COST: f64 = 0.6;
 /// Tables larger than this are expected to fall out of the processor's cache, and then out of memory.
 const SMALL_HASH_ROWS: f64 = 100_000.0;
 
-#[derive(Clone, Copy)]
-pub(crate) struct Goal<'a> {
-    /// An order that would save a sort.
-    pub order: &'a [SortExpr],
-    /// How many of its keys are the fewest that are of use.
-    pub fewest_keys: usize,
-    /// How many rows will be read.
-    pub rows: f64,
-}
 
 impl Goal<'_> {
     pub const ALL_ROWS: Goal<'static> = Goal { order: &[], fewest_keys: 0, rows: f64::INFINITY };

@@ -1,13 +1,12 @@
 //! Tells parts of a query how few of their rows are needed, so that an index can give just those.
 
 use spatedb_query::logic::{both_ways, comparison, constant};
-use spatedb_query::{Body, ColumnRef, Distinct, Expr, ExprKind, Query, SetOperator, SortKey, SourceId, SourceKind};
+use spatedb_query::{Body, ColumnRef, Distinct, Expr, ExprKind, Query, SetOperator, SortKey, SourceId, SourceKind, Oid};
 use spatedb_types::{Collation, Comparison, Type, Value};
 
 use crate::Planner;
 use crate::facts::{column, returns_set};
 use crate::from::{Input, Item, JoinList, Role};
-use crate::select::Ordered;
 
 /// How many rows a prepared `OFFSET` and `LIMIT` read, if that is simple to say.
 pub(crate) fn rows_needed(offset: Option<&Expr>, limit: &Expr) -> Option<Expr> {
@@ -95,4 +94,11 @@ impl Planner<'_> {
             list.conditions.clear();
         }
     }
+}
+
+/// A key of `ORDER BY`, with the collation that its output had before planning rewrote it.
+#[derive(Clone, Copy)]
+pub(crate) struct Ordered {
+    pub key: SortKey,
+    pub collation: Oid,
 }

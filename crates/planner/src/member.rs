@@ -10,13 +10,11 @@ use spatedb_types::{Field, Type, Value};
 use crate::access::TableRead;
 use crate::estimate::array_length;
 use crate::facts::locks_rows;
-use crate::from::{Input, JoinList};
-use crate::join::Goal;
+use crate::from::{Input, JoinList, Goal};
 use crate::limit::limit_numbered;
 use crate::{Estimate, Join, JoinKind, JoinMethod, Node, NodeKind, Planner};
+use crate::plan::{HASH_BUILD_COST, HASH_PROBE_COST};
 
-pub(crate) const HASH_BUILD_COST: f64 = 3.0;
-pub(crate) const HASH_PROBE_COST: f64 = 1.0;
 
 impl Planner<'_> {
     pub(crate) fn table_read(&mut self, input: &Input) -> Result<Option<TableRead>> {

@@ -421,3 +421,7 @@ impl KeyMatch {
         }
     }
 }
+
+pub(crate) const HASH_BUILD_COST: f64 = 3.0;
+
+pub(crate) const HASH_PROBE_COST: f64 = 1.0;

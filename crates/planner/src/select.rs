@@ -9,20 +9,14 @@ use spatedb_query::{
 use spatedb_types::{Type, Value};
 
 use crate::facts::{ascending, column, columns_of, is, returns_set};
-use crate::from::{Input, JoinList, Place, conjuncts};
-use crate::join::Goal;
-use crate::member::HASH_BUILD_COST;
+use crate::from::{Input, JoinList, Place, conjuncts, Goal};
 use crate::{Estimate, GroupMethod, Join, JoinKind, JoinMethod, Node, NodeKind, Planner, Rows};
+use crate::plan::HASH_BUILD_COST;
+use crate::limit::Ordered;
 
 /// How many rows are expected to be read for each group that a limit wants.
 const ROWS_PER_GROUP: f64 = 10.0;
 
-/// A key of `ORDER BY`, with the collation that its output had before planning rewrote it.
-#[derive(Clone, Copy)]
-pub(crate) struct Ordered {
-    pub key: SortKey,
-    pub collation: Oid,
-}
 
 impl Planner<'_> {
     /// The outputs include the hidden ones. `wanted_rows` is a guess, and `needed` a promise that no more are read.

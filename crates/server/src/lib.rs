@@ -4,6 +4,8 @@
 //! decoded in place, and replies gather in one buffer until the client asks for them. This crate
 //! knows messages and sockets; what a statement means is `spatedb_sql`'s business.
 
+mod packet;
+mod server;
 mod answer;
 mod authentication;
 mod certificate;
@@ -24,4 +26,5 @@ mod tls;
 mod wire;
 
 pub use endpoint::Endpoints;
-pub use listener::{Listener, Server};
+pub use listener::{Listener};
+pub use server::Server;

@@ -7,13 +7,14 @@ use spatedb_error::{Error, Result, SqlState};
 use spatedb_sql::{Connection, Login, MAX_NAME_BYTES, Waker};
 
 use crate::authentication::authenticate;
-use crate::listener::Server;
 use crate::lobby::Ticket;
 use crate::policy::Policy;
 use crate::replication;
 use crate::request::{Fields, violation};
 use crate::tls::Tls;
 use crate::wire::Wire;
+use crate::server::Server;
+use crate::packet::{peek_byte, read_packet};
 
 const VERSION: u32 = 3 << 16;
 const CANCEL_REQUEST: u32 = (1234 << 16) | 5678;
@@ -102,34 +103,8 @@ pub fn read(wire: &mut Wire, policy: &Policy, deadline: Instant) -> Result<Start
     }
 }
 
-pub fn peek_byte(wire: &mut Wire, deadline: Instant) -> Result<u8> {
-    loop {
-        match wire.input.waiting().first() {
-            Some(&byte) => return Ok(byte),
-            None => fill_before(wire, deadline)?,
-        }
-    }
-}
 
-/// A length and a body, which is small: nothing large is taken from a client that has not logged in.
-pub fn read_packet(wire: &mut Wire, deadline: Instant) -> Result<Vec<u8>> {
-    while !wire.input.next_packet()? {
-        fill_before(wire, deadline)?;
-    }
-    let mut packet = wire.input.take_body().to_vec();
-    while wire.input.in_body() {
-        fill_before(wire, deadline)?;
-        packet.extend_from_slice(wire.input.take_body());
-    }
-    Ok(packet)
-}
 
-fn fill_before(wire: &mut Wire, deadline: Instant) -> Result<()> {
-    if Instant::now() >= deadline {
-        return Err(Error::new(SqlState::QUERY_CANCELED, "canceling authentication due to timeout"));
-    }
-    wire.fill().map(drop)
-}
 
 fn login(version: u32, mut fields: Fields<'_>, wire: &mut Wire) -> Result<Login> {
     let mut login = Login {

@@ -11,7 +11,8 @@ use spatedb_error::Result;
 use spatedb_os::IO_ALIGNMENT;
 
 use crate::codec::{Decoder, Encoder, malformed};
-use crate::log::{Lsn, Salt};
+use crate::lsn::Lsn;
+use crate::salt::Salt;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
 pub struct RunId(pub u64);

@@ -14,6 +14,8 @@
 //! 5. the list of spaces; or the page file's `syncing`; or its `resizing`, and then its slots;
 //! 6. the log's group; or its segments' `numbers`, and then those `opened`.
 
+mod salt;
+mod lsn;
 mod background;
 mod bulk;
 mod change;
@@ -52,7 +54,7 @@ pub use directory::{TempFile, failed};
 pub use follower::{Follower, Ledger};
 pub use history::{History, Point, Run, RunId};
 pub use image::{Image, ImageInfo, ImageWriter};
-pub use log::{LogCursor, LogStats, Lsn, Record, Records};
+pub use log::{LogCursor, LogStats, Record, Records};
 pub use page::{MAX_ITEM, Op, PAGE_SIZE, Page, PageBytes, PageWriter, SLOT_BYTES};
 pub use pool::{PageMut, PageRef};
 pub use recovery::Replay;
@@ -62,6 +64,7 @@ pub use room::Need;
 pub use scan::PageReader;
 pub use space::{Persistence, Space, StorageId};
 pub use storage::Storage;
+pub use lsn::Lsn;
 
 /// The version that every file carries. It covers the formats of the layers above as well.
 pub const FORMAT_VERSION: u32 = 1;

@@ -10,7 +10,8 @@
 
 use std::ops::Range;
 
-use crate::log::Lsn;
+use crate::lsn::Lsn;
+
 
 pub const PAGE_SIZE: usize = spatedb_os::BLOCK_BYTES;
 /// What an item costs beyond its bytes.

@@ -22,26 +22,6 @@ pub enum Role {
 }
 
 impl Role {
-    /// `None` if there is no database there.
-    pub fn of(disk: &dyn Disk, dir: &Path) -> Result<Option<Self>> {
-        match disk.list(dir) {
-            Ok(names) if names.iter().any(|name| name == CONTROL) => {
-                Ok(Some(ControlFile::open(disk, &dir.join(CONTROL), Access::ReadOnly)?.read()?.role))
-            }
-            Err(cause) if cause.kind() != ErrorKind::NotFound => Err(failed("read directory", dir)(cause)),
-            _ => Ok(None),
-        }
-    }
-
-    /// Makes a stopped standby's directory a primary's. Fails with 55006 if the standby is running.
-    pub fn promote(disk: &dyn Disk, dir: &Path) -> Result<()> {
-        let _lock = directory::lock(disk, dir)?;
-        let control = ControlFile::open(disk, &dir.join(CONTROL), Access::Direct)?;
-        let root = control.read()?;
-        root.role.require(&[Self::Standby, Self::Primary], dir)?;
-        control.write(&Root { role: Self::Primary, sequence: root.sequence + 1, ..root })
-    }
-
     pub(crate) fn decode(input: &mut Decoder<'_>) -> Result<Self> {
         let all = [Self::Primary, Self::Standby, Self::Backup, Self::Unfinished];
         all.get(usize::from(input.byte()?)).copied().ok_or_else(malformed)

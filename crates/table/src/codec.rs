@@ -287,3 +287,8 @@ fn pad(bytes: &[u8], chars: usize) -> Option<Text> {
     padded[..bytes.len()].copy_from_slice(bytes);
     str::from_utf8(padded).ok().map(Text::new)
 }
+
+#[cold]
+pub(crate) fn damaged() -> Error {
+    Error::corrupt("stored row does not match the columns of its table")
+}

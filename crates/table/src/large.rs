@@ -1,4 +1,4 @@
-//! Values stored out of line, as compressed blobs that their rows point to.
+//! Rows that are too long, and so point to blobs that hold their longest values.
 //!
 //! A blob belongs to one column of one row. An update that does not assign the column copies only the pointer.
 
@@ -8,17 +8,15 @@ use spatedb_engine::{BlobId, Heap, MAX_INLINE_ROW, Session};
 use spatedb_error::Result;
 use spatedb_types::Value;
 
-use crate::codec::{self, Codec, Content, POINTER_BYTES};
-use crate::layout::{Layout, damaged};
+use crate::codec::{self, Codec, Content, POINTER_BYTES, damaged};
+use crate::layout::{Layout};
+use crate::blob::compress;
 
 /// A longer row gives up its longest values until it is this short, so that a page holds at least two.
 pub(crate) const MAX_PLAIN_ROW: usize = MAX_INLINE_ROW / 2;
 /// A shorter value is not worth a second page read.
 const MIN_BLOB_BYTES: usize = 128;
 
-const RAW: u8 = 0;
-const LZ4: u8 = 1;
-const MAX_LZ4_RATIO: usize = 256;
 
 /// A row whose long values are compressed and waiting to be stored. Making one needs no session, so workers do it.
 pub(crate) struct SplitRow {
@@ -73,29 +71,5 @@ pub(crate) fn find(layout: &Layout, row: &[u8], chosen: impl Fn(usize) -> bool, 
     })
 }
 
-#[cold]
-pub(crate) fn read(heap: &Heap, blob: BlobId, codec: Codec) -> Result<Value> {
-    let mut bytes = Vec::new();
-    heap.read_blob(blob, &mut bytes)?;
-    let value = match bytes.split_first() {
-        Some((&RAW, content)) => codec.decode(content),
-        Some((&LZ4, packed)) => decompress(packed).and_then(|content| codec.decode(&content)),
-        _ => None,
-    };
-    value.ok_or_else(damaged)
-}
 
-fn compress(content: &[u8]) -> Vec<u8> {
-    let packed = lz4_flex::block::compress(content);
-    if packed.len() < content.len() - content.len() / 8 {
-        [&[LZ4], &(content.len() as u32).to_le_bytes()[..], &packed].concat()
-    } else {
-        [&[RAW], content].concat()
-    }
-}
 
-fn decompress(bytes: &[u8]) -> Option<Vec<u8>> {
-    let (len, packed) = bytes.split_first_chunk()?;
-    let len = Some(u32::from_le_bytes(*len) as usize).filter(|len| len / MAX_LZ4_RATIO <= packed.len())?;
-    lz4_flex::block::decompress(packed, len).ok().filter(|content| content.len() == len)
-}

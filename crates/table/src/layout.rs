@@ -7,8 +7,8 @@ use spatedb_engine::Heap;
 use spatedb_error::{Error, Result};
 use spatedb_types::{Type, Value};
 
-use crate::codec::{Codec, Content};
-use crate::{ColumnSet, Table, large};
+use crate::codec::{Codec, Content, damaged};
+use crate::{ColumnSet, blob};
 
 pub(crate) const HAS_NULLS: u8 = 0x80;
 /// In place of a count that does not fit the first byte: it is in the next two.
@@ -117,7 +117,7 @@ impl Layout {
             Field::Stored(field) if !codec.is_string() => field,
             Field::Stored(field) => match Content::of(field) {
                 Content::Inline(bytes) => bytes,
-                Content::OutOfLine(blob) => return large::read(heap, blob, codec),
+                Content::OutOfLine(blob) => return blob::read(heap, blob, codec),
             },
         };
         codec.decode(bytes).ok_or_else(damaged)
@@ -192,10 +192,6 @@ impl<'a> Fields<'a> {
     }
 }
 
-#[cold]
-pub(crate) fn damaged() -> Error {
-    Error::corrupt("stored row does not match the columns of its table")
-}
 
 /// Room for the places of a row's fields, so that they can be copied in any order.
 #[derive(Default)]
@@ -203,7 +199,8 @@ pub struct Located(Vec<Option<(u32, u32)>>);
 
 /// A stored row whose fields [`RowBuilder::copy`] can take.
 pub struct SourceRow<'a> {
-    table: &'a Table,
+    layout: &'a Layout,
+    heap: &'a Heap,
     bytes: &'a [u8],
     /// Where each field starts and ends, as far as the row has columns.
     spans: &'a [Option<(u32, u32)>],
@@ -211,17 +208,17 @@ pub struct SourceRow<'a> {
 
 impl Located {
     #[inline]
-    pub fn locate<'a>(&'a mut self, table: &'a Table, bytes: &'a [u8]) -> Result<SourceRow<'a>> {
+    pub fn locate<'a>(&'a mut self, layout: &'a Layout, heap: &'a Heap, bytes: &'a [u8]) -> Result<SourceRow<'a>> {
         let mut fields = Fields::of(bytes)?;
-        self.0.resize(fields.count.min(table.layout.width()), None);
-        for (span, &codec) in self.0.iter_mut().zip(&table.layout.codecs) {
+        self.0.resize(fields.count.min(layout.width()), None);
+        for (span, &codec) in self.0.iter_mut().zip(&layout.codecs) {
             let start = (bytes.len() - fields.rest.len()) as u32;
             *span = match fields.next(codec)? {
                 Field::Stored(field) => Some((start, start + field.len() as u32)),
                 Field::Null | Field::Missing => None,
             };
         }
-        Ok(SourceRow { table, bytes, spans: &self.0 })
+        Ok(SourceRow { layout, heap, bytes, spans: &self.0 })
     }
 }
 
@@ -263,7 +260,7 @@ impl RowBuilder<'_> {
     /// Takes a column of the same codec from a row of any table. A value that was out of line is brought in.
     #[inline]
     pub fn copy(&mut self, source: &SourceRow<'_>, column: usize) -> Result<()> {
-        let Table { layout, heap, .. } = source.table;
+        let SourceRow { layout, heap, .. } = source;
         match source.spans.get(column) {
             None => return self.value(&layout.columns[column].missing),
             Some(None) => self.null(),

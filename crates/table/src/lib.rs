@@ -6,6 +6,7 @@
 //!
 //! `docs/formats/rows.md` describes the stored bytes.
 
+mod blob;
 mod build;
 mod bulk;
 mod codec;

@@ -7,8 +7,8 @@ use spatedb_error::Result;
 use spatedb_types::{Numeric, Text, Value};
 
 use crate::Table;
-use crate::codec::{self, Codec, Content};
-use crate::layout::{Field, Fields, Layout, damaged};
+use crate::codec::{self, Codec, Content, damaged};
+use crate::layout::{Field, Fields, Layout};
 
 /// Which columns to read from rows of one layout, and where each goes.
 pub struct Projection {

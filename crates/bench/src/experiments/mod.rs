@@ -10,22 +10,8 @@ use spatedb_error::Result;
 
 use crate::bench::Bench;
 use crate::report::Section;
+use crate::options::Experiment;
 
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub enum Experiment {
-    /// pgbench over numbers of clients: logged, unlogged and asynchronous
-    Writes,
-    /// Read-only pgbench over numbers of clients
-    Reads,
-    /// Every transaction updates the same row
-    HotRow,
-    /// COPY over numbers of streams, and INSERT ... SELECT
-    Loads,
-    /// Latency through checkpoints, with a small and a large cache
-    Checkpoints,
-    /// Small commits beside a bulk load
-    BesideLoad,
-}
 
 impl Experiment {
     pub fn title(self) -> &'static str {

@@ -11,6 +11,7 @@ use super::membership::{self, Options};
 use super::owned;
 use crate::context::Context;
 use crate::lookup;
+use crate::rights::{may_create_roles, controls};
 
 pub(super) fn create(cx: &mut Context, name: &str, options: &[RoleOption]) -> Result<()> {
     let refuse = |detail: String| Err(denied("permission denied to create role").detail(detail));
@@ -142,30 +143,12 @@ fn detach(cx: &mut Context, role: Oid) -> Result<()> {
     Ok(())
 }
 
-pub(crate) fn require_for_comment(cx: &Context, role: Oid) -> Result<()> {
-    let detail = if cx.catalog().is_superuser(role) && !cx.is_superuser() {
-        "The current user must have the SUPERUSER attribute.".to_owned()
-    } else if !may_create_roles(cx) {
-        "The current user must have the CREATEROLE attribute.".to_owned()
-    } else if !controls(cx, role) {
-        format!("The current user must have the ADMIN option on role \"{}\".", cx.catalog().role_name(role))
-    } else {
-        return Ok(());
-    };
-    Err(denied("permission denied").detail(detail))
-}
 
 fn own_roles(cx: &Context) -> [(&'static str, Oid); 2] {
     [("current", cx.host.current_role()), ("session", cx.host.session_role())]
 }
 
-fn may_create_roles(cx: &Context) -> bool {
-    cx.catalog().role(cx.host.current_role()).is_some_and(|user| user.superuser || user.create_role)
-}
 
-fn controls(cx: &Context, role: Oid) -> bool {
-    may_create_roles(cx) && cx.catalog().is_admin_of(cx.host.current_role(), role)
-}
 
 fn require_control(cx: &Context, role: Oid, verb: &str) -> Result<()> {
     let catalog = cx.catalog();

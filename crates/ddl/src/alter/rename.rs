@@ -5,9 +5,10 @@ use spatedb_engine::LockMode;
 use spatedb_error::{Error, Result};
 use spatedb_parser::ast::{self, Object};
 
-use crate::access::{self, Right};
+use crate::access::{self};
 use crate::context::Context;
 use crate::{constraint, database, lookup, schema, user_type};
+use crate::rights::Right;
 
 pub(crate) fn run(cx: &mut Context, object: &Object, if_exists: bool, new: &str) -> Result<()> {
     match object {

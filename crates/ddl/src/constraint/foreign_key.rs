@@ -12,9 +12,9 @@ use spatedb_query::{Expr, ExprKind, FromItem, Join, JoinKind, SourceId, Test};
 use spatedb_types::{CastContext, Category, Type, Value};
 
 use super::Rows;
-use crate::access::Right;
 use crate::context::Context;
 use crate::{column, index, rows};
+use crate::rights::Right;
 
 pub(super) fn add(
     cx: &mut Context,

@@ -11,11 +11,11 @@ use spatedb_error::Result;
 use spatedb_parser::ast::{self, LikeOptions};
 use spatedb_query::{Expr, ExprKind};
 
-use crate::access::Right;
 use crate::column::{self, Supply};
 use crate::constraint::{self, key};
 use crate::context::Context;
 use crate::{index, lookup, sequence};
+use crate::rights::Right;
 
 /// A relation to copy from.
 pub(super) struct Model {

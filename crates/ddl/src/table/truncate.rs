@@ -6,9 +6,9 @@ use spatedb_error::Result;
 use spatedb_parser::ast::{QualifiedName, RelationKind, SequenceOption};
 
 use super::storage;
-use crate::access::Right;
 use crate::context::Context;
 use crate::{Census, lookup, sequence};
+use crate::rights::Right;
 
 const RIGHT: Right = Right::Use(Privileges::TRUNCATE);
 

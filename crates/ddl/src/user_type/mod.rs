@@ -82,7 +82,7 @@ pub(crate) fn create_composite(
     create_with_row_type(cx, Relation::new(oid, schema, &name.name, columns, RelationKind::Composite))?;
     // Only now can it be told from a table's row type.
     let catalog = cx.catalog();
-    cx.replace(cx.relation(oid)?.row_type, |ty| crate::access::defaults::granted(&catalog, ty))
+    cx.replace(cx.relation(oid)?.row_type, |ty| crate::initial_acl::granted(&catalog, ty))
 }
 
 /// Renames a type, and its array type to match.

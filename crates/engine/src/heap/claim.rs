@@ -9,13 +9,13 @@ use spatedb_error::{Error, Result, SqlState};
 use spatedb_storage::PageMut;
 
 use super::item::{Header, Version, flag};
-use super::{Standing, Table};
+use super::Table;
 use crate::ids::{Command, RowId, RowLock, TxnId};
 use crate::lock::{Hold, Patience, Wait};
 use crate::slot::Awaited;
 use crate::snapshot::Snapshot;
 use crate::status::Status;
-use crate::txn::Txn;
+use crate::txn::{Standing, Txn};
 
 /// A row as a statement saw it.
 #[derive(Clone, Copy, Debug)]

@@ -6,7 +6,6 @@ mod insert;
 mod item;
 mod load;
 mod overflow;
-mod pause;
 mod read;
 mod write;
 
@@ -17,7 +16,6 @@ pub use cleanup::{purge_row, undo_change, undo_insert};
 pub use item::{MAX_INLINE_ROW, Version};
 pub use load::{Loader, PageBatch};
 pub use overflow::BlobId;
-pub use pause::Standing;
 pub use read::{Cursor, Row};
 pub use write::Overwrite;
 

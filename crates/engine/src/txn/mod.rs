@@ -6,6 +6,7 @@
 
 mod chain;
 mod load;
+mod pause;
 mod view;
 
 use std::sync::Arc;
@@ -19,8 +20,8 @@ use spatedb_storage::{Lsn, Persistence, StorageId};
 use chain::Chain;
 pub use chain::UndoStep;
 pub use load::LoadState;
+pub use pause::Standing;
 
-use crate::heap::Standing;
 use crate::ids::{Command, RowLock, TxnId, UndoPtr};
 use crate::kernel::Kernel;
 use crate::lock::HeldLocks;

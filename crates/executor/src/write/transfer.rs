@@ -216,7 +216,7 @@ impl<'a> Worker<'a> {
             return batch.push_built(&self.rules.table, None, row);
         }
         source.decode(row, &self.computed_from, &mut self.read)?;
-        let fields = self.located.locate(source, row)?;
+        let fields = self.located.locate(&source.layout, &source.heap, row)?;
         self.built.clear();
         let mut built = self.rules.table.layout.builder(&mut self.built);
         for &origin in columns {

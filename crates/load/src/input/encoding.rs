@@ -8,6 +8,7 @@ use spatedb_error::Result;
 
 use crate::console::quoted;
 use crate::failure::{ambiguous, unusable};
+use crate::options::encoding_named;
 
 /// Names that Windows and Python use, and the Web's standard lacks.
 const ALIASES: [(&str, &str); 7] = [
@@ -20,13 +21,6 @@ const ALIASES: [(&str, &str); 7] = [
     ("utf8sig", "utf-8"),
 ];
 
-pub fn encoding_named(name: &str) -> Result<&'static Encoding, &'static str> {
-    let bare = name.to_ascii_lowercase().replace(['-', '_'], "");
-    let alias = ALIASES.iter().find(|alias| alias.0 == bare).map_or("", |alias| alias.1);
-    let spellings = [name, alias, &bare, &name.replace('_', "-"), &bare.replace("win", "cp")];
-    let found = spellings.into_iter().find_map(|label| Encoding::for_label(label.as_bytes()));
-    found.filter(|&encoding| encoding != REPLACEMENT).ok_or("not a known encoding; iconv can convert the file to UTF-8")
-}
 
 /// What the start of a file shows, and the length of its byte order mark.
 pub fn from_start(head: &[u8], given: Option<&'static Encoding>) -> Result<Option<(&'static Encoding, usize)>> {

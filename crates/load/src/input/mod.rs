@@ -12,7 +12,6 @@ use indicatif::ProgressBar;
 use spatedb_error::Result;
 
 pub use csv::Check;
-pub use encoding::encoding_named;
 pub use json::for_each_element;
 pub use record::{Cell, Origin, Record};
 pub use source::Source;

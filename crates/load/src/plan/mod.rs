@@ -16,9 +16,10 @@ use crate::survey::Survey;
 use crate::table::{Column, Kind};
 use crate::value::date::Order;
 use crate::value::number::Mark;
-use crate::value::{Fact, Facts, NULL_WORDS};
 use mapping::Mapping;
 use spelling::Question;
+use crate::name;
+use crate::facts::{Fact, Facts, NULL_WORDS};
 
 pub struct Plan {
     pub columns: Vec<Column>,
@@ -91,7 +92,7 @@ fn new_columns(surveys: &[Survey], options: &Options) -> Result<(Vec<Column>, Ve
     }
     let mut given = vec![None; names.len()];
     for (name, sql_type) in &options.creation.types {
-        let found = names::find(name, &names.iter().map(String::as_str).collect::<Vec<_>>());
+        let found = name::find(name, &names.iter().map(String::as_str).collect::<Vec<_>>());
         given[found.ok_or_else(|| unusable(format!("--type names {}, which is no column", quoted(name))))?] =
             Some(sql_type);
     }

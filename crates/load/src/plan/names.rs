@@ -5,14 +5,11 @@ use std::collections::HashSet;
 use unicode_normalization::UnicodeNormalization;
 
 use crate::input::Field;
+use crate::name::key;
 
 const MAX_NAME_BYTES: usize = 63;
 const SYSTEM_COLUMNS: [&str; 6] = ["tableoid", "xmin", "cmin", "xmax", "cmax", "ctid"];
 
-/// What is left of a name without its case, spacing and punctuation.
-pub fn key(name: &str) -> String {
-    name.nfkc().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
-}
 
 /// The distinct names that a new table gives to these fields.
 pub fn for_new_table(fields: &[Field], keeps_spelling: bool) -> Vec<String> {
@@ -67,10 +64,6 @@ pub fn pair(fields: &[Field], columns: &[&str], keeps_spelling: bool) -> Vec<Opt
     pairs
 }
 
-/// The column that a flag names.
-pub fn find(name: &str, columns: &[&str]) -> Option<usize> {
-    pair(&[Field { name: name.to_owned(), declared: None }], columns, false)[0]
-}
 
 #[cfg(test)]
 mod tests {

@@ -8,7 +8,8 @@ use crate::survey::Survey;
 use crate::table::{Column, Kind};
 use crate::value::date::{DEFAULT_EARLIEST_YEAR, Order};
 use crate::value::number::Mark;
-use crate::value::{Fact, Facts, Profile, looks_missing};
+use crate::value::{looks_missing};
+use crate::facts::{Fact, Facts, Profile};
 
 impl Plan {
     pub fn notes(&self, file: usize, survey: &Survey, spelling: &Spelling) -> Vec<String> {

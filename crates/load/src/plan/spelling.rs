@@ -11,7 +11,7 @@ use crate::options::Spelling;
 use crate::survey::Survey;
 use crate::value::date::{ORDERS, Order};
 use crate::value::number::Mark;
-use crate::value::{Fact, Facts, Profile};
+use crate::facts::{Fact, Facts, Profile};
 
 pub struct Question<'a> {
     pub survey: &'a Survey,

@@ -2,7 +2,7 @@
 
 use crate::input::Check;
 use crate::table::Kind;
-use crate::value::{Fact, Facts};
+use crate::facts::{Fact, Facts};
 
 /// `bigint` may yet become `numeric`, once it is known what 1,234 means.
 pub fn infer(facts: Facts) -> &'static str {

@@ -1,10 +1,8 @@
-//! The spellings of values, and what each one shows about its column.
+//! The spellings of values.
 
 pub mod date;
-mod facts;
 pub mod number;
 
-pub use facts::{Fact, Facts, NULL_WORDS, Profile};
 
 /// Whether a word is true, and how sure it makes us that its column is boolean.
 #[derive(Clone, Copy, PartialEq)]

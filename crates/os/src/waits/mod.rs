@@ -21,15 +21,11 @@ pub use class::{Event, Reach, WaitClass, WaitKind};
 pub use totals::{Totals, WaitCounts};
 
 use crate::Counter;
+use crate::counter::clock;
 
 const CLASSES: usize = WaitClass::ALL.len();
 const SAMPLING: u64 = 128;
 
-/// Nanoseconds since the first call.
-pub(crate) fn clock() -> u64 {
-    static EPOCH: LazyLock<Instant> = LazyLock::new(Instant::now);
-    EPOCH.elapsed().as_nanos() as u64
-}
 
 /// A class and an instant in one word. The instant wraps every two years, which differences survive.
 #[derive(Clone, Copy)]

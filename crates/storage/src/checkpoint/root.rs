@@ -5,16 +5,17 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::io::ErrorKind;
 
 use spatedb_error::{Result, SqlState};
 use spatedb_os::{Access, Disk, File};
 
 use crate::codec::{Decoder, Encoder, malformed};
-use crate::directory::{FileKind, HEADER_BYTES, failed};
+use crate::directory::{FileKind, HEADER_BYTES, failed, CONTROL, self};
 use crate::history::{Point, RunId};
-use crate::log::Lsn;
 use crate::role::Role;
 use crate::store::Stored;
+use crate::lsn::Lsn;
 
 const COPIES: [u64; 2] = [0, HEADER_BYTES];
 pub const SEGMENT_BYTES: std::ops::RangeInclusive<u64> = 64 << 10..=1 << 30;
@@ -103,5 +104,27 @@ impl ControlFile {
     fn read_copy(&self, offset: u64) -> Result<Root> {
         let (database, fields) = FileKind::Control.read_header(&*self.file, &self.path, offset)?;
         Root::decode(database, &mut Decoder(&fields))
+    }
+}
+
+impl Role {
+    /// `None` if there is no database there.
+    pub fn of(disk: &dyn Disk, dir: &Path) -> Result<Option<Self>> {
+        match disk.list(dir) {
+            Ok(names) if names.iter().any(|name| name == CONTROL) => {
+                Ok(Some(ControlFile::open(disk, &dir.join(CONTROL), Access::ReadOnly)?.read()?.role))
+            }
+            Err(cause) if cause.kind() != ErrorKind::NotFound => Err(failed("read directory", dir)(cause)),
+            _ => Ok(None),
+        }
+    }
+
+    /// Makes a stopped standby's directory a primary's. Fails with 55006 if the standby is running.
+    pub fn promote(disk: &dyn Disk, dir: &Path) -> Result<()> {
+        let _lock = directory::lock(disk, dir)?;
+        let control = ControlFile::open(disk, &dir.join(CONTROL), Access::Direct)?;
+        let root = control.read()?;
+        root.role.require(&[Self::Standby, Self::Primary], dir)?;
+        control.write(&Root { role: Self::Primary, sequence: root.sequence + 1, ..root })
     }
 }

@@ -1,18 +1,18 @@
 //! Whole records, as they travel to backups, archives and standbys, and reading them from a log that may be in use.
 
-use std::path::PathBuf;
+use std::path::{PathBuf, Path};
 use std::sync::Arc;
 
 use spatedb_error::{Error, Result};
 use spatedb_os::{Access, Disk, File, IO_ALIGNMENT, IoBuffer};
 
-use super::Lsn;
 use super::frame::{self, HEADER, MAX_RECORD};
 use crate::codec::Decoder;
 use crate::directory::{FileKind, HEADER_BYTES, failed};
 use crate::history::Point;
 use crate::record::Entry;
 use crate::store::Stored;
+use crate::lsn::Lsn;
 
 /// The most that a cursor returns at once.
 const BATCH_BYTES: u64 = 4 << 20;
@@ -154,7 +154,7 @@ impl LogCursor {
     }
 
     fn path(&self, number: u64) -> PathBuf {
-        super::segments::path_in(&self.dir, number)
+        path_in(&self.dir, number)
     }
 
     fn open(&mut self, number: u64, database: u64) -> Result<Arc<dyn File>> {
@@ -167,4 +167,8 @@ impl LogCursor {
         self.file = Some((number, file.clone()));
         Ok(file)
     }
+}
+
+pub fn path_in(dir: &Path, number: u64) -> PathBuf {
+    dir.join(format!("{number:016x}"))
 }

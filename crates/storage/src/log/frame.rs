@@ -11,32 +11,16 @@
 //! `lag` bounds how far the durable point was behind the record. A valid record past a hole thereby tells a torn tail
 //! from damage to bytes that were once safe, and the head check makes searching for one cheap.
 
-use super::Lsn;
+use crate::lsn::Lsn;
+use crate::salt::{Salt, mix};
+
 
 pub const HEADER: usize = 10;
 /// The longest record, header included.
 pub const MAX_RECORD: usize = 128 << 10;
 
-/// Identifies one run of one database.
-#[derive(Clone, Copy)]
-pub struct Salt(u64);
 
-impl Salt {
-    pub fn new(database: u64, run: u64) -> Self {
-        Self(mix(database ^ mix(run)))
-    }
 
-    fn at(self, position: Lsn) -> u64 {
-        mix(self.0 ^ position.0)
-    }
-}
-
-/// The finaliser of SplitMix64.
-fn mix(mut word: u64) -> u64 {
-    word = (word ^ (word >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-    word = (word ^ (word >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
-    word ^ (word >> 31)
-}
 
 /// Rounds up to a number with three bits of mantissa and five of exponent, the largest of which means "unknown".
 fn encode_lag(lag: u64) -> u8 {

@@ -26,7 +26,6 @@ use spatedb_os::{Backoff, Broadcast, File, IO_ALIGNMENT, IoBuffer, Latch, Padded
 
 pub use cursor::{LogCursor, Record, Records};
 use frame::MAX_RECORD;
-pub use frame::Salt;
 pub use reader::LogReader;
 use ring::{Drain, Ring};
 pub use segments::Segments;
@@ -35,21 +34,15 @@ use crate::codec::Encoder;
 use crate::directory::failed;
 use crate::health::Health;
 use crate::history::Point;
+use crate::lsn::Lsn;
+pub use crate::salt::Salt;
 
 /// The most that one write carries.
 const STAGING_BYTES: usize = 1 << 20;
 /// The background writer is woken whenever the log crosses a multiple of this, so that no commit finds much backlog.
 const BACKLOG_BYTES: u64 = 512 << 10;
 
-/// A position in the log. A record is known by the position of its end.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug, Default)]
-pub struct Lsn(pub u64);
 
-impl fmt::Display for Lsn {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:X}/{:X}", self.0 >> 32, self.0 as u32)
-    }
-}
 
 /// Counted since the storage was opened.
 #[derive(Clone, Copy, Default, Debug)]

@@ -5,9 +5,11 @@ use std::sync::Arc;
 use spatedb_error::{Error, Result};
 use spatedb_os::{File, IO_ALIGNMENT, IoBuffer};
 
-use super::frame::{self, Frame, HEADER, MAX_RECORD, Salt};
-use super::{Lsn, Segments};
+use super::frame::{self, Frame, HEADER, MAX_RECORD};
+use super::{Segments};
 use crate::directory::failed;
+use crate::lsn::Lsn;
+use crate::salt::Salt;
 
 const WINDOW: usize = 1 << 20;
 /// How many invalid bytes in a row end the search for records past a hole.

@@ -13,7 +13,8 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use spatedb_os::sync::atomic::AtomicU64;
 use spatedb_os::{Backoff, Padded, lane};
 
-use super::Lsn;
+use crate::lsn::Lsn;
+
 
 const LANES: usize = 32;
 const IDLE: u64 = u64::MAX;

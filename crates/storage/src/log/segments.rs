@@ -14,10 +14,12 @@ use spatedb_error::{Error, Result};
 use spatedb_os::sync::atomic::AtomicU64;
 use spatedb_os::{Access, Disk, File, IoBuffer, Latch, WaitClass};
 
-use super::{LogCursor, Lsn};
-use crate::checkpoint::Root;
+use super::{LogCursor};
+use crate::history::Point;
 use crate::directory::{FileKind, HEADER_BYTES, failed};
 use crate::health::Health;
+use crate::lsn::Lsn;
+use super::cursor::path_in;
 
 /// A segment being made in a hurry, and one being filled with zeros at leisure.
 const URGENT_DRAFT: &str = "urgent.new";
@@ -39,15 +41,12 @@ pub struct Segments {
     ready: AtomicU64,
 }
 
-pub fn path_in(dir: &Path, number: u64) -> PathBuf {
-    dir.join(format!("{number:016x}"))
-}
 
 impl Segments {
-    /// Finds the segments from the root's redo position on, and those that lead up to them from `keep_from`. Removes
+    /// Finds the segments from the redo position on, and those that lead up to them from `keep_from`. Removes
     /// older ones.
-    pub fn open(disk: Arc<dyn Disk>, health: Arc<Health>, dir: PathBuf, root: &Root, keep_from: Lsn) -> Result<Self> {
-        let Root { database, segment_bytes, redo, .. } = *root;
+    pub fn open(disk: Arc<dyn Disk>, health: Arc<Health>, dir: PathBuf, segment_bytes: u64, redo: Point, keep_from: Lsn) -> Result<Self> {
+        let Point { database, position: redo, .. } = redo;
         let names = disk.list(&dir).map_err(failed("read log directory", &dir))?;
         let numbered = names.iter().filter(|name| name.len() == 16);
         let found: BTreeSet<u64> = numbered.filter_map(|name| u64::from_str_radix(name, 16).ok()).collect();

@@ -6,6 +6,7 @@ use spatedb_types::{Args, Builder, Interval, Type, Value};
 
 use super::{records, scope};
 use crate::tables::UTF8;
+use crate::tables::views::time_zones;
 
 /// The encodings that clients ask about, by PostgreSQL's numbers.
 const ENCODINGS: [(i32, &str); 5] = [(0, "SQL_ASCII"), (UTF8, "UTF8"), (8, "LATIN1"), (16, "LATIN9"), (24, "WIN1252")];
@@ -44,16 +45,6 @@ pub(super) fn declare(b: &mut Builder) {
     .stable();
 }
 
-/// Each zone's name, and its abbreviation, its offset and whether it is saving daylight now.
-pub(crate) fn time_zones() -> impl Iterator<Item = [Value; 4]> {
-    let (zones, now) = (jiff::tz::db(), jiff::Timestamp::now());
-    zones.available().filter_map(move |name| {
-        let zone = zones.get(name.as_str()).ok()?;
-        let info = zone.to_offset_info(now);
-        let offset = Interval { micros: i64::from(info.offset().seconds()) * 1_000_000, ..Interval::default() };
-        Some([name.as_str().into(), info.abbreviation().into(), offset.into(), info.dst().is_dst().into()])
-    })
-}
 
 fn encoding_name(number: i64) -> Value {
     ENCODINGS.iter().find(|known| i64::from(known.0) == number).map_or("", |known| known.1).into()

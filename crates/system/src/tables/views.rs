@@ -1,11 +1,10 @@
 //! The views of `pg_catalog` that present objects by name.
 
 use spatedb_catalog::{ColumnStatistics, Privileges, Statistics};
-use spatedb_types::{read_text, to_text};
+use spatedb_types::{read_text, to_text, Interval, Value};
 
 use super::class::{has_triggers, relation_kind};
 use super::*;
-use crate::functions::time_zones;
 use crate::print::{Style, index_definition, view_definition};
 
 pub(super) const ALL: &[SystemRelation] =
@@ -152,4 +151,15 @@ relation! {
     abbrev text = abbreviation;
     utc_offset interval = offset;
     is_dst bool = is_dst;
+}
+
+/// Each zone's name, and its abbreviation, its offset and whether it is saving daylight now.
+pub(crate) fn time_zones() -> impl Iterator<Item = [Value; 4]> {
+    let (zones, now) = (jiff::tz::db(), jiff::Timestamp::now());
+    zones.available().filter_map(move |name| {
+        let zone = zones.get(name.as_str()).ok()?;
+        let info = zone.to_offset_info(now);
+        let offset = Interval { micros: i64::from(info.offset().seconds()) * 1_000_000, ..Interval::default() };
+        Some([name.as_str().into(), info.abbreviation().into(), offset.into(), info.dst().is_dst().into()])
+    })
 }

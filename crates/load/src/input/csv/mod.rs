@@ -15,8 +15,9 @@ use crate::console::{counted, quoted};
 use crate::failure::{malformed, unusable};
 use crate::options::{Escape, Layout};
 use clean::Scanner;
-use sniff::{Row, Sample, usual_width};
+use sniff::{Sample};
 use split::{Dialect, Extent};
+use header::{Row, usual_width};
 
 /// The fast path stops this far from the window's end, so that the file's last row gets a closer look.
 const TAIL_BYTES: usize = 2048;

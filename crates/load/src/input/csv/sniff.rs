@@ -2,7 +2,7 @@
 
 use spatedb_error::Result;
 
-use super::header::{self, Class};
+use super::header::{self, Class, Row, usual_width};
 use super::split::{Dialect, Extent};
 use crate::console::quoted;
 use crate::failure::ambiguous;
@@ -16,13 +16,6 @@ const SEPARATORS: [&str; 8] = [",", ";", "\t", "|", "\x01", "\x1f", "^", "~"];
 /// Common within values too, so they must split every row alike, under a header. With the fewest fields that count.
 const WEAK_SEPARATORS: [(&str, usize); 2] = [(":", 2), (" ", 3)];
 
-/// A row of the sample that is not blank.
-pub struct Row {
-    pub record: Record,
-    pub start: Position,
-    pub end: Position,
-    pub follows_blank: bool,
-}
 
 #[derive(Clone, Copy)]
 pub struct Position {
@@ -179,11 +172,6 @@ impl<'a> Sample<'a> {
     }
 }
 
-pub fn usual_width<'a>(rows: impl IntoIterator<Item = &'a Row>) -> usize {
-    let mut widths: Vec<_> = rows.into_iter().map(|row| row.record.len()).collect();
-    widths.sort_unstable();
-    widths.chunk_by(PartialEq::eq).max_by_key(|same| same.len()).map_or(0, |same| same[0])
-}
 
 /// Whether a space follows every separator, or spaces line the columns up.
 fn is_padded<'a>(records: impl Iterator<Item = &'a Record> + Clone) -> bool {

@@ -14,7 +14,7 @@ use crate::ids::{RowId, RowLock};
 use crate::kernel::Kernel;
 use crate::lock::Patience;
 use crate::slot::Awaited;
-use crate::txn::Txn;
+use super::Txn;
 
 /// A claim in progress.
 pub struct Standing {

@@ -2,9 +2,9 @@
 
 use std::ops::{BitOr, BitOrAssign};
 
-use super::date::{self, DEFAULT_EARLIEST_YEAR, Moment, ORDERS, Order, Zone};
-use super::number::{self, Mark, Number};
-use super::{Truth, is_uuid, truth};
+use crate::value::date::{self, DEFAULT_EARLIEST_YEAR, Moment, ORDERS, Order, Zone};
+use crate::value::number::{self, Mark, Number};
+use crate::value::{Truth, is_uuid, truth};
 use crate::console::quoted;
 use crate::input::{Cell, Origin};
 use crate::options::Spelling;
