@@ -8,7 +8,7 @@ use tempfile::TempDir;
 
 use crate::database::{Database, Product};
 use crate::machine::{Machine, busy_share, cores};
-use crate::options::{Options};
+use crate::options::Options;
 use crate::pgbench::Pgbench;
 use crate::progress::Progress;
 use crate::report::{FORMAT, Report, Row, Sample, Unit};

@@ -3,7 +3,6 @@
 //! Both servers are reached only as a client reaches them. On the other one we are guests: all work stays
 //! inside one new database, none of its settings is changed, and the database is dropped however the run ends.
 
-mod sizes;
 mod bench;
 mod database;
 mod experiments;
@@ -16,6 +15,7 @@ mod progress;
 mod render;
 mod report;
 mod scratch;
+mod sizes;
 
 use std::io::Write;
 

@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum, value_parser};
-use serde::Serialize;
 
 use crate::sizes::Sizes;
 
@@ -55,8 +54,6 @@ pub struct Options {
     #[arg(long, help_heading = "Sizes", value_name = "N", value_parser = value_parser!(u32).range(1..=100))]
     rounds: Option<u32>,
 }
-
-
 
 impl Options {
     /// Each once, in their usual order.

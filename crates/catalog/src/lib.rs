@@ -12,7 +12,6 @@
 //!
 //! Columns are counted from zero, dropped ones included, as in [`spatedb_query::ColumnRef`].
 
-mod sequence_values;
 mod access;
 mod catalog;
 mod claim;
@@ -27,6 +26,7 @@ mod record;
 mod removal;
 mod search_path;
 mod sequence;
+mod sequence_values;
 mod session;
 mod store;
 mod volatility;
@@ -40,7 +40,7 @@ pub use object::{Definition, Name, Object};
 pub use oid::Oid;
 pub use removal::{Removal, Victim};
 pub use search_path::SearchPath;
-pub use sequence::{Counter, SequencePosition};
+pub use sequence::{Counter, SequenceOptions, SequencePosition};
+pub use sequence_values::SequenceValues;
 pub use session::{CatalogSavepoint, CatalogSession};
 pub use store::Store;
-pub use sequence_values::SequenceValues;

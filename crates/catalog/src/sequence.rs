@@ -6,23 +6,25 @@
 //!
 //! Users share a block, and take from it with one `fetch_add`. Only opening the next one takes a latch.
 
-use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use parking_lot::Mutex;
-use spatedb_engine::{Lsn, Register, Session, StorageId};
+use serde::{Deserialize, Serialize};
+use spatedb_engine::{Lsn, Register, Session};
 use spatedb_error::{Error, Result, SqlState};
+use spatedb_types::Type;
 
-use crate::{Catalog, Handle, Oid, Relation, Sequence, SequenceOptions};
-use crate::sequence_values::LARGEST_CACHE;
+use crate::Handle;
 
 /// Blocks double from PostgreSQL's 32 values, so that a quiet sequence loses as few in a crash, and a busy one rarely logs.
 const FIRST_BLOCK: u64 = 32;
 const LARGEST_BLOCK: u64 = 8192;
 /// Far from overflow, whatever is still added to it.
 const CLOSED: u64 = 1 << 62;
+/// The most that `CACHE` sets aside at once.
+const LARGEST_CACHE: u64 = 1 << 32;
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub struct SequencePosition {
@@ -45,22 +47,22 @@ struct State {
 
 /// The values `first + i * step` for `i` below `count`.
 #[repr(align(128))]
-struct Block {
+pub(crate) struct Block {
     first: i64,
     step: i64,
     count: u64,
-    logged_at: Lsn,
+    pub logged_at: Lsn,
     /// At `count` or beyond, the block is finished.
     taken: AtomicU64,
 }
 
 impl Block {
-    fn value(&self, index: u64) -> i64 {
+    pub(crate) fn value(&self, index: u64) -> i64 {
         self.first.wrapping_add(self.step.wrapping_mul(index as i64))
     }
 
     /// Empty if there are none left.
-    fn take(&self, wanted: u64) -> Range<u64> {
+    pub(crate) fn take(&self, wanted: u64) -> Range<u64> {
         let start = self.taken.fetch_add(wanted, Ordering::Relaxed);
         start..self.count.min(start + wanted)
     }
@@ -116,7 +118,7 @@ impl Counter {
         Ok(())
     }
 
-    fn set(&self, position: SequencePosition) -> Result<Lsn> {
+    pub(crate) fn set(&self, position: SequencePosition) -> Result<Lsn> {
         let mut state = self.state.lock();
         state.close_block();
         let logged_at = self.log(position)?;
@@ -132,7 +134,7 @@ impl Counter {
 
     /// The open block, or if that is finished, the next.
     #[cold]
-    fn block(&self, name: &str, options: &SequenceOptions) -> Result<Arc<Block>> {
+    pub(crate) fn block(&self, name: &str, options: &SequenceOptions) -> Result<Arc<Block>> {
         let mut state = self.state.lock();
         if let Some(block) = state.block.as_ref().filter(|block| block.taken.load(Ordering::Relaxed) < block.count) {
             return Ok(block.clone());
@@ -151,7 +153,7 @@ impl Counter {
 }
 
 impl SequenceOptions {
-    fn cached(&self) -> u64 {
+    pub(crate) fn cached(&self) -> u64 {
         self.cache.unsigned_abs().clamp(1, LARGEST_CACHE)
     }
 
@@ -169,13 +171,13 @@ impl SequenceOptions {
     }
 }
 
-
-#[derive(Default)]
-struct Used {
-    current: Option<i64>,
-    block: Option<(StorageId, Arc<Block>)>,
-    /// The part of the block that `CACHE` has set aside for this connection.
-    cached: Range<u64>,
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct SequenceOptions {
+    pub ty: Type,
+    pub start: i64,
+    pub increment: i64,
+    pub min: i64,
+    pub max: i64,
+    pub cache: i64,
+    pub cycle: bool,
 }
-
-

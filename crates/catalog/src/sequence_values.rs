@@ -1,10 +1,13 @@
-//! What one session remembers of the sequences that it has used.
+//! What one connection remembers of the sequences that it has used.
 
 use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::Arc;
 
-use spatedb_engine::Session;
+use spatedb_engine::{Session, StorageId};
 use spatedb_error::{Error, Result, SqlState};
 
+use crate::sequence::{Block, SequencePosition};
 use crate::{Catalog, Oid, Relation, Sequence, SequenceOptions};
 
 /// One connection's dealings with sequences: `nextval`, `currval`, `lastval` and `setval`. The caller holds
@@ -13,6 +16,14 @@ use crate::{Catalog, Oid, Relation, Sequence, SequenceOptions};
 pub struct SequenceValues {
     used: HashMap<Oid, Used, foldhash::fast::FixedState>,
     last: Option<Oid>,
+}
+
+#[derive(Default)]
+struct Used {
+    current: Option<i64>,
+    block: Option<(StorageId, Arc<Block>)>,
+    /// The part of the block that `CACHE` has set aside for this connection.
+    cached: Range<u64>,
 }
 
 impl SequenceValues {
@@ -70,6 +81,3 @@ fn require_sequence(relation: &Relation) -> Result<&Sequence> {
             .detail(relation.kind.unsupported_detail())
     })
 }
-
-/// The most that `CACHE` sets aside at once.
-const LARGEST_CACHE: u64 = 1 << 32;

@@ -7,7 +7,7 @@ use std::{env, fmt};
 
 use crate::conninfo::{self, Settings};
 use crate::stream::Server;
-use crate::{Connection, Error, Result, files, login};
+use crate::{Error, Result, files};
 
 /// Each setting, its variable, and the values that it takes if there are only a few.
 const SETTINGS: &[(&str, &str, &[&str])] = &[

@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use crate::wire::Wire;
-use crate::{CopyIn, CopyOut, Error, Result};
 use crate::route::Route;
+use crate::wire::Wire;
+use crate::{Error, Result};
 
 const CANCEL_REQUEST: u32 = (1234 << 16) | 5678;
 const CANCEL_TIMEOUT: Duration = Duration::from_secs(5);

@@ -4,7 +4,6 @@
 //! left unsaid comes from where psql would take it: a service file, the `PG*` variables, `.pgpass` and the terminal.
 //! A [`Connection`] is blocking, and speaks the simple-query protocol and COPY.
 
-mod route;
 mod args;
 mod certificate;
 mod config;
@@ -14,6 +13,7 @@ mod copy;
 mod error;
 mod files;
 mod login;
+mod route;
 mod stream;
 mod tls;
 mod wire;

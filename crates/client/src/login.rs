@@ -1,18 +1,14 @@
 //! From a configuration to a connection that is ready for queries.
 
-use std::sync::Arc;
-use std::time::Duration;
-
 use postgres_protocol::authentication::md5_hash;
 use postgres_protocol::authentication::sasl::{ChannelBinding, SCRAM_SHA_256, SCRAM_SHA_256_PLUS, ScramSha256};
-use rustls::ClientConfig;
 use spatedb_error::SqlState;
 
 use crate::config::Prompt;
-use crate::stream::{Server, Stream};
+use crate::route::Route;
+use crate::stream::Server;
 use crate::wire::Wire;
 use crate::{Config, Connection, Error, Result, certificate, tls};
-use crate::route::Route;
 
 const PROTOCOL_VERSION: u32 = 3 << 16;
 
@@ -24,24 +20,21 @@ const SASL: u32 = 10;
 const SASL_CONTINUE: u32 = 11;
 const SASL_FINAL: u32 = 12;
 
-
-
-
 impl Config {
-/// Tries each host in turn. A password that the user types is kept for the next connection.
-pub fn connect(&mut self) -> Result<Connection> {
-    if self.prompt == Prompt::First {
-        ask_password(self)?;
-    }
-    let mut outcome = Err(Error::cannot_connect("no host to connect to"));
-    for server in self.servers()? {
-        outcome = connect_to(self, server);
-        if !outcome.as_ref().is_err_and(Error::is_disconnection) {
-            break;
+    /// Tries each host in turn. A password that the user types is kept for the next connection.
+    pub fn connect(&mut self) -> Result<Connection> {
+        if self.prompt == Prompt::First {
+            ask_password(self)?;
         }
+        let mut outcome = Err(Error::cannot_connect("no host to connect to"));
+        for server in self.servers()? {
+            outcome = connect_to(self, server);
+            if !outcome.as_ref().is_err_and(Error::is_disconnection) {
+                break;
+            }
+        }
+        outcome
     }
-    outcome
-}
 }
 
 fn connect_to(config: &mut Config, server: Server) -> Result<Connection> {

@@ -12,9 +12,9 @@ use crate::{Error, Result, tls};
 /// One way to reach one server. A cancel request takes the same way as the connection that it is for.
 #[derive(Clone)]
 pub struct Route {
-    server: Server,
-    tls: Option<Arc<ClientConfig>>,
-    needs_tls: bool,
+    pub server: Server,
+    pub tls: Option<Arc<ClientConfig>>,
+    pub needs_tls: bool,
     pub timeout: Option<Duration>,
 }
 

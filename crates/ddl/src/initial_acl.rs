@@ -1,6 +1,6 @@
 //! The privileges that a new object starts with.
 
-use spatedb_catalog::{Acl, AclKind, Catalog, DefaultAcl, Object, Oid, RelationKind, Schema, TypeKind};
+use spatedb_catalog::{Acl, AclKind, Catalog, DefaultAcl, Object, Oid, RelationKind, TypeKind};
 
 /// Gives a new object what its owner has asked for. The parts of other objects get nothing.
 pub(crate) fn granted(catalog: &Catalog, object: Object) -> Object {

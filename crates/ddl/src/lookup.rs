@@ -13,7 +13,6 @@ use spatedb_error::{Error, Result, SqlState};
 use spatedb_parser::ast::{self, QualifiedName};
 use spatedb_types::Type;
 
-use crate::access::{self};
 use crate::context::Context;
 use crate::rights::{Right, require_for_comment};
 

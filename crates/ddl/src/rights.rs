@@ -97,7 +97,7 @@ impl Context<'_> {
 }
 
 /// Whether the object comes with the server, and so has no stored definition to change.
-fn is_built_in(object: &Object) -> bool {
+pub(crate) fn is_built_in(object: &Object) -> bool {
     object.oid() < oid::FIRST_USER && object.oid() != oid::PUBLIC && !matches!(object, Object::Database(_))
 }
 

@@ -9,8 +9,8 @@ use spatedb_query::{Body, Expr, Query, Source, SourceId, SourceKind, Visitor, co
 
 use crate::context::Context;
 use crate::options::Parameters;
-use crate::{column, lookup, user_type};
 use crate::rights::Right;
+use crate::{column, lookup, user_type};
 
 pub(crate) fn create(cx: &mut Context, statement: &ast::CreateView) -> Result<()> {
     let name = &statement.name.name;

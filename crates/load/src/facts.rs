@@ -2,12 +2,12 @@
 
 use std::ops::{BitOr, BitOrAssign};
 
-use crate::value::date::{self, DEFAULT_EARLIEST_YEAR, Moment, ORDERS, Order, Zone};
-use crate::value::number::{self, Mark, Number};
-use crate::value::{Truth, is_uuid, truth};
 use crate::console::quoted;
 use crate::input::{Cell, Origin};
 use crate::options::Spelling;
+use crate::value::date::{self, DEFAULT_EARLIEST_YEAR, Moment, ORDERS, Order, Zone};
+use crate::value::number::{self, Mark, Number};
+use crate::value::{Truth, is_uuid, truth};
 
 /// What databases write for NULL.
 pub const NULL_WORDS: [(&str, Fact); 3] =

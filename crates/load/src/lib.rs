@@ -9,7 +9,6 @@
 //! the transaction is rolled back, all the input is surveyed, and the load starts again. So the result is always that
 //! of a plan made from every row, and most files are read once.
 
-mod name;
 mod command;
 mod console;
 mod encode;
@@ -17,6 +16,7 @@ mod facts;
 mod failure;
 mod input;
 mod journal;
+mod names;
 mod options;
 mod plan;
 mod preview;

@@ -213,3 +213,14 @@ pub fn encoding_named(name: &str) -> Result<&'static Encoding, &'static str> {
     let found = spellings.into_iter().find_map(|label| Encoding::for_label(label.as_bytes()));
     found.filter(|&encoding| encoding != REPLACEMENT).ok_or("not a known encoding; iconv can convert the file to UTF-8")
 }
+
+/// Names that Windows and Python use, and the Web's standard lacks.
+const ALIASES: [(&str, &str); 7] = [
+    ("cp932", "shift_jis"),
+    ("cp936", "gbk"),
+    ("cp949", "euc-kr"),
+    ("cp950", "big5"),
+    ("macroman", "macintosh"),
+    ("utf16", "utf-16"),
+    ("utf8sig", "utf-8"),
+];

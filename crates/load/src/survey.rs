@@ -2,9 +2,10 @@
 
 use spatedb_error::{Error, Result};
 
-use crate::input::{Field, Reader, Record, Style};
-use crate::options::Spelling;
 use crate::facts::Profile;
+use crate::input::{Reader, Record, Style};
+use crate::names::Field;
+use crate::options::Spelling;
 
 /// How much of a file the first plan rests on.
 const SAMPLE_BYTES: usize = 256 << 10;

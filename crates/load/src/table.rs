@@ -5,9 +5,8 @@ use spatedb_error::{Error, Result, SqlState};
 
 use crate::console::{listed, quoted};
 use crate::failure::{ambiguous, unusable};
+use crate::names;
 use crate::options::{OnConflict, Options};
-use crate::plan::names;
-use crate::name;
 
 /// Stands for a column's default in the COPY stream.
 pub const DEFAULT_MARKER: &str = "\\D";
@@ -251,7 +250,7 @@ fn given_key<'a>(columns: &'a [Column], options: &Options) -> Result<Vec<&'a str
     options
         .key
         .iter()
-        .map(|name| name::find(name, &known).map(|found| known[found]).ok_or_else(|| missing(name)))
+        .map(|name| names::find(name, &known).map(|found| known[found]).ok_or_else(|| missing(name)))
         .collect()
 }
 

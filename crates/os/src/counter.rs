@@ -1,9 +1,9 @@
 //! Statistics that one thread writes and any may read. With no atomic addition, they cost what a plain variable does.
 
 use std::ops::AddAssign;
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
-use std::sync::LazyLock;
 
 #[derive(Default, Debug)]
 pub struct Counter(AtomicU64);

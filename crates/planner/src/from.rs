@@ -8,8 +8,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use spatedb_error::Result;
 use spatedb_query::logic::rejects_null;
-use spatedb_query::{Body, Distinct, Expr, ExprKind, FromItem, JoinKind, Quantifier, Query, Select, Source, SourceColumn, SourceId,
-    SourceKind, SubqueryKind, SortExpr};
+use spatedb_query::{
+    Body, Distinct, Expr, ExprKind, FromItem, JoinKind, Quantifier, Query, Select, SortExpr, Source, SourceColumn,
+    SourceId, SourceKind, SubqueryKind,
+};
 
 use crate::facts::{column, has_subquery, returns_set};
 use crate::{OuterJoin, Planner};

@@ -7,13 +7,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use spatedb_error::{Error, Result};
-use spatedb_query::{Expr, SortExpr, SourceId};
+use spatedb_query::{Expr, SourceId};
 
 use crate::access::TableRead;
-use crate::from::{Item, JoinList, Role, Goal};
+use crate::from::{Goal, Item, JoinList, Role};
+use crate::plan::{HASH_BUILD_COST, HASH_PROBE_COST};
 use crate::prepare::too_complex;
 use crate::{Estimate, GroupMethod, Join, JoinKind, JoinMethod, Node, NodeKind, Planner};
-use crate::plan::{HASH_BUILD_COST, HASH_PROBE_COST};
 
 /// A bit for each member.
 type Set = u128;
@@ -23,7 +23,6 @@ const BEAM: usize = 100;
 const PAIR_COST: f64 = 0.6;
 /// Tables larger than this are expected to fall out of the processor's cache, and then out of memory.
 const SMALL_HASH_ROWS: f64 = 100_000.0;
-
 
 impl Goal<'_> {
     pub const ALL_ROWS: Goal<'static> = Goal { order: &[], fewest_keys: 0, rows: f64::INFINITY };

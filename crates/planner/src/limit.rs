@@ -1,7 +1,9 @@
 //! Tells parts of a query how few of their rows are needed, so that an index can give just those.
 
 use spatedb_query::logic::{both_ways, comparison, constant};
-use spatedb_query::{Body, ColumnRef, Distinct, Expr, ExprKind, Query, SetOperator, SortKey, SourceId, SourceKind, Oid};
+use spatedb_query::{
+    Body, ColumnRef, Distinct, Expr, ExprKind, Oid, Query, SetOperator, SortKey, SourceId, SourceKind,
+};
 use spatedb_types::{Collation, Comparison, Type, Value};
 
 use crate::Planner;

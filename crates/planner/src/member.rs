@@ -10,11 +10,10 @@ use spatedb_types::{Field, Type, Value};
 use crate::access::TableRead;
 use crate::estimate::array_length;
 use crate::facts::locks_rows;
-use crate::from::{Input, JoinList, Goal};
+use crate::from::{Goal, Input, JoinList};
 use crate::limit::limit_numbered;
-use crate::{Estimate, Join, JoinKind, JoinMethod, Node, NodeKind, Planner};
 use crate::plan::{HASH_BUILD_COST, HASH_PROBE_COST};
-
+use crate::{Estimate, Join, JoinKind, JoinMethod, Node, NodeKind, Planner};
 
 impl Planner<'_> {
     pub(crate) fn table_read(&mut self, input: &Input) -> Result<Option<TableRead>> {

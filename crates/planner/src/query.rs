@@ -8,7 +8,7 @@ use spatedb_types::Type;
 
 use crate::estimate::SourceFacts;
 use crate::facts::{ascending, columns_of, locks_rows, reads_ctes};
-use crate::limit::{limit_branches, rows_needed, Ordered};
+use crate::limit::{Ordered, limit_branches, rows_needed};
 use crate::{Cte, Estimate, GroupMethod, Node, NodeKind, Planner, Recursive, Rows};
 
 impl Planner<'_> {

@@ -3,20 +3,19 @@
 use spatedb_error::Result;
 use spatedb_query::logic::constant;
 use spatedb_query::{
-    Aggregate, Distinct, Expr, ExprKind, Grouping, Oid, RowLocking, Select, SortExpr, SortKey, SourceKind, Test,
-    Window, Windowing,
+    Aggregate, Distinct, Expr, ExprKind, Grouping, RowLocking, Select, SortExpr, SortKey, SourceKind, Test, Window,
+    Windowing,
 };
 use spatedb_types::{Type, Value};
 
 use crate::facts::{ascending, column, columns_of, is, returns_set};
-use crate::from::{Input, JoinList, Place, conjuncts, Goal};
-use crate::{Estimate, GroupMethod, Join, JoinKind, JoinMethod, Node, NodeKind, Planner, Rows};
-use crate::plan::HASH_BUILD_COST;
+use crate::from::{Goal, Input, JoinList, Place, conjuncts};
 use crate::limit::Ordered;
+use crate::plan::HASH_BUILD_COST;
+use crate::{Estimate, GroupMethod, Join, JoinKind, JoinMethod, Node, NodeKind, Planner, Rows};
 
 /// How many rows are expected to be read for each group that a limit wants.
 const ROWS_PER_GROUP: f64 = 10.0;
-
 
 impl Planner<'_> {
     /// The outputs include the hidden ones. `wanted_rows` is a guess, and `needed` a promise that no more are read.

@@ -9,7 +9,7 @@ use spatedb_query::{
 use spatedb_types::{Type, Value, registry};
 
 use crate::facts::builtin_call;
-use crate::from::{Input, JoinList, Place, Role, Goal};
+use crate::from::{Goal, Input, JoinList, Place, Role};
 use crate::whole_row::present;
 use crate::{Node, NodeKind, Planner, Returned, Rows, Write, WriteAction};
 

@@ -6,10 +6,10 @@ use spatedb_error::{Error, Result, SqlState};
 use spatedb_password::{Exchange, mechanisms};
 use spatedb_sql::Cluster;
 
+use crate::packet::{peek_byte, read_packet};
 use crate::policy::Policy;
 use crate::request::{Fields, violation};
 use crate::wire::Wire;
-use crate::packet::{peek_byte, read_packet};
 
 pub fn authenticate(wire: &mut Wire, user: &str, cluster: &Cluster, policy: &Policy, deadline: Instant) -> Result<()> {
     // The user that the server runs as could read and change its files anyway.

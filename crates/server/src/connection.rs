@@ -13,10 +13,10 @@ use spatedb_sql::{Connection, Failure, IdleLimit, Severity, TransactionStatus, W
 use crate::answer::answer;
 use crate::lobby::Ticket;
 use crate::request::Request;
+use crate::server::Server;
 use crate::socket::Socket;
 use crate::startup::log_in;
 use crate::wire::Wire;
-use crate::server::Server;
 
 /// A connection that has been idle for this long gives back its buffers.
 const REST_AFTER: Duration = Duration::from_secs(1);

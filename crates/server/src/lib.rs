@@ -4,8 +4,6 @@
 //! decoded in place, and replies gather in one buffer until the client asks for them. This crate
 //! knows messages and sockets; what a statement means is `spatedb_sql`'s business.
 
-mod packet;
-mod server;
 mod answer;
 mod authentication;
 mod certificate;
@@ -16,15 +14,17 @@ mod input;
 mod listener;
 mod lobby;
 mod output;
+mod packet;
 mod policy;
 mod refusal;
 mod replication;
 mod request;
+mod server;
 mod socket;
 mod startup;
 mod tls;
 mod wire;
 
 pub use endpoint::Endpoints;
-pub use listener::{Listener};
+pub use listener::Listener;
 pub use server::Server;

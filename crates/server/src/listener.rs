@@ -6,10 +6,9 @@ use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
 
-use parking_lot::Mutex;
 use rustix::net::SocketFlags;
 use spatedb_error::{Error, Result};
-use spatedb_sql::{Cluster, Settings};
+use spatedb_sql::Settings;
 
 use crate::connection::Conversation;
 use crate::dispatch::Dispatcher;
@@ -17,8 +16,8 @@ use crate::endpoint::{self, Endpoints};
 use crate::lobby::Lobby;
 use crate::policy::Policy;
 use crate::refusal;
-use crate::socket::Socket;
 use crate::server::Server;
+use crate::socket::Socket;
 
 /// How many clients may be logging in at once, and how long each may take before it has to make room for another.
 const LOBBY_CAPACITY: usize = 1024;
@@ -60,8 +59,6 @@ impl Listener {
         Ok(self.endpoints)
     }
 }
-
-
 
 /// What the listening threads share.
 struct Door {

@@ -8,13 +8,13 @@ use spatedb_sql::{Connection, Login, MAX_NAME_BYTES, Waker};
 
 use crate::authentication::authenticate;
 use crate::lobby::Ticket;
+use crate::packet::{peek_byte, read_packet};
 use crate::policy::Policy;
 use crate::replication;
 use crate::request::{Fields, violation};
+use crate::server::Server;
 use crate::tls::Tls;
 use crate::wire::Wire;
-use crate::server::Server;
-use crate::packet::{peek_byte, read_packet};
 
 const VERSION: u32 = 3 << 16;
 const CANCEL_REQUEST: u32 = (1234 << 16) | 5678;
@@ -102,9 +102,6 @@ pub fn read(wire: &mut Wire, policy: &Policy, deadline: Instant) -> Result<Start
         }
     }
 }
-
-
-
 
 fn login(version: u32, mut fields: Fields<'_>, wire: &mut Wire) -> Result<Login> {
     let mut login = Login {

@@ -9,7 +9,6 @@ use spatedb_types::{Context, Oid, Type, Value};
 
 use crate::client::{Client, Column, CommandTag, Failure, Format, Formats, is_text};
 use crate::connection::Connection;
-use crate::plan::is_plannable;
 use crate::portal::{Portal, State};
 use crate::prepared::{Named, Prepared};
 use crate::rows::Outcome;
@@ -161,9 +160,9 @@ impl Connection {
     }
 
     fn describe(&self, statement: Arc<Prepared>) -> Result<Description> {
-        let columns = match &statement.statement {
-            Some(utility) if !is_plannable(utility) => self.columns_of(utility)?,
-            _ => statement.columns.clone(),
+        let columns = match statement.utility() {
+            Some(utility) => self.columns_of(utility)?,
+            None => statement.columns.clone(),
         };
         if columns.is_some() {
             self.transaction.admit(None)?;
@@ -264,13 +263,13 @@ impl Connection {
     fn run_portal(&mut self, portal: &Portal, client: &mut dyn Client) -> Result<Option<Outcome>> {
         let Portal { statement, arguments, .. } = portal;
         if let Some(running) = self.paused.take() {
-            self.go_on(running)
-        } else if statement.statement.as_ref().is_some_and(is_plannable) {
-            let planned = self.lock_and_plan(statement, arguments)?;
-            self.run_or_pause(planned, arguments)
-        } else {
-            self.run_prepared(statement, arguments, client).map(Some)
+            return self.go_on(running);
         }
+        if statement.utility().is_some() {
+            return self.run_prepared(statement, arguments, client).map(Some);
+        }
+        let planned = self.lock_and_plan(statement, arguments)?;
+        self.run_or_pause(planned, arguments)
     }
 
     pub(crate) fn run_prepared(
@@ -279,12 +278,12 @@ impl Connection {
         arguments: &[Value],
         client: &mut dyn Client,
     ) -> Result<Outcome> {
-        match &prepared.statement {
-            Some(utility) if !is_plannable(utility) => {
+        match prepared.utility() {
+            Some(utility) => {
                 let parameters = Parameters::Declared(&prepared.parameter_types);
                 self.run_statement(utility, Invocation { text: &prepared.text, parameters, arguments }, client)
             }
-            _ => {
+            None => {
                 let planned = self.lock_and_plan(prepared, arguments)?;
                 self.run_plan(planned, arguments)
             }

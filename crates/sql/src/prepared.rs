@@ -33,6 +33,14 @@ pub struct Prepared {
     stage: AtomicRefCell<Stage>,
 }
 
+impl Prepared {
+    /// The statement, if it is of a kind that has no plan.
+    #[inline]
+    pub fn utility(&self) -> Option<&ast::Statement> {
+        self.statement.as_ref().filter(|statement| !is_plannable(statement))
+    }
+}
+
 #[derive(Default)]
 enum Stage {
     #[default]

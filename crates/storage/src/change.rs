@@ -1,13 +1,13 @@
 //! Changing pages atomically: several pages' operations, and the client's note, in one log record.
 
 use crate::codec::Encoder;
-use crate::log::{Log};
+use crate::log::Log;
+use crate::lsn::Lsn;
 use crate::page::Op;
 use crate::pool::PageMut;
 use crate::record::Entry;
 use crate::space::Persistence;
 use crate::storage::Storage;
-use crate::lsn::Lsn;
 
 /// One page's part in a change.
 pub struct Edit<'a, 'pool> {

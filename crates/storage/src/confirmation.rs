@@ -10,8 +10,8 @@ use spatedb_error::Result;
 use spatedb_os::sync::atomic::{AtomicBool, AtomicU64};
 use spatedb_os::{Broadcast, Padded, WaitClass};
 
-use crate::storage::Storage;
 use crate::lsn::Lsn;
+use crate::storage::Storage;
 
 /// How often a waiter looks whether it should give up.
 const PATIENCE: Duration = Duration::from_millis(100);

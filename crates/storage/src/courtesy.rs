@@ -10,8 +10,8 @@ use spatedb_error::Result;
 use spatedb_os::sync::atomic::{AtomicU32, AtomicU64};
 use spatedb_os::{Latch, Padded, WaitClass};
 
-use crate::storage::Storage;
 use crate::lsn::Lsn;
+use crate::storage::Storage;
 
 const LONG_STEP_PAGES: usize = 256;
 const SHORT_STEP_PAGES: usize = 32;

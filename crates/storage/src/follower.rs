@@ -23,13 +23,13 @@ use crate::background::Job;
 use crate::checkpoint::Client;
 use crate::config::Config;
 use crate::history::{Point, RunId};
-use crate::log::{Records};
+use crate::log::Records;
+use crate::lsn::Lsn;
 use crate::recovery::{Opening, Replay, redo};
 use crate::retention::Holder;
 use crate::role::Role;
 use crate::room::Need;
 use crate::storage::Storage;
-use crate::lsn::Lsn;
 
 /// The most log that waits in memory to be redone.
 const QUEUE_BYTES: u64 = 64 << 20;

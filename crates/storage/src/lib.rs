@@ -14,8 +14,6 @@
 //! 5. the list of spaces; or the page file's `syncing`; or its `resizing`, and then its slots;
 //! 6. the log's group; or its segments' `numbers`, and then those `opened`.
 
-mod salt;
-mod lsn;
 mod background;
 mod bulk;
 mod change;
@@ -30,6 +28,7 @@ mod health;
 mod history;
 mod image;
 mod log;
+mod lsn;
 mod page;
 mod pool;
 mod range_set;
@@ -38,6 +37,7 @@ mod recovery;
 mod retention;
 mod role;
 mod room;
+mod salt;
 mod scan;
 mod space;
 mod storage;
@@ -55,6 +55,7 @@ pub use follower::{Follower, Ledger};
 pub use history::{History, Point, Run, RunId};
 pub use image::{Image, ImageInfo, ImageWriter};
 pub use log::{LogCursor, LogStats, Record, Records};
+pub use lsn::Lsn;
 pub use page::{MAX_ITEM, Op, PAGE_SIZE, Page, PageBytes, PageWriter, SLOT_BYTES};
 pub use pool::{PageMut, PageRef};
 pub use recovery::Replay;
@@ -64,7 +65,6 @@ pub use room::Need;
 pub use scan::PageReader;
 pub use space::{Persistence, Space, StorageId};
 pub use storage::Storage;
-pub use lsn::Lsn;
 
 /// The version that every file carries. It covers the formats of the layers above as well.
 pub const FORMAT_VERSION: u32 = 1;

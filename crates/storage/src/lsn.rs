@@ -2,8 +2,6 @@
 
 use std::fmt;
 
-use spatedb_error::Result;
-
 /// A position in the log. A record is known by the position of its end.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug, Default)]
 pub struct Lsn(pub u64);

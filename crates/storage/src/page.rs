@@ -12,7 +12,6 @@ use std::ops::Range;
 
 use crate::lsn::Lsn;
 
-
 pub const PAGE_SIZE: usize = spatedb_os::BLOCK_BYTES;
 /// What an item costs beyond its bytes.
 pub const SLOT_BYTES: usize = 4;

@@ -21,6 +21,7 @@ use crate::directory::{self, CONTROL, CONTROL_DRAFT, FileKind, LOG, PAGES, TempD
 use crate::health::Health;
 use crate::history::RunId;
 use crate::log::{Log, LogReader, Segments};
+use crate::lsn::Lsn;
 use crate::page::Op;
 use crate::pool::{PageMut, Pool};
 use crate::record::Entry;
@@ -29,7 +30,6 @@ use crate::role::Role;
 use crate::space::Space;
 use crate::storage::{Spaces, Storage, directory_latch};
 use crate::store::{Slots, Store, Stored};
-use crate::lsn::Lsn;
 
 /// Whose log comes after the end of the one that is recovered.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -81,7 +81,14 @@ impl Storage {
         let log_dir = open_log_dir(&*disk, &config, &root, &mut manifest, &mut locks)?;
         let keep_from =
             manifest.holds.values().copied().fold(Lsn(root.redo.0.saturating_sub(config.wal_keep_bytes)), Ord::min);
-        let segments = Segments::open(disk.clone(), health.clone(), log_dir, root.segment_bytes, root.point(root.redo), keep_from)?;
+        let segments = Segments::open(
+            disk.clone(),
+            health.clone(),
+            log_dir,
+            root.segment_bytes,
+            root.point(root.redo),
+            keep_from,
+        )?;
         let mut end = root.redo;
         if root.manifest.exists() {
             replay.restore(&manifest.client_state)?;

@@ -13,10 +13,10 @@ use spatedb_error::Result;
 
 use crate::codec::{Decoder, Encoder, malformed};
 use crate::history::{History, Point};
-use crate::log::{LogCursor};
+use crate::log::LogCursor;
+use crate::lsn::Lsn;
 use crate::storage::Storage;
 use crate::store::Stored;
-use crate::lsn::Lsn;
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Debug)]
 pub enum Holder {

@@ -1,14 +1,10 @@
 //! What a directory is for. It is part of the root, so it changes atomically.
 
-use std::io::ErrorKind;
 use std::path::Path;
 
 use spatedb_error::{Error, Result, SqlState};
-use spatedb_os::{Access, Disk};
 
-use crate::checkpoint::{ControlFile, Root};
 use crate::codec::{Decoder, malformed};
-use crate::directory::{self, CONTROL, failed};
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Role {

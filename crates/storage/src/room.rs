@@ -12,8 +12,8 @@ use spatedb_os::WaitClass;
 use spatedb_os::sync::thread;
 
 use crate::checkpoint::Client;
-use crate::storage::Storage;
 use crate::lsn::Lsn;
+use crate::storage::Storage;
 
 /// The share of `max_wal_size` past which writers are slowed, more as the log nears the whole.
 const THROTTLE_FROM: f64 = 0.85;

@@ -16,11 +16,11 @@ use crate::directory::{TempDir, TempFile};
 use crate::health::Health;
 use crate::history::{History, Point};
 use crate::log::{Log, LogStats};
+use crate::lsn::Lsn;
 use crate::pool::{PageMut, PageRef, Pool};
 use crate::record::Entry;
 use crate::retention::Retention;
 use crate::space::{Persistence, Space, StorageId};
-use crate::lsn::Lsn;
 
 pub type Spaces = BTreeMap<StorageId, Arc<Space>>;
 

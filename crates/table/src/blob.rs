@@ -4,7 +4,6 @@ use spatedb_engine::{BlobId, Heap};
 use spatedb_error::Result;
 use spatedb_types::Value;
 
-use crate::codec;
 use crate::codec::{Codec, damaged};
 
 const RAW: u8 = 0;

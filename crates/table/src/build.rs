@@ -8,7 +8,7 @@ use spatedb_error::{Error, Result};
 use spatedb_types::Value;
 
 use crate::sort::{Record, Sorted, Sorter};
-use crate::{Context, Resources, Table, no_thread};
+use crate::{Context, Resources, Table, no_thread, rethrow};
 
 /// How much of the heap a thread takes at a time.
 const SHARE_PAGES: u32 = 1024;
@@ -57,10 +57,7 @@ fn sort_in_parallel(table: &Table, index: usize, snapshot: &Snapshot, sorters: V
         let spawn =
             |sorter| std::thread::Builder::new().name("index build".into()).spawn_scoped(scope, || work(sorter));
         let threads: Vec<_> = sorters.into_iter().map(spawn).collect();
-        let join = |thread: std::io::Result<std::thread::ScopedJoinHandle<'_, _>>| {
-            thread.map_err(no_thread)?.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-        };
-        threads.into_iter().map(join).collect::<Result<Vec<_>>>()
+        threads.into_iter().map(|thread| rethrow(thread.map_err(no_thread)?.join())).collect::<Result<Vec<_>>>()
     })?;
     Sorted::merge(sorters)
 }
@@ -114,7 +111,7 @@ pub(crate) fn insert_sorted(
             // The packer may have finished.
             _ = hand_back.send(leaves);
         }
-        packing.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        rethrow(packing.join())
     })?;
     insert.finish(packer)
 }

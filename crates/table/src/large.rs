@@ -6,17 +6,15 @@ use std::cmp::Reverse;
 
 use spatedb_engine::{BlobId, Heap, MAX_INLINE_ROW, Session};
 use spatedb_error::Result;
-use spatedb_types::Value;
 
-use crate::codec::{self, Codec, Content, POINTER_BYTES, damaged};
-use crate::layout::{Layout};
 use crate::blob::compress;
+use crate::codec::{self, Content, POINTER_BYTES};
+use crate::layout::Layout;
 
 /// A longer row gives up its longest values until it is this short, so that a page holds at least two.
 pub(crate) const MAX_PLAIN_ROW: usize = MAX_INLINE_ROW / 2;
 /// A shorter value is not worth a second page read.
 const MIN_BLOB_BYTES: usize = 128;
-
 
 /// A row whose long values are compressed and waiting to be stored. Making one needs no session, so workers do it.
 pub(crate) struct SplitRow {
@@ -70,6 +68,3 @@ pub(crate) fn find(layout: &Layout, row: &[u8], chosen: impl Fn(usize) -> bool, 
         _ => {}
     })
 }
-
-
-

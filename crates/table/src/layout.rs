@@ -4,7 +4,7 @@
 //! dropped column keeps its place and its type, so that readers can step over the fields that older rows hold.
 
 use spatedb_engine::Heap;
-use spatedb_error::{Error, Result};
+use spatedb_error::Result;
 use spatedb_types::{Type, Value};
 
 use crate::codec::{Codec, Content, damaged};
@@ -191,7 +191,6 @@ impl<'a> Fields<'a> {
         self.rest.split_off(..len).map(Field::Stored).ok_or_else(damaged)
     }
 }
-
 
 /// Room for the places of a row's fields, so that they can be copied in any order.
 #[derive(Default)]

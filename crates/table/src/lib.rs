@@ -67,6 +67,11 @@ impl Resources {
     }
 }
 
+/// A worker's panic goes on in the thread that has waited for it.
+fn rethrow<T>(joined: std::thread::Result<T>) -> T {
+    joined.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}
+
 fn no_thread(cause: std::io::Error) -> Error {
     Error::new(SqlState::INSUFFICIENT_RESOURCES, format!("could not start a worker thread: {cause}"))
 }

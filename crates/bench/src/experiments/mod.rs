@@ -5,13 +5,11 @@ mod latency;
 mod loads;
 mod throughput;
 
-use clap::ValueEnum;
 use spatedb_error::Result;
 
 use crate::bench::Bench;
-use crate::report::Section;
 use crate::options::Experiment;
-
+use crate::report::Section;
 
 impl Experiment {
     pub fn title(self) -> &'static str {

@@ -5,6 +5,7 @@ use spatedb_engine::{Heap, StorageId};
 use spatedb_query::{Expr, Query};
 use spatedb_types::{Type, Value};
 
+use crate::sequence::SequenceOptions;
 use crate::{Acl, Counter, Handle, Oid, oid};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -164,17 +165,6 @@ pub struct Sequence {
     pub owned_by: Option<(Oid, u16)>,
     /// Whether that column is an identity, and the sequence a part of it.
     pub identity: bool,
-}
-
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct SequenceOptions {
-    pub ty: Type,
-    pub start: i64,
-    pub increment: i64,
-    pub min: i64,
-    pub max: i64,
-    pub cache: i64,
-    pub cycle: bool,
 }
 
 macro_rules! kind_accessors {

@@ -1,8 +1,6 @@
 //! `ALTER DEFAULT PRIVILEGES`, and giving them to new objects.
 
-use spatedb_catalog::{
-    Acl, AclKind, Catalog, Database, DefaultAcl, Object, Oid, Privileges, RelationKind, Schema, TypeKind, denied,
-};
+use spatedb_catalog::{Acl, AclKind, Database, DefaultAcl, Object, Oid, Privileges, Schema, denied};
 use spatedb_engine::LockMode;
 use spatedb_error::{Error, Result};
 use spatedb_parser::ast::{self, GrantTarget};
@@ -10,6 +8,7 @@ use spatedb_parser::ast::{self, GrantTarget};
 use super::list::{self, Edit, List};
 use crate::context::Context;
 use crate::initial_acl::{entry, sorted};
+use crate::rights::is_built_in;
 
 pub(super) fn alter(cx: &mut Context, roles: &[ast::RoleSpec], schemas: &[String], grant: &ast::Grant) -> Result<()> {
     let GrantTarget::Future(class) = grant.target else { return Err(Error::internal("the objects exist already")) };
@@ -49,7 +48,7 @@ pub(super) fn change(
     let (catalog, session) = cx.host.sessions();
     catalog.lock_object(session, place, LockMode::Exclusive)?;
     let catalog = cx.catalog();
-    if catalog.object(place).is_some_and(super::is_built_in) {
+    if catalog.object(place).is_some_and(is_built_in) {
         return Err(Error::unsupported("changing the default privileges of a built-in schema"));
     }
     let base = if place == catalog.database_oid() { sorted(Acl::initial(kind, role)) } else { Acl::default() };
@@ -70,6 +69,3 @@ pub(super) fn update(cx: &mut Context, place: Oid, edit: impl FnOnce(&mut Vec<De
         _ => cx.update(place, |schema: &mut Schema| edit(&mut schema.default_acls)),
     }
 }
-
-
-

@@ -8,6 +8,7 @@ use spatedb_parser::ast::{self, GrantTarget, ObjectClass};
 use super::list::{self, Edit, List};
 use crate::context::Context;
 use crate::lookup;
+use crate::rights::is_built_in;
 
 /// Privileges as a statement gives them. `None` is `ALL`.
 type Wanted = Option<Privileges>;
@@ -118,7 +119,7 @@ fn built_in() -> Error {
 fn lock(cx: &mut Context, oid: Oid) -> Result<(Object, Oid)> {
     let (catalog, role) = (cx.catalog(), cx.host.current_role());
     if let Some(object) = catalog.object(oid) {
-        if super::is_built_in(object) {
+        if is_built_in(object) {
             return Err(built_in());
         }
         let roles = catalog.inherited_roles(role);

@@ -7,10 +7,8 @@ mod membership;
 mod owned;
 pub(crate) mod role;
 
-use spatedb_catalog::{Catalog, Object, Oid, Privileges, denied, oid};
 use spatedb_error::Result;
-use spatedb_parser::ast::{self, Access};
-use spatedb_types::Type;
+use spatedb_parser::ast::Access;
 
 use crate::context::Context;
 use crate::drop::Behavior;
@@ -27,7 +25,3 @@ pub(crate) fn run(cx: &mut Context, statement: &Access) -> Result<()> {
         Access::ReassignOwned { roles, to } => owned::reassign(cx, roles, to),
     }
 }
-
-
-
-

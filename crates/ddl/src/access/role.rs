@@ -11,7 +11,7 @@ use super::membership::{self, Options};
 use super::owned;
 use crate::context::Context;
 use crate::lookup;
-use crate::rights::{may_create_roles, controls};
+use crate::rights::{controls, may_create_roles};
 
 pub(super) fn create(cx: &mut Context, name: &str, options: &[RoleOption]) -> Result<()> {
     let refuse = |detail: String| Err(denied("permission denied to create role").detail(detail));
@@ -143,12 +143,9 @@ fn detach(cx: &mut Context, role: Oid) -> Result<()> {
     Ok(())
 }
 
-
 fn own_roles(cx: &Context) -> [(&'static str, Oid); 2] {
     [("current", cx.host.current_role()), ("session", cx.host.session_role())]
 }
-
-
 
 fn require_control(cx: &Context, role: Oid, verb: &str) -> Result<()> {
     let catalog = cx.catalog();

@@ -7,8 +7,8 @@ use spatedb_parser::ast::{self, Object};
 
 use crate::access::{self};
 use crate::context::Context;
-use crate::{constraint, database, lookup, schema, user_type};
 use crate::rights::Right;
+use crate::{constraint, database, lookup, schema, user_type};
 
 pub(crate) fn run(cx: &mut Context, object: &Object, if_exists: bool, new: &str) -> Result<()> {
     match object {

@@ -13,8 +13,8 @@ use spatedb_types::{CastContext, Category, Type, Value};
 
 use super::Rows;
 use crate::context::Context;
-use crate::{column, index, rows};
 use crate::rights::Right;
+use crate::{column, index, rows};
 
 pub(super) fn add(
     cx: &mut Context,

@@ -11,9 +11,9 @@ use spatedb_error::Result;
 use spatedb_parser::ast::{self, NamedOption, ReindexTarget, VacuumTable};
 
 use crate::context::Context;
+use crate::rights::Right;
 use crate::table::storage;
 use crate::{index, lookup, options};
-use crate::rights::Right;
 
 /// The options that change what is done. The others are about parts of PostgreSQL that have no counterpart here.
 #[derive(Default)]

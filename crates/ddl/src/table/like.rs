@@ -14,8 +14,8 @@ use spatedb_query::{Expr, ExprKind};
 use crate::column::{self, Supply};
 use crate::constraint::{self, key};
 use crate::context::Context;
-use crate::{index, lookup, sequence};
 use crate::rights::Right;
+use crate::{index, lookup, sequence};
 
 /// A relation to copy from.
 pub(super) struct Model {

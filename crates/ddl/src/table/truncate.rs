@@ -7,8 +7,8 @@ use spatedb_parser::ast::{QualifiedName, RelationKind, SequenceOption};
 
 use super::storage;
 use crate::context::Context;
-use crate::{Census, lookup, sequence};
 use crate::rights::Right;
+use crate::{Census, lookup, sequence};
 
 const RIGHT: Right = Right::Use(Privileges::TRUNCATE);
 

@@ -8,8 +8,8 @@ use std::sync::atomic::Ordering::SeqCst;
 use spatedb_error::{Error, Result, SqlState};
 use spatedb_storage::PageMut;
 
-use super::item::{Header, Version, flag};
 use super::Table;
+use super::item::{Header, Version, flag};
 use crate::ids::{Command, RowId, RowLock, TxnId};
 use crate::lock::{Hold, Patience, Wait};
 use crate::slot::Awaited;

@@ -10,11 +10,11 @@ use std::time::Instant;
 
 use spatedb_storage::StorageId;
 
+use super::Txn;
 use crate::ids::{RowId, RowLock};
 use crate::kernel::Kernel;
 use crate::lock::Patience;
 use crate::slot::Awaited;
-use super::Txn;
 
 /// A claim in progress.
 pub struct Standing {

@@ -3,24 +3,11 @@
 //! Any bytes at all are valid Windows-1252, so it is chosen only for what reads as a Western European language.
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
-use encoding_rs::{Encoding, MACINTOSH, REPLACEMENT, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use encoding_rs::{Encoding, MACINTOSH, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 use spatedb_error::Result;
 
 use crate::console::quoted;
 use crate::failure::{ambiguous, unusable};
-use crate::options::encoding_named;
-
-/// Names that Windows and Python use, and the Web's standard lacks.
-const ALIASES: [(&str, &str); 7] = [
-    ("cp932", "shift_jis"),
-    ("cp936", "gbk"),
-    ("cp949", "euc-kr"),
-    ("cp950", "big5"),
-    ("macroman", "macintosh"),
-    ("utf16", "utf-16"),
-    ("utf8sig", "utf-8"),
-];
-
 
 /// What the start of a file shows, and the length of its byte order mark.
 pub fn from_start(head: &[u8], given: Option<&'static Encoding>) -> Result<Option<(&'static Encoding, usize)>> {
@@ -95,6 +82,7 @@ pub fn has_utf8(bytes: &[u8]) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::options::encoding_named;
 
     fn detected(text: &str, encoding: &str) -> Result<&'static str> {
         from_content(&encoding_named(encoding).unwrap().encode(text).0).map(Encoding::name)

@@ -9,9 +9,10 @@ use serde_json::Deserializer;
 use spatedb_error::{Error, Result};
 
 use super::text::{Text, count_line_ends, first_line};
-use super::{Field, Origin, Reader, Record, Style, check_field_count};
+use super::{Origin, Reader, Record, Style, check_field_count};
 use crate::console::quoted;
 use crate::failure::malformed;
+use crate::names::Field;
 use crate::options::Layout;
 
 /// What Python writes for floats that JSON cannot hold.

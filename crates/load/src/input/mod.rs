@@ -17,19 +17,12 @@ pub use record::{Cell, Origin, Record};
 pub use source::Source;
 
 use crate::failure::unusable;
+use crate::names::Field;
 use crate::options::{Format, Layout};
 use text::Text;
 
 /// As many as a table may have columns.
 const MAX_FIELDS: usize = 1600;
-
-#[derive(Clone, Default)]
-pub struct Field {
-    /// Empty if the file does not name it.
-    pub name: String,
-    /// The SQL type that the file itself gives it.
-    pub declared: Option<String>,
-}
 
 /// What the rest of a load needs to know of a file's format.
 #[derive(Clone, Copy, Default)]

@@ -2,9 +2,9 @@
 
 use spatedb_error::Result;
 
-use super::names;
 use crate::console::{counted, listed};
 use crate::failure::{ambiguous, unusable};
+use crate::names;
 use crate::options::Options;
 use crate::survey::Survey;
 use crate::table::Column;

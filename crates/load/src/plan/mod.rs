@@ -1,7 +1,6 @@
 //! From what is known of the files to the table's columns, and how each field is read. Reads nothing itself.
 
 mod mapping;
-pub mod names;
 mod notes;
 mod spelling;
 mod types;
@@ -9,8 +8,10 @@ mod types;
 use spatedb_error::Result;
 
 use crate::console::quoted;
+use crate::facts::{Fact, Facts, NULL_WORDS};
 use crate::failure::unusable;
 use crate::input::Check;
+use crate::names;
 use crate::options::Options;
 use crate::survey::Survey;
 use crate::table::{Column, Kind};
@@ -18,8 +19,6 @@ use crate::value::date::Order;
 use crate::value::number::Mark;
 use mapping::Mapping;
 use spelling::Question;
-use crate::name;
-use crate::facts::{Fact, Facts, NULL_WORDS};
 
 pub struct Plan {
     pub columns: Vec<Column>,
@@ -92,7 +91,7 @@ fn new_columns(surveys: &[Survey], options: &Options) -> Result<(Vec<Column>, Ve
     }
     let mut given = vec![None; names.len()];
     for (name, sql_type) in &options.creation.types {
-        let found = name::find(name, &names.iter().map(String::as_str).collect::<Vec<_>>());
+        let found = names::find(name, &names.iter().map(String::as_str).collect::<Vec<_>>());
         given[found.ok_or_else(|| unusable(format!("--type names {}, which is no column", quoted(name))))?] =
             Some(sql_type);
     }

@@ -3,13 +3,13 @@
 use super::mapping::field_name;
 use super::{FilePlan, Plan, Step};
 use crate::console::{listed, quoted};
+use crate::facts::{Fact, Facts, Profile};
 use crate::options::Spelling;
 use crate::survey::Survey;
 use crate::table::{Column, Kind};
 use crate::value::date::{DEFAULT_EARLIEST_YEAR, Order};
+use crate::value::looks_missing;
 use crate::value::number::Mark;
-use crate::value::{looks_missing};
-use crate::facts::{Fact, Facts, Profile};
 
 impl Plan {
     pub fn notes(&self, file: usize, survey: &Survey, spelling: &Spelling) -> Vec<String> {

@@ -6,12 +6,12 @@
 use spatedb_error::{Error, Result};
 
 use crate::console::quoted;
+use crate::facts::{Fact, Facts, Profile};
 use crate::failure::ambiguous;
 use crate::options::Spelling;
 use crate::survey::Survey;
 use crate::value::date::{ORDERS, Order};
 use crate::value::number::Mark;
-use crate::facts::{Fact, Facts, Profile};
 
 pub struct Question<'a> {
     pub survey: &'a Survey,

@@ -1,8 +1,8 @@
 //! The type of a new column: the narrowest that loses nothing.
 
+use crate::facts::{Fact, Facts};
 use crate::input::Check;
 use crate::table::Kind;
-use crate::facts::{Fact, Facts};
 
 /// `bigint` may yet become `numeric`, once it is known what 1,234 means.
 pub fn infer(facts: Facts) -> &'static str {

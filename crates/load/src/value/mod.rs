@@ -3,7 +3,6 @@
 pub mod date;
 pub mod number;
 
-
 /// Whether a word is true, and how sure it makes us that its column is boolean.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Truth {

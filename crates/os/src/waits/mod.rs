@@ -11,9 +11,9 @@ mod totals;
 
 use std::cell::RefCell;
 use std::num::NonZeroU64;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, LazyLock};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 
@@ -25,7 +25,6 @@ use crate::counter::clock;
 
 const CLASSES: usize = WaitClass::ALL.len();
 const SAMPLING: u64 = 128;
-
 
 /// A class and an instant in one word. The instant wraps every two years, which differences survive.
 #[derive(Clone, Copy)]

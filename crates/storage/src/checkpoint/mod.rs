@@ -23,10 +23,10 @@ pub use manifest::Manifest;
 pub use root::{ControlFile, Root, SEGMENT_BYTES};
 pub use schedule::{Cause, CheckpointStats, Checkpoints};
 
+use crate::lsn::Lsn;
 use crate::pool::BATCH_PAGES;
 use crate::space::{Persistence, Space};
 use crate::storage::Storage;
-use crate::lsn::Lsn;
 
 /// The longest rest between batches: a checkpoint with little to write ends early.
 const LONGEST_REST: Duration = Duration::from_millis(25);

@@ -3,19 +3,19 @@
 //! The copies are written and synced in turn, and nothing that the old root needs is freed until both are. So either one
 //! that passes its checksum describes a whole database, and the loss of one costs nothing.
 
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::io::ErrorKind;
 
 use spatedb_error::{Result, SqlState};
 use spatedb_os::{Access, Disk, File};
 
 use crate::codec::{Decoder, Encoder, malformed};
-use crate::directory::{FileKind, HEADER_BYTES, failed, CONTROL, self};
+use crate::directory::{self, CONTROL, FileKind, HEADER_BYTES, failed};
 use crate::history::{Point, RunId};
+use crate::lsn::Lsn;
 use crate::role::Role;
 use crate::store::Stored;
-use crate::lsn::Lsn;
 
 const COPIES: [u64; 2] = [0, HEADER_BYTES];
 pub const SEGMENT_BYTES: std::ops::RangeInclusive<u64> = 64 << 10..=1 << 30;

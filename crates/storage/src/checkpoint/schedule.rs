@@ -12,8 +12,8 @@ use spatedb_os::{Latch, Signal, WaitClass};
 
 use super::Published;
 use crate::config::Config;
-use crate::page::PAGE_SIZE;
 use crate::lsn::Lsn;
+use crate::page::PAGE_SIZE;
 
 const TRIGGER: f64 = 0.45;
 const SPREAD: f64 = 0.8;

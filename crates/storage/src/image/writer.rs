@@ -109,7 +109,14 @@ impl ImageWriter {
             }
         }
         let health = Arc::<Health>::default();
-        let segments = Segments::open(self.disk.clone(), health.clone(), self.log_dir.clone(), root.segment_bytes, root.point(root.redo), root.redo)?;
+        let segments = Segments::open(
+            self.disk.clone(),
+            health.clone(),
+            self.log_dir.clone(),
+            root.segment_bytes,
+            root.point(root.redo),
+            root.redo,
+        )?;
         segments.prepare(root.redo, root.redo)?;
         let log = Log::resume(segments, health, root.point(root.redo), LOG_BUFFER_BYTES)?;
         let buffer = IoBuffer::new(PART_SLOTS * PAGE_SIZE);

@@ -1,6 +1,6 @@
 //! Whole records, as they travel to backups, archives and standbys, and reading them from a log that may be in use.
 
-use std::path::{PathBuf, Path};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use spatedb_error::{Error, Result};
@@ -10,9 +10,9 @@ use super::frame::{self, HEADER, MAX_RECORD};
 use crate::codec::Decoder;
 use crate::directory::{FileKind, HEADER_BYTES, failed};
 use crate::history::Point;
+use crate::lsn::Lsn;
 use crate::record::Entry;
 use crate::store::Stored;
-use crate::lsn::Lsn;
 
 /// The most that a cursor returns at once.
 const BATCH_BYTES: u64 = 4 << 20;

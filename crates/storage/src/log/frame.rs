@@ -14,13 +14,9 @@
 use crate::lsn::Lsn;
 use crate::salt::{Salt, mix};
 
-
 pub const HEADER: usize = 10;
 /// The longest record, header included.
 pub const MAX_RECORD: usize = 128 << 10;
-
-
-
 
 /// Rounds up to a number with three bits of mantissa and five of exponent, the largest of which means "unknown".
 fn encode_lag(lag: u64) -> u8 {

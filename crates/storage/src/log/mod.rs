@@ -13,7 +13,6 @@ mod reader;
 mod ring;
 mod segments;
 
-use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
@@ -41,8 +40,6 @@ pub use crate::salt::Salt;
 const STAGING_BYTES: usize = 1 << 20;
 /// The background writer is woken whenever the log crosses a multiple of this, so that no commit finds much backlog.
 const BACKLOG_BYTES: u64 = 512 << 10;
-
-
 
 /// Counted since the storage was opened.
 #[derive(Clone, Copy, Default, Debug)]

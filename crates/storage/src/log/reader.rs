@@ -5,8 +5,8 @@ use std::sync::Arc;
 use spatedb_error::{Error, Result};
 use spatedb_os::{File, IO_ALIGNMENT, IoBuffer};
 
+use super::Segments;
 use super::frame::{self, Frame, HEADER, MAX_RECORD};
-use super::{Segments};
 use crate::directory::failed;
 use crate::lsn::Lsn;
 use crate::salt::Salt;

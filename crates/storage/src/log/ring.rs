@@ -15,7 +15,6 @@ use spatedb_os::{Backoff, Padded, lane};
 
 use crate::lsn::Lsn;
 
-
 const LANES: usize = 32;
 const IDLE: u64 = u64::MAX;
 

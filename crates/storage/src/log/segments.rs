@@ -14,12 +14,12 @@ use spatedb_error::{Error, Result};
 use spatedb_os::sync::atomic::AtomicU64;
 use spatedb_os::{Access, Disk, File, IoBuffer, Latch, WaitClass};
 
-use super::{LogCursor};
-use crate::history::Point;
+use super::LogCursor;
+use super::cursor::path_in;
 use crate::directory::{FileKind, HEADER_BYTES, failed};
 use crate::health::Health;
+use crate::history::Point;
 use crate::lsn::Lsn;
-use super::cursor::path_in;
 
 /// A segment being made in a hurry, and one being filled with zeros at leisure.
 const URGENT_DRAFT: &str = "urgent.new";
@@ -41,11 +41,17 @@ pub struct Segments {
     ready: AtomicU64,
 }
 
-
 impl Segments {
     /// Finds the segments from the redo position on, and those that lead up to them from `keep_from`. Removes
     /// older ones.
-    pub fn open(disk: Arc<dyn Disk>, health: Arc<Health>, dir: PathBuf, segment_bytes: u64, redo: Point, keep_from: Lsn) -> Result<Self> {
+    pub fn open(
+        disk: Arc<dyn Disk>,
+        health: Arc<Health>,
+        dir: PathBuf,
+        segment_bytes: u64,
+        redo: Point,
+        keep_from: Lsn,
+    ) -> Result<Self> {
         let Point { database, position: redo, .. } = redo;
         let names = disk.list(&dir).map_err(failed("read log directory", &dir))?;
         let numbered = names.iter().filter(|name| name.len() == 16);

@@ -6,10 +6,10 @@ use spatedb_os::{ReadGuard, WriteGuard};
 
 use super::Pool;
 use super::frame::{Content, DIRTY, DUE, Frame, STALE, WRITING};
+use crate::lsn::Lsn;
 use crate::page::{Op, Page, PageWriter};
 use crate::space::Space;
 use crate::store::Stored;
-use crate::lsn::Lsn;
 
 /// A page that nobody can change or evict while this lives.
 pub struct PageRef<'a>(pub(super) ReadGuard<'a, Content>);

@@ -12,9 +12,7 @@ use std::sync::Arc;
 use spatedb_error::Result;
 use spatedb_types::{Args, Field, Rows, Type, Value, extend_registry};
 
-
 use crate::scope::Scope;
-pub(crate) use crate::tables::views::time_zones;
 
 /// Adds them to the registry. It must precede opening a catalog, whose expressions may call them.
 pub fn declare_functions() {

@@ -2,7 +2,7 @@
 
 use spatedb_catalog::{Actor, Oid, Schema};
 use spatedb_error::Result;
-use spatedb_types::{Args, Builder, Interval, Type, Value};
+use spatedb_types::{Args, Builder, Type, Value};
 
 use super::{records, scope};
 use crate::tables::UTF8;
@@ -44,7 +44,6 @@ pub(super) fn declare(b: &mut Builder) {
     })
     .stable();
 }
-
 
 fn encoding_name(number: i64) -> Value {
     ENCODINGS.iter().find(|known| i64::from(known.0) == number).map_or("", |known| known.1).into()

@@ -31,7 +31,7 @@ mod depend;
 mod function;
 mod standard;
 mod types;
-mod views;
+pub(crate) mod views;
 
 use std::sync::Arc;
 

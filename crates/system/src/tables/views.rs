@@ -1,7 +1,7 @@
 //! The views of `pg_catalog` that present objects by name.
 
 use spatedb_catalog::{ColumnStatistics, Privileges, Statistics};
-use spatedb_types::{read_text, to_text, Interval, Value};
+use spatedb_types::{Interval, Value, read_text, to_text};
 
 use super::class::{has_triggers, relation_kind};
 use super::*;

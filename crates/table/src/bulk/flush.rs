@@ -10,7 +10,7 @@ use spatedb_error::{Error, Result};
 use super::RowBatch;
 use crate::build::tag;
 use crate::sort::{Record, Sorter};
-use crate::{Resources, no_thread};
+use crate::{Resources, no_thread, rethrow};
 
 /// Two keep the disk busy. More are for sorting keys.
 const THREADS: std::ops::RangeInclusive<usize> = 2..=8;
@@ -61,8 +61,7 @@ impl Flushers {
     /// Waits for every write, and returns each thread's sorters.
     pub fn finish(mut self) -> Result<Vec<Vec<Sorter>>> {
         self.queue = None;
-        let join = |thread: JoinHandle<_>| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-        let sorters = self.threads.drain(..).map(join).collect();
+        let sorters = self.threads.drain(..).map(|thread| rethrow(thread.join())).collect();
         while self.reclaim()?.is_some() {}
         Ok(sorters)
     }

@@ -2,13 +2,13 @@
 
 use spatedb_error::Result;
 
+use super::split::{Row, usual_width};
 use crate::console::quoted;
 use crate::failure::ambiguous;
 use crate::input::{Cell, Record};
+use crate::names;
 use crate::options::Layout;
-use crate::plan::names;
 use crate::value::{date, number};
-use crate::name;
 
 /// How many rows a title may have.
 const MAX_TITLE_ROWS: usize = 40;
@@ -67,9 +67,9 @@ pub fn find(rows: &[Row], layout: &Layout, known: &[&str]) -> Result<Top> {
     if rows.is_empty() || layout.no_header || layout.header {
         return Ok(Top { row: 0, is_header: !rows.is_empty() && layout.header });
     }
-    let known: Vec<_> = known.iter().map(|name| name::key(name)).filter(|key| !key.is_empty()).collect();
+    let known: Vec<_> = known.iter().map(|name| names::key(name)).filter(|key| !key.is_empty()).collect();
     let matches = |row: &Row| {
-        row.record.cells().filter(|cell| known.contains(&name::key(&String::from_utf8_lossy(cell.bytes)))).count()
+        row.record.cells().filter(|cell| known.contains(&names::key(&String::from_utf8_lossy(cell.bytes)))).count()
     };
     // With --skip, the user has said where the title ends.
     let likely = if layout.skip.is_some() { 0 } else { below_title(rows) };
@@ -192,18 +192,4 @@ pub fn as_totals(record: &Record) -> Option<spatedb_error::Error> {
     }
     let hint = format!("Leave it out with --omit-lines {}, or load it with --every-row.", record.line);
     Some(ambiguous(format!("line {} begins with {}, and looks like a row of totals", record.line, quoted(word)), hint))
-}
-
-/// A row of the sample that is not blank.
-pub struct Row {
-    pub record: Record,
-    pub start: Position,
-    pub end: Position,
-    pub follows_blank: bool,
-}
-
-pub fn usual_width<'a>(rows: impl IntoIterator<Item = &'a Row>) -> usize {
-    let mut widths: Vec<_> = rows.into_iter().map(|row| row.record.len()).collect();
-    widths.sort_unstable();
-    widths.chunk_by(PartialEq::eq).max_by_key(|same| same.len()).map_or(0, |same| same[0])
 }

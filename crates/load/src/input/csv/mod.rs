@@ -10,14 +10,14 @@ use spatedb_error::{Error, Result};
 pub use clean::Check;
 
 use super::text::Text;
-use super::{Field, Origin, Reader, Record, Run, Style, check_field_count};
+use super::{Origin, Reader, Record, Run, Style, check_field_count};
 use crate::console::{counted, quoted};
 use crate::failure::{malformed, unusable};
+use crate::names::Field;
 use crate::options::{Escape, Layout};
 use clean::Scanner;
-use sniff::{Sample};
-use split::{Dialect, Extent};
-use header::{Row, usual_width};
+use sniff::Sample;
+use split::{Dialect, Extent, Row, usual_width};
 
 /// The fast path stops this far from the window's end, so that the file's last row gets a closer look.
 const TAIL_BYTES: usize = 2048;

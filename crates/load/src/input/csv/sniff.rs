@@ -2,8 +2,8 @@
 
 use spatedb_error::Result;
 
-use super::header::{self, Class, Row, usual_width};
-use super::split::{Dialect, Extent};
+use super::header::{self, Class};
+use super::split::{Dialect, Extent, Position, Row, usual_width};
 use crate::console::quoted;
 use crate::failure::ambiguous;
 use crate::input::text::first_line;
@@ -15,13 +15,6 @@ const SAMPLE_ROWS: usize = 200;
 const SEPARATORS: [&str; 8] = [",", ";", "\t", "|", "\x01", "\x1f", "^", "~"];
 /// Common within values too, so they must split every row alike, under a header. With the fewest fields that count.
 const WEAK_SEPARATORS: [(&str, usize); 2] = [(":", 2), (" ", 3)];
-
-
-#[derive(Clone, Copy)]
-pub struct Position {
-    pub offset: usize,
-    pub line: u64,
-}
 
 pub struct Sample<'a> {
     data: &'a [u8],
@@ -171,7 +164,6 @@ impl<'a> Sample<'a> {
         }
     }
 }
-
 
 /// Whether a space follows every separator, or spaces line the columns up.
 fn is_padded<'a>(records: impl Iterator<Item = &'a Record> + Clone) -> bool {

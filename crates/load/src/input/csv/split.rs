@@ -158,6 +158,26 @@ impl Dialect {
     }
 }
 
+#[derive(Clone, Copy)]
+pub struct Position {
+    pub offset: usize,
+    pub line: u64,
+}
+
+/// A row of the sample that is not blank.
+pub struct Row {
+    pub record: Record,
+    pub start: Position,
+    pub end: Position,
+    pub follows_blank: bool,
+}
+
+pub fn usual_width<'a>(rows: impl IntoIterator<Item = &'a Row>) -> usize {
+    let mut widths: Vec<_> = rows.into_iter().map(|row| row.record.len()).collect();
+    widths.sort_unstable();
+    widths.chunk_by(PartialEq::eq).max_by_key(|same| same.len()).map_or(0, |same| same[0])
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -15,8 +15,9 @@ use parquet::errors::ParquetError;
 use parquet::file::reader::{FileReader, SerializedFileReader};
 use spatedb_error::{Error, Result};
 
-use super::{Field, Reader, Record, Style, check_field_count};
+use super::{Reader, Record, Style, check_field_count};
 use crate::failure::malformed;
+use crate::names::Field;
 use leaf::Leaf;
 use shape::Node;
 use value::Meaning;

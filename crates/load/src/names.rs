@@ -4,12 +4,13 @@ use std::collections::HashSet;
 
 use unicode_normalization::UnicodeNormalization;
 
-use crate::input::Field;
-use crate::name::key;
-
 const MAX_NAME_BYTES: usize = 63;
 const SYSTEM_COLUMNS: [&str; 6] = ["tableoid", "xmin", "cmin", "xmax", "cmax", "ctid"];
 
+/// What is left of a name without its case, spacing and punctuation.
+pub fn key(name: &str) -> String {
+    name.nfkc().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+}
 
 /// The distinct names that a new table gives to these fields.
 pub fn for_new_table(fields: &[Field], keeps_spelling: bool) -> Vec<String> {
@@ -64,6 +65,18 @@ pub fn pair(fields: &[Field], columns: &[&str], keeps_spelling: bool) -> Vec<Opt
     pairs
 }
 
+/// The column that a flag names.
+pub fn find(name: &str, columns: &[&str]) -> Option<usize> {
+    pair(&[Field { name: name.to_owned(), declared: None }], columns, false)[0]
+}
+
+#[derive(Clone, Default)]
+pub struct Field {
+    /// Empty if the file does not name it.
+    pub name: String,
+    /// The SQL type that the file itself gives it.
+    pub declared: Option<String>,
+}
 
 #[cfg(test)]
 mod tests {
