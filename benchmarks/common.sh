@@ -9,6 +9,8 @@ chmod 755 "$scratch"
 export PGHOST=127.0.0.1 PGUSER=postgres PGDATABASE=postgres PGOPTIONS='-c client_min_messages=error'
 # By name, each running server's process and port.
 declare -A pids ports
+# A command to run SpateDB under.
+wrapper=()
 
 clean_up() {
     for name in "${!pids[@]}"; do stop "$name" INT; done
@@ -36,7 +38,7 @@ start() {
         fi
         "${user[@]}" postgres -D "$data" -p "$port" "${settings[@]}" >>"$data.log" 2>&1 &
     else
-        "$spatedb" serve -D "$data" -p "$port" --auth trust "${settings[@]}" >>"$data.log" 2>&1 &
+        "${wrapper[@]}" "$spatedb" serve -D "$data" -p "$port" --auth trust "${settings[@]}" >>"$data.log" 2>&1 &
     fi
     pids[$name]=$! ports[$name]=$port
     until sql "$name" 'SELECT 1' >/dev/null 2>&1; do

@@ -4,10 +4,10 @@
 //! A loop with nothing else to do sends at once.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicIsize;
+use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use spatedb_os::Signal;
@@ -17,8 +17,10 @@ use crate::connection::Conversation;
 
 const BURST_REPLIES: usize = 64;
 /// With this many transactions open, more commits are about to come, and are worth a short wait to share a flush.
-const CROWD: isize = 5;
-const LONGEST_REST: Duration = Duration::from_micros(400);
+const CROWD: u32 = 5;
+/// About what the turns of one short transaction take, so a rest is a small part of what a crowd's members wait anyway.
+const REST_FOR_EACH: Duration = Duration::from_micros(60);
+const LONGEST_REST: Duration = Duration::from_millis(1);
 
 type Held = Vec<(Arc<Seat>, Box<Conversation>)>;
 
@@ -27,12 +29,13 @@ pub struct Replies {
     for_log: Mutex<Held>,
     for_burst: Mutex<Held>,
     acknowledger: Signal,
-    open_transactions: AtomicIsize,
+    open_transactions: AtomicU32,
 }
 
 impl Replies {
     pub fn count_transaction(&self, has_begun: bool) {
-        self.open_transactions.fetch_add(if has_begun { 1 } else { -1 }, Relaxed);
+        let count = if has_begun { AtomicU32::fetch_add } else { AtomicU32::fetch_sub };
+        count(&self.open_transactions, 1, Relaxed);
     }
 
     pub fn await_log(&self, seat: Arc<Seat>, conversation: Box<Conversation>) {
@@ -61,10 +64,9 @@ impl Replies {
         loop {
             self.acknowledger.park_until(None);
             std::mem::swap(&mut group, &mut *self.for_log.lock());
-            let began = Instant::now();
             send(&mut group);
-            if self.open_transactions.load(Relaxed) >= CROWD {
-                thread::sleep(began.elapsed().min(LONGEST_REST));
+            if let open @ CROWD.. = self.open_transactions.load(Relaxed) {
+                thread::sleep((REST_FOR_EACH * open).min(LONGEST_REST));
             }
         }
     }
