@@ -20,6 +20,9 @@ use crate::space::{Persistence, Space};
 use crate::storage::Storage;
 use crate::store::Use;
 
+const SHORT_RUN_PAGES: usize = 16;
+const USUAL_RUN_PAGES: usize = 192;
+
 /// Consecutive pages being built in private memory.
 #[derive(Default)]
 pub struct PageRun {
@@ -36,7 +39,9 @@ impl PageRun {
     /// Adds an empty page.
     pub fn add(&mut self, level: u8) -> PageWriter<'_> {
         self.count += 1;
-        self.buffer.grow_to(self.count * PAGE_SIZE);
+        // A run is either short or some megabytes long, and each step between would be a copy.
+        let room = if self.count <= SHORT_RUN_PAGES { self.count } else { self.count.max(USUAL_RUN_PAGES) };
+        self.buffer.grow_to(room * PAGE_SIZE);
         let mut page = PageWriter(&mut self.buffer.as_chunks_mut().0[self.count - 1]);
         page.init(level);
         page

@@ -14,9 +14,10 @@ use crate::lsn::Lsn;
 use crate::storage::Storage;
 
 const LONG_STEP_PAGES: usize = 256;
-const SHORT_STEP_PAGES: usize = 32;
-/// For how many steps a load stays careful after it has seen a commit wait.
-const SHORT_STEPS: u32 = 24;
+const SHORT_STEP_PAGES: usize = 16;
+/// Each time that a load sees a commit wait, it stays careful for so many more steps, up to a limit.
+const SHORT_STEPS_EACH: u32 = 16;
+const MAX_SHORT_STEPS: u32 = 64;
 
 pub(crate) struct Traffic {
     /// The furthest position that a commit has had to wait for.
@@ -57,7 +58,8 @@ impl Storage {
         let awaited = self.traffic.awaited.load(Relaxed);
         // Commits do not meet loads on the way to a log that has its own disk.
         if courtesy.seen.fetch_max(awaited, Relaxed) < awaited && self.config.wal_dir.is_none() {
-            courtesy.short_steps_left.store(SHORT_STEPS, Relaxed);
+            let left = courtesy.short_steps_left.load(Relaxed);
+            courtesy.short_steps_left.store((left + SHORT_STEPS_EACH).min(MAX_SHORT_STEPS), Relaxed);
         }
         match courtesy.short_steps_left.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(1)) {
             Ok(_) => Step::Short,
