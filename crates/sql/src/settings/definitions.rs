@@ -265,7 +265,6 @@ pub static DEFINITIONS: &[Definition] = &[
     inert("enable_tidscan", BOOL, "on"),
     inert("escape_string_warning", BOOL, "on"),
     inert("from_collapse_limit", range(1, MAX), "8"),
-    inert("full_page_writes", BOOL, "on"),
     inert("geqo", BOOL, "on"),
     inert("geqo_effort", range(1, 10), "5"),
     inert("geqo_threshold", range(2, MAX), "12"),
