@@ -237,22 +237,18 @@ fn the_tests_notice_a_missing_sync() {
 
 #[test]
 fn pages_that_a_failed_sync_has_lost_are_not_called_damaged() {
-    let mut refusals = 0;
-    for step in 0..40 {
-        let disk = SimDisk::new(step);
+    let loses_pages = |seed: &u64| {
+        let disk = SimDisk::new(*seed);
         let (engine, table) = fresh(&disk, &Config { shared_buffers_bytes: 0, ..roomy() });
         let mut session = engine.session();
         (0..200).for_each(|key| assert!(table.insert(&mut session, key, &[1; 5000]).unwrap()));
         commit(&mut session).unwrap();
-        disk.plant(Fault::Error, step);
-        if engine.checkpoint().is_err()
-            && let Err(error) = table.contents(&session.snapshot())
-        {
-            assert!(is_simulated(&error), "{error}");
-            refusals += 1;
-        }
-    }
-    assert!(refusals > 0);
+        disk.plant(Fault::Error, seed % 16);
+        let refusal = engine.checkpoint().err().and_then(|_| table.contents(&session.snapshot()).err());
+        refusal.inspect(|error| assert!(is_simulated(error), "{error}")).is_some()
+    };
+    // Which step is the sync depends on what the background threads do meanwhile.
+    assert_eq!((0..5000).filter(loses_pages).take(3).count(), 3);
 }
 
 fn files_under(disk: &SimDisk, dir: &Path) -> Vec<PathBuf> {
