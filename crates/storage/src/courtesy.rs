@@ -1,8 +1,8 @@
 //! Keeping loads out of the way of commits.
 //!
 //! A disk serves a commit's few bytes only after the megabytes that are queued before them. So while others commit,
-//! loads write and sync in short steps, one at a time, and only when the commits that were waiting have been served. A load that
-//! has the server to itself goes at full speed.
+//! loads write and sync in short steps, one at a time, and only when the commits that were waiting have been served.
+//! A load that has the server to itself goes at full speed.
 
 use std::sync::atomic::Ordering::Relaxed;
 

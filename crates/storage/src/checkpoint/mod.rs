@@ -166,7 +166,7 @@ impl Storage {
         store.with_slots(|slots| unneeded.into_iter().for_each(|slot| slots.free(slot)));
         self.checkpoints.publish(redo, shared.len());
         self.report(cause, &effort, started.elapsed());
-        self.give_space_back(needed, effort.pages)
+        self.give_space_back(needed)
     }
 
     /// The log's end and a time, such that no commit before the one is later than the other, and none past it had been
@@ -245,11 +245,13 @@ impl Storage {
         stats.sync_time += effort.sync_time;
     }
 
-    /// Keeps what the next cycle is likely to need: as much as this one wrote, and an eighth of the data.
-    fn give_space_back(&self, log_needed: Lsn, pages_written: usize) -> Result<()> {
+    /// Keeps what the next cycle is likely to need: as much as this one wrote, evictions included, and an eighth of the data.
+    fn give_space_back(&self, log_needed: Lsn) -> Result<()> {
         let floor = self.retention.lock().raise_floor(log_needed, self.log.segments.segment_bytes);
         self.log.segments.recycle(floor, self.log_budget())?;
-        let taken = self.pool.store.with_slots(|slots| slots.backed_count() - slots.free_count());
-        self.pool.store.shrink(3 * self.slot_margin() + pages_written.min(taken as usize) as i64 + i64::from(taken / 8))
+        let store = &self.pool.store;
+        let (written, taken) = store.with_slots(|slots| (slots.end_cycle(), slots.backed_count() - slots.free_count()));
+        let is_leisurely = || self.checkpoints.impatient.load(Relaxed) == 0 && !self.stopping.load(SeqCst);
+        store.shrink(3 * self.slot_margin() + i64::from(written.min(taken)) + i64::from(taken / 8), is_leisurely)
     }
 }

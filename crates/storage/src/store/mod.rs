@@ -10,9 +10,11 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Instant;
 
 use spatedb_error::{Error, Result, SqlState};
 use spatedb_os::sync::atomic::AtomicI64;
+use spatedb_os::sync::thread;
 use spatedb_os::waits::Event;
 use spatedb_os::{File, Latch, Padded, WaitClass};
 
@@ -22,8 +24,10 @@ use crate::directory::failed;
 use crate::health::Health;
 use crate::page::PAGE_SIZE;
 
-/// The most that the file grows or shrinks by in one call.
+/// The most that the file grows by in one call.
 const MAX_STEP_CHUNKS: u32 = 32;
+/// And shrinks by. The system may hold up every read and write of the file, or of its disk, while it frees space.
+const MAX_SHRINK_CHUNKS: u32 = 4;
 
 /// Where a page is on disk, and what its bytes must sum to.
 #[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
@@ -207,18 +211,23 @@ impl Store {
         Ok(())
     }
 
-    /// Gives disk space back, from the end of the file, until about `keep` slots are spare.
-    pub fn shrink(&self, keep: i64) -> Result<()> {
+    /// Gives disk space back, from the end of the file, until about `keep` slots are spare. At leisure, it leaves the
+    /// disk to others for half of the time.
+    pub fn shrink(&self, keep: i64, is_leisurely: impl Fn() -> bool) -> Result<()> {
         let mut below = u32::MAX;
         loop {
-            let _alone = self.resizing.lock();
-            let excess = ((self.spare() - keep) / i64::from(CHUNK_SLOTS)).clamp(0, MAX_STEP_CHUNKS.into());
+            let (alone, began) = (self.resizing.lock(), Instant::now());
+            let excess = ((self.spare() - keep) / i64::from(CHUNK_SLOTS)).clamp(0, MAX_SHRINK_CHUNKS.into());
             let Some(chunks) = self.with_slots(|slots| slots.remove_chunks(below, excess as u32)) else {
                 return Ok(());
             };
             let (offset, length) = bytes_of(&chunks);
             self.file.deallocate(offset, length).map_err(failed("free space in file", &self.path))?;
+            drop(alone);
             below = chunks.start;
+            if is_leisurely() {
+                thread::sleep(began.elapsed());
+            }
         }
     }
 

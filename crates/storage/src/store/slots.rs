@@ -61,6 +61,8 @@ pub struct Slots {
     retired: Vec<u32>,
     /// The rest of the run that is being filled.
     run: Range<u32>,
+    /// How many have been taken for pages from the pool since [`Self::end_cycle`].
+    written_back: u32,
 }
 
 impl Slots {
@@ -124,6 +126,7 @@ impl Slots {
         let slot = self.run.next()?;
         self.set_free(slot, false);
         self.fresh.set(slot, purpose == Use::WriteBack);
+        self.written_back = self.written_back.saturating_add((purpose == Use::WriteBack).into());
         Some(slot)
     }
 
@@ -160,6 +163,11 @@ impl Slots {
     pub fn begin_capture(&mut self) -> Vec<u32> {
         self.fresh = Bits::default();
         self.retired.extract_if(.., |slot| !self.named.get(*slot)).collect()
+    }
+
+    /// Returns how many pages the pool has written since the last call.
+    pub fn end_cycle(&mut self) -> u32 {
+        std::mem::take(&mut self.written_back)
     }
 
     /// After recovery: retires every taken slot but those in use, whatever redo made of them.
