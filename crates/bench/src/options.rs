@@ -41,13 +41,13 @@ pub struct Options {
     /// pgbench's scale, in 100,000 accounts [default: 100; quick: 50]
     #[arg(long, help_heading = "Sizes", value_name = "N", value_parser = value_parser!(u32).range(1..=20_000))]
     scale: Option<u32>,
-    /// The rows of lineitem, roughly; there are twice as many of integers [default: 6000000; quick: 300000]
+    /// The rows of lineitem, roughly; there are twice as many of integers [default: 6000000; quick: 1000000]
     #[arg(long, help_heading = "Sizes", value_name = "N", value_parser = value_parser!(u32).range(1000..=1_000_000_000))]
     rows: Option<u32>,
     /// The length of a throughput measurement [default: 8; quick: 2]
     #[arg(long, help_heading = "Sizes", value_name = "N", value_parser = value_parser!(u32).range(1..=3600))]
     seconds: Option<u32>,
-    /// The length of a latency measurement [default: 70; quick: 6]
+    /// The length of a latency measurement [default: 70; quick: 5, and 15 beside a load]
     #[arg(long, help_heading = "Sizes", value_name = "N", value_parser = value_parser!(u32).range(1..=3600))]
     latency_seconds: Option<u32>,
     /// How often each throughput and load is measured; the median counts [default: 3; quick: 1]
@@ -75,7 +75,9 @@ impl Options {
             scale: pick(self.scale, 100, 50),
             rows: pick(self.rows, 6_000_000, 1_000_000),
             seconds: pick(self.seconds, 8, 2),
-            latency_seconds: pick(self.latency_seconds, 70, 6),
+            latency_seconds: pick(self.latency_seconds, 70, 5),
+            beside_rows: pick(self.rows, 6_000_000, 1_500_000),
+            beside_seconds: pick(self.latency_seconds, 70, 15),
             rounds: pick(self.rounds, 3, 1),
         }
     }

@@ -10,6 +10,8 @@ pub(crate) struct Sizes {
     pub rows: u32,
     pub seconds: u32,
     pub latency_seconds: u32,
+    pub beside_rows: u32,
+    pub beside_seconds: u32,
     pub rounds: u32,
 }
 

@@ -16,6 +16,9 @@ use crate::report::{Figure, Row, Sample, Slice, Timeline, Unit};
 
 const MIXED_RATE: u32 = 1000;
 const RATE_BESIDE_LOAD: u32 = 300;
+/// When loads and requested checkpoints begin, as fractions of the run.
+const LOADS_AT: [f64; 3] = [0.05, 0.37, 0.69];
+const CHECKPOINTS_AT: [f64; 2] = [0.2, 0.6];
 const CHECKPOINTS_DONE: &str = "SELECT num_done FROM pg_stat_checkpointer";
 const CHECKPOINT_SECONDS: &str = "SELECT extract(epoch FROM current_setting('checkpoint_timeout')::interval)::int";
 
@@ -96,7 +99,7 @@ fn choose_checkpoints(bench: &Bench) -> Result<(Disturbance<'static>, &'static s
 pub fn beside_load(bench: &mut Bench) -> Result<Findings> {
     bench.configure(&[])?;
     bank::open(bench)?;
-    let input = Input::generate(Dataset::Lineitem, bench.sizes.rows, bench.directory.path(), &bench.progress)?;
+    let input = Input::generate(Dataset::Lineitem, bench.sizes.beside_rows, bench.directory.path(), &bench.progress)?;
     let trace_on = |database: &Database| {
         bench.progress.step(format_args!("on {}", database.product))?;
         let label = database.product.to_string();
@@ -118,9 +121,9 @@ pub fn beside_load(bench: &mut Bench) -> Result<Findings> {
     ));
     let timelines = [ours].into_iter().chain(theirs).map(|trace| trace.timeline).collect();
     let method = format!(
-        "{RATE_BESIDE_LOAD} TPC-B-like transactions a second for {} s, while another connection twice loads {} rows \
-         of lineitem. Latency counts from when a transaction was due.",
-        bench.sizes.latency_seconds, input.rows
+        "{RATE_BESIDE_LOAD} TPC-B-like transactions a second for {} s, while another connection three times \
+         creates a table, loads {} rows of lineitem and drops it. Latency counts from when a transaction was due.",
+        bench.sizes.beside_seconds, input.rows
     );
     Ok((method, vec![Figure { name: "beside-load".into(), title: "Commits beside COPY".into(), rows, timelines }]))
 }
@@ -151,7 +154,8 @@ fn trace(
 ) -> Result<Trace> {
     let unreadable = |cause| Error::io("read pgbench's log", &cause);
     let log = tempfile::tempdir_in(bench.directory.path()).map_err(unreadable)?;
-    let (seconds, progress) = (bench.sizes.latency_seconds, &bench.progress);
+    let (Bench { sizes, progress, .. }, is_load) = (bench, matches!(disturbance, Disturbance::Loads(_)));
+    let seconds = if is_load { sizes.beside_seconds } else { sizes.latency_seconds };
     let run = Run { workload, clients: bench.usual_clients(), seconds, rate, log: Some(log.path()) };
     let mut session = database.session()?;
     session.checkpoint()?;
@@ -167,7 +171,7 @@ fn trace(
     latencies.read_directory(log.path()).map_err(unreadable)?;
     let (whole, slices) = latencies.summarise().ok_or_else(|| Error::internal("pgbench logged no transaction"))?;
 
-    let event = if matches!(disturbance, Disturbance::Loads(_)) { "load" } else { "checkpoint" };
+    let event = if is_load { "load" } else { "checkpoint" };
     let is_spatedb = database.product == Product::Spate;
     Ok(Trace { throughput, whole, timeline: Timeline { label: label.to_owned(), is_spatedb, slices, event, spans } })
 }
@@ -185,14 +189,12 @@ impl Disturbance<'_> {
                 }
                 Ok(spans)
             }
-            Self::RequestedCheckpoints => clock.twice(|| session.checkpoint()),
-            Self::Loads(input) => {
+            Self::RequestedCheckpoints => clock.at(&CHECKPOINTS_AT, || session.checkpoint()),
+            Self::Loads(input) => clock.at(&LOADS_AT, || {
                 session.run(&input.dataset.create("bulk"))?;
-                let spans =
-                    clock.twice(|| input.copy(session, "bulk", "", input.blocks(), clock.progress).map(|()| true))?;
-                clock.wait_until(1.0)?;
-                session.run("DROP TABLE bulk").map(|()| spans)
-            }
+                input.copy(session, "bulk", "", input.blocks(), clock.progress)?;
+                session.run("DROP TABLE bulk").map(|()| true)
+            }),
         }
     }
 }
@@ -218,9 +220,9 @@ impl Clock<'_> {
     }
 
     /// `event` returns whether it took place.
-    fn twice(&self, mut event: impl FnMut() -> Result<bool>) -> Result<Vec<(f64, f64)>> {
+    fn at(&self, fractions: &[f64], mut event: impl FnMut() -> Result<bool>) -> Result<Vec<(f64, f64)>> {
         let mut spans = Vec::new();
-        for fraction in [0.2, 0.6] {
+        for &fraction in fractions {
             self.wait_until(fraction)?;
             let start = self.now();
             spans.extend(event()?.then(|| (start, self.now())));
