@@ -114,6 +114,15 @@ impl Conversation {
         self.exchange.sql.status() != TransactionStatus::Idle
     }
 
+    pub fn wire(&mut self) -> &mut Wire {
+        &mut self.exchange.wire
+    }
+
+    /// A failure shows again in [`Self::acknowledge`].
+    pub fn await_log(&mut self) {
+        _ = self.ledger.charge(|| self.exchange.wire.await_durable_briefly());
+    }
+
     /// Waits for the log, and sends the reply. Whatever else would block, or has failed, is left for the next turn.
     pub fn acknowledge(&mut self) -> Pause {
         let exchange = &mut self.exchange;

@@ -1,6 +1,6 @@
 //! Both directions of one client's byte stream.
 //!
-//! Every byte that a client receives leaves through a flush here, which is therefore where the promise is kept that
+//! Every byte that a client receives is released here, which is therefore where the promise is kept that
 //! nobody is shown what a power cut could take back. Commits do not wait for the disk; their replies do. So the
 //! commits before one Sync wait once, and no lock is held during the wait.
 
@@ -58,12 +58,31 @@ impl Wire {
 
     /// Waits for the disk but not for the client or long for a standby, and says whether everything went.
     pub fn try_flush(&mut self) -> Result<bool> {
-        if !self.dependent_session().map_or(Ok(true), SessionHandle::await_durable_briefly)? {
+        if !self.await_durable_briefly()? {
             return Ok(false);
         }
-        let sent = send(&self.socket, &mut self.tls, self.output.bytes())?;
-        self.output.consume(sent);
+        if !self.output.bytes().is_empty() {
+            let sent = send(&self.socket, &mut self.tls, self.output.bytes())?;
+            self.output.consume(sent);
+        }
         Ok(self.output.bytes().is_empty())
+    }
+
+    /// The output, if it may go to the socket now and as it is. Whoever sends some must call [`Self::note_sent`].
+    pub fn sendable(&self) -> Option<(&Socket, &[u8])> {
+        (self.tls.is_none() && self.is_durable()).then(|| (&*self.socket, self.output.bytes()))
+    }
+
+    pub fn note_sent(&mut self, count: usize) {
+        // Output that was not sendable must go on waiting for the disk.
+        if count > 0 {
+            self.output.consume(count);
+        }
+    }
+
+    /// False if a standby is slow.
+    pub fn await_durable_briefly(&self) -> Result<bool> {
+        self.dependent_session().map_or(Ok(true), SessionHandle::await_durable_briefly)
     }
 
     /// Whether a flush would go out without waiting for the disk.

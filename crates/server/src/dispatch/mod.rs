@@ -19,6 +19,7 @@ mod event_loop;
 mod poller;
 mod replies;
 mod seat;
+mod volley;
 mod watch;
 
 use std::io;
