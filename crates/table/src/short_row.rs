@@ -57,6 +57,12 @@ impl<'a> ShortRow<'a> {
         self.nulls |= 1 << column;
     }
 
+    /// For an integer column of this many bytes, which the number fits.
+    #[inline(always)]
+    pub fn integer(&mut self, number: u64, width: usize) {
+        self.put(&number.to_le_bytes(), width);
+    }
+
     /// `None` if it is too long, or holds a long string. Then it takes a [`RowBuilder`].
     #[inline(always)]
     pub fn finish(self, layout: &Layout) -> Option<&'a [u8]> {

@@ -48,7 +48,6 @@ fn many_digits(bytes: &[u8]) -> Option<u64> {
 /// Reads one to eight digits at once. A loop would end at a place that the processor cannot foresee.
 #[inline(always)]
 fn few_digits(bytes: &[u8]) -> Option<u64> {
-    const ONES: u64 = 0x0101_0101_0101_0101;
     let (len, byte) = (bytes.len(), |at: usize| u64::from(bytes[at]) << (8 * at));
     // The pieces may overlap, and then agree.
     let text = match (bytes.first_chunk(), bytes.last_chunk()) {
@@ -57,13 +56,21 @@ fn few_digits(bytes: &[u8]) -> Option<u64> {
         }
         _ => byte(0) | byte(len / 2) | byte(len - 1),
     };
-    let word = (text ^ (ONES * u64::from(b'0'))) << (64 - 8 * len);
+    leading_digits(text.to_le_bytes(), len)
+}
+
+/// Reads the first `len` of these bytes, from one to eight.
+#[inline(always)]
+pub fn leading_digits(text: [u8; 8], len: usize) -> Option<u64> {
+    const ONES: u64 = 0x0101_0101_0101_0101;
+    let word = (u64::from_le_bytes(text) ^ (ONES * u64::from(b'0'))) << (64 - 8 * len);
     if (word.wrapping_add(ONES * 0x76) | word) & (ONES * 0x80) != 0 {
         return None;
     }
-    let pairs = (word * 10 + (word >> 8)) & 0x00ff_00ff_00ff_00ff;
-    let fours = (pairs * 100 + (pairs >> 16)) & 0x0000_ffff_0000_ffff;
-    Some((fours.wrapping_mul(10_000) + (fours >> 32)) & 0xffff_ffff)
+    // Each product adds a number, scaled, to its right neighbour.
+    let pairs = word.wrapping_mul(10 << 8 | 1) >> 8 & 0x00ff_00ff_00ff_00ff;
+    let fours = pairs.wrapping_mul(100 << 16 | 1) >> 16 & 0x0000_ffff_0000_ffff;
+    Some(fours.wrapping_mul(10_000 << 32 | 1) >> 32)
 }
 
 /// The caller checks the range of a narrower type.

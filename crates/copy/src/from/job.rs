@@ -61,43 +61,48 @@ impl<'a> Worker<'a> {
         let mut next_line = 0;
         rows.clear();
         *excluded = 0;
-        *extent = parser.parse(chunk, cx, |row| {
-            let bad = match (row, batch.as_mut().zip(completer.as_mut())) {
-                (Err(bad), _) => bad,
-                (Ok(BuiltRow { place, bytes, defaulted, is_incomplete }), None) => {
-                    let start = rows.len();
-                    rows.extend_from_slice(bytes);
-                    items.push(Item::Row {
-                        place,
-                        bytes: start..rows.len(),
-                        defaulted: defaulted.to_vec(),
-                        is_incomplete,
-                    });
-                    return ControlFlow::Continue(());
-                }
-                (Ok(row), Some((batch, completer))) => match add_to_batch(plan, completer, cx, &row, batch) {
-                    Ok(true) => {
-                        if std::mem::replace(&mut next_line, row.place.line + 1) != row.place.line {
-                            items.push(Item::Line { position: batch.row_count() as u64 - 1, line: row.place.line });
+        *extent = parser.parse(
+            chunk,
+            cx,
+            #[inline(always)]
+            |row| {
+                let bad = match (row, batch.as_mut().zip(completer.as_mut())) {
+                    (Err(bad), _) => bad,
+                    (Ok(BuiltRow { place, bytes, defaulted, is_incomplete }), None) => {
+                        let start = rows.len();
+                        rows.extend_from_slice(bytes);
+                        items.push(Item::Row {
+                            place,
+                            bytes: start..rows.len(),
+                            defaulted: defaulted.to_vec(),
+                            is_incomplete,
+                        });
+                        return ControlFlow::Continue(());
+                    }
+                    (Ok(row), Some((batch, completer))) => match add_to_batch(plan, completer, cx, &row, batch) {
+                        Ok(true) => {
+                            if std::mem::replace(&mut next_line, row.place.line + 1) != row.place.line {
+                                items.push(Item::Line { position: batch.row_count() as u64 - 1, line: row.place.line });
+                            }
+                            return ControlFlow::Continue(());
                         }
-                        return ControlFlow::Continue(());
-                    }
-                    Ok(false) => {
-                        *excluded += 1;
-                        return ControlFlow::Continue(());
-                    }
-                    Err(error) => BadRow { place: row.place, stage: Stage::Row, error },
-                },
-            };
-            let flow = if plan.tolerance.covers(&bad) { ControlFlow::Continue(()) } else { ControlFlow::Break(()) };
-            items.push(Item::Bad(Box::new(bad)));
-            flow
-        });
+                        Ok(false) => {
+                            *excluded += 1;
+                            return ControlFlow::Continue(());
+                        }
+                        Err(error) => BadRow { place: row.place, stage: Stage::Row, error },
+                    },
+                };
+                let flow = if plan.tolerance.covers(&bad) { ControlFlow::Continue(()) } else { ControlFlow::Break(()) };
+                items.push(Item::Bad(Box::new(bad)));
+                flow
+            },
+        );
     }
 }
 
 /// False if the filter excludes the row.
-#[inline]
+#[inline(always)]
 fn add_to_batch(
     plan: &Plan,
     completer: &mut Completer,
@@ -105,6 +110,9 @@ fn add_to_batch(
     row: &BuiltRow,
     batch: &mut RowBatch,
 ) -> Result<bool> {
+    if plan.is_complete(row) {
+        return batch.push_built(&plan.table, None, row.bytes).map(|()| true);
+    }
     match completer.complete(row, Environment::Detached(cx))? {
         Some((_, Finished { bytes: Some(bytes), .. })) => batch.push_built(&plan.table, None, bytes)?,
         Some((_, Finished { values, .. })) => batch.push(&plan.table, None, values)?,

@@ -40,8 +40,9 @@ pub(super) struct Plan {
     reads_values: bool,
     /// Whether each row must be in the table and its indexes before the next is made.
     pub is_row_by_row: bool,
-    /// Whether a default or the filter may read the table.
+    /// Whether a default, a rule or the filter may read the table.
     pub is_watched: bool,
+    pub generated: Vec<usize>,
     pub context: DetachedContext,
     filter: Option<Expr>,
     /// The columns left out of the input whose defaults are evaluated for each row.
@@ -104,11 +105,18 @@ impl Plan {
             division,
             reads_values,
             is_row_by_row,
-            is_watched,
+            is_watched: is_watched || rules.needs_session(),
+            generated: rules.generated().to_vec(),
             context,
             filter,
             varying_defaults,
         })
+    }
+
+    /// Whether a [`Completer`] would have nothing to do.
+    #[inline]
+    pub fn is_complete(&self, row: &BuiltRow) -> bool {
+        !self.reads_values && !row.is_incomplete && self.varying_defaults.is_empty()
     }
 }
 

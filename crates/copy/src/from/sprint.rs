@@ -3,8 +3,8 @@
 //! Like a converter, it knows only the usual: the right number of fields, each plain, simply quoted or NULL, and each
 //! accepted by its converter. It declines any other row, which is then read from its start in the general way.
 
-use spatedb_table::{Layout, ShortRowBuffer};
-use spatedb_types::TimeZone;
+use spatedb_table::{Layout, ShortRow, ShortRowBuffer};
+use spatedb_types::{TimeZone, fast};
 
 use super::boundary::Newline;
 use super::convert::Converter;
@@ -18,6 +18,8 @@ pub(super) struct Sprinter<'a> {
     null: &'a [u8],
     /// For each field.
     steps: Vec<Step>,
+    /// For each of the first fields, as long as they are integers.
+    integers: Vec<Integer>,
     /// The columns that no field is for.
     absent: Vec<usize>,
     buffer: ShortRowBuffer,
@@ -27,6 +29,43 @@ struct Step {
     converter: Converter,
     column: usize,
     not_null: bool,
+}
+
+struct Integer {
+    width: usize,
+    max: u64,
+}
+
+impl Integer {
+    fn of(step: &Step) -> Option<Self> {
+        let width = match step.converter {
+            Converter::Int2 => 2,
+            Converter::Int4 => 4,
+            Converter::Int8 => 8,
+            _ => return None,
+        };
+        Some(Self { width, max: u64::MAX >> (65 - 8 * width) })
+    }
+
+    /// Most tables begin with keys and counts, which deserve a loop with no choice of converter and hardly a branch. It takes
+    /// one to eight digits, and returns the place after their terminator.
+    #[inline(always)]
+    fn read<'a>(
+        &self,
+        data: &[u8],
+        start: usize,
+        mut marks: Positions<'a>,
+        terminator: u8,
+        row: &mut ShortRow,
+    ) -> Option<(usize, Positions<'a>)> {
+        let len = marks.next().map(|at| at - start).filter(|len| (1..=8).contains(len))?;
+        let ahead: &[u8; 9] = data.get(start..)?.first_chunk()?;
+        let number = fast::leading_digits(*ahead.first_chunk()?, len)?;
+        (ahead[len] == terminator && number <= self.max).then(|| {
+            row.integer(number, self.width);
+            (start + len + 1, marks)
+        })
+    }
 }
 
 /// A row, and where in the data it ends and the next one starts.
@@ -58,7 +97,10 @@ impl<'a> Sprinter<'a> {
             && shape.fields.iter().all(|field| !field.force_null && !field.force_not_null)
             && steps.iter().all(|step| !matches!(step.converter, Converter::General));
         let buffer = ShortRowBuffer::new(layout).filter(|_| is_usual && !steps.is_empty())?;
-        Some(Self { layout, dialect: options.dialect, null: options.null.as_bytes(), steps, absent, buffer })
+        let null = options.null.as_bytes();
+        let may_be_null = null.first().is_some_and(u8::is_ascii_digit);
+        let integers = steps.iter().map_while(Integer::of).filter(|_| !may_be_null).collect();
+        Some(Self { layout, dialect: options.dialect, null, steps, integers, absent, buffer })
     }
 
     /// Reads the row at `start`, where `marks` stands. The data is known to be UTF-8.
@@ -67,7 +109,14 @@ impl<'a> Sprinter<'a> {
         let (Dialect { delimiter, quote, format, .. }, null) = (self.dialect, self.null);
         let line_end = if newline == Newline::Lf { b'\n' } else { b'\r' };
         let (mut row, mut fields_left) = (self.buffer.start(), self.steps.len());
-        for step in &mut self.steps {
+        for integer in &self.integers {
+            let terminator = if fields_left == 1 { line_end } else { delimiter };
+            let Some(rest) = integer.read(data, start, marks, terminator, &mut row) else { break };
+            (start, marks) = rest;
+            fields_left -= 1;
+        }
+        let first = self.steps.len() - fields_left;
+        for step in &mut self.steps[first..] {
             fields_left -= 1;
             let terminator = if fields_left == 0 { line_end } else { delimiter };
             let mut at = marks.next()?;

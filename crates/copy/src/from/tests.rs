@@ -173,15 +173,15 @@ fn malformed_lines_fail_alike_wherever_they_are_cut() {
 #[test]
 fn one_pass_agrees_with_the_general_way() {
     let (mut random, long) = (Rng::with_seed(9), "w".repeat(126));
-    let usual = ["1", "-20", "12345678", "1234567890", "", "\\N", "\"7\"", "\"\"", "8", "nil"];
+    let usual = ["1", "-20", "32767", "32768", "12345678", "1234567890", "", "\\N", "\"7\"", "\"\"", "8", "nil"];
     let odd = ["x", " ", "é", "\"", "\\", "\\.", ",", "\t", "\r", "\n", "\"a,b\"", &long, &long];
     for _ in 0..3000 {
         let dialect = random.choice([TEXT, CSV, ESCAPED_CSV]).unwrap();
-        let types: Vec<_> =
-            (0..random.usize(1..11)).map(|_| random.choice([Type::INT8, Type::TEXT]).unwrap()).collect();
+        let kinds = [Type::INT2, Type::INT4, Type::INT8, Type::INT8, Type::TEXT, Type::TEXT];
+        let types: Vec<_> = (0..random.usize(1..11)).map(|_| random.choice(kinds).unwrap()).collect();
         let mut shape = shape(dialect, &types);
         if random.u8(..4) == 0 {
-            shape.options.null = "nil".into();
+            shape.options.null = random.choice(["nil", "8"]).unwrap().into();
         }
         shape.slots[0].not_null = random.bool();
         let (newline, mut data) = (random.choice(["\n", "\r\n", "\r"]).unwrap(), Vec::new());

@@ -64,7 +64,7 @@ impl Waiting {
 impl Upserter {
     pub fn new(host: &mut dyn Host, plan: &Plan, clause: &ast::OnConflict, resources: Resources) -> Result<Self> {
         let clause = spatedb_binder::bind_copy_conflict(host, &plan.relation, clause)?;
-        let arbiter = sole_arbiter(plan, &clause)?;
+        let arbiter = sole_arbiter(plan, &clause);
         let (clause, waiting, key) = (Upsert::new(&plan.relation, clause, host)?, Waiting::default(), Vec::new());
         Ok(Self { clause, arbiter, resources, waiting, key, row_count: 0, failure: None })
     }
@@ -160,10 +160,9 @@ impl Upserter {
 
 /// The index that alone decides each row's fate, if nothing else in the statement can tell in which order rows with
 /// different keys were applied.
-fn sole_arbiter(plan: &Plan, clause: &OnConflict) -> Result<Option<usize>> {
-    let rules = WriteRules::new(&plan.relation, &plan.catalog)?;
+fn sole_arbiter(plan: &Plan, clause: &OnConflict) -> Option<usize> {
     let mut keys = plan.table.indexes.iter().enumerate().filter(|(_, index)| index.unique != Unique::No);
-    let (Some((position, index)), None) = (keys.next(), keys.next()) else { return Ok(None) };
+    let (Some((position, index)), None) = (keys.next(), keys.next()) else { return None };
     let is_self_contained = |expr: &Expr| {
         !expr.any_expr(|part| match &part.kind {
             ExprKind::Call(call) => matches!(call.callee, Callee::User(_)),
@@ -172,10 +171,10 @@ fn sole_arbiter(plan: &Plan, clause: &OnConflict) -> Result<Option<usize>> {
     };
     let is_update_blind = clause.update.as_ref().is_none_or(|update| {
         let assigned = update.assignments.iter().map(|assignment| usize::from(assignment.column));
-        let changed: ColumnSet = assigned.chain(rules.generated().iter().copied()).collect();
+        let changed: ColumnSet = assigned.chain(plan.generated.iter().copied()).collect();
         let mut exprs = update.assignments.iter().map(|assignment| &assignment.value).chain(&update.filter);
         !index.reads.intersects(&changed) && exprs.all(is_self_contained)
     });
-    let is_watched = plan.is_watched || plan.tolerance == Tolerance::BadRows || rules.needs_session();
-    Ok((index.is_plain() && is_update_blind && !is_watched).then_some(position))
+    let is_watched = plan.is_watched || plan.tolerance == Tolerance::BadRows;
+    (index.is_plain() && is_update_blind && !is_watched).then_some(position)
 }
