@@ -74,7 +74,7 @@ impl Frame {
     }
 
     pub fn close(&mut self) {
-        self.slots.fill(Value::Null);
+        self.slots.fill_with(Value::default);
         self.shared.subplans.iter_mut().flatten().for_each(|subplan| subplan.close());
         self.shared.ctes.iter_mut().flatten().for_each(|cte| cte.close());
     }

@@ -115,7 +115,8 @@ impl<'a> Fields<'a> {
     }
 
     pub fn string(&mut self) -> Result<&'a [u8]> {
-        let length = memchr::memchr(0, self.0).ok_or_else(|| violation("invalid string in message"))?;
+        let length = if self.0.first() == Some(&0) { Some(0) } else { memchr::memchr(0, self.0) };
+        let length = length.ok_or_else(|| violation("invalid string in message"))?;
         Ok(&self.bytes(length + 1)?[..length])
     }
 

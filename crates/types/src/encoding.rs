@@ -60,7 +60,13 @@ impl Encoding {
         !matches!(self.conversion, Conversion::None)
     }
 
+    #[inline]
     pub fn decode(self, bytes: &[u8]) -> Result<Cow<'_, str>> {
+        // Most names in the protocol are empty.
+        if bytes.is_empty() { Ok(Cow::Borrowed("")) } else { self.decode_some(bytes) }
+    }
+
+    fn decode_some(self, bytes: &[u8]) -> Result<Cow<'_, str>> {
         let text = match self.conversion {
             Conversion::None => return crate::utf8(bytes).map(Cow::Borrowed),
             Conversion::Latin1 => Some(encoding_rs::mem::decode_latin1(bytes)),

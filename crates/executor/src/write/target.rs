@@ -219,8 +219,8 @@ impl Target {
     }
 
     pub fn close(&mut self) {
-        self.old.fill(Value::Null);
-        self.new.fill(Value::Null);
+        self.old.fill_with(Value::default);
+        self.new.fill_with(Value::default);
     }
 }
 

@@ -158,7 +158,9 @@ impl Ledger {
     }
 
     pub fn end_wait(&mut self) {
-        self.0.switch_to(None, clock());
+        if self.0.current.load(Relaxed) != 0 {
+            self.0.switch_to(None, clock());
+        }
     }
 }
 
