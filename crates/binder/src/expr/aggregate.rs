@@ -15,21 +15,6 @@ use crate::scope::PendingAggregate;
 /// The aggregates that take `WITHIN GROUP`.
 const ORDERED_SET: [&str; 3] = ["mode", "percentile_cont", "percentile_disc"];
 
-/// Refuses what only an aggregate's or a window function's call may have.
-pub(super) fn check_plain_call(call: &ast::Call, at: usize) -> Result<()> {
-    let name = &call.name;
-    let (what, kinds) = match call {
-        ast::Call { star: true, .. } => (&*format!("{name}(*)"), "an aggregate function"),
-        ast::Call { distinct: true, .. } => ("DISTINCT", "an aggregate function"),
-        ast::Call { within_group: true, .. } => ("WITHIN GROUP", "an aggregate function"),
-        ast::Call { order_by, .. } if !order_by.is_empty() => ("ORDER BY", "an aggregate function"),
-        ast::Call { filter: Some(_), .. } => ("FILTER", "an aggregate function"),
-        ast::Call { over: Some(_), .. } => ("OVER", "a window function nor an aggregate function"),
-        _ => return Ok(()),
-    };
-    Err(error!(WRONG_OBJECT_TYPE, "{what} specified, but {name} is not {kinds}").at(at))
-}
-
 fn check_form(call: &ast::Call, function: FunctionId) -> Result<()> {
     let name = &call.name;
     let is_aggregate = matches!(function.body, Body::Aggregate(_));

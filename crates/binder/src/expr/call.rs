@@ -9,7 +9,6 @@ use spatedb_query::{Call, Callee, Expr, ExprKind, Position, Syntax};
 use spatedb_types::resolve::{self, CastPath, Resolved, Unresolved};
 use spatedb_types::{Body, CastContext, Field, FunctionId, Kind, Parameter, Signature, Type, registry};
 
-use super::aggregate::check_plain_call;
 use crate::binder::{Binder, Near};
 use crate::coerce::cannot_cast;
 use crate::lookup::{check_qualifiers, is_system, type_named};
@@ -331,4 +330,19 @@ pub(crate) fn actual_outputs(signature: Signature, types: &[Type]) -> Vec<Field>
     let mut columns = signature.columns;
     columns.iter_mut().zip(actual).for_each(|(column, ty)| column.ty = ty);
     columns
+}
+
+/// Refuses what only an aggregate's or a window function's call may have.
+fn check_plain_call(call: &ast::Call, at: usize) -> Result<()> {
+    let name = &call.name;
+    let (what, kinds) = match call {
+        ast::Call { star: true, .. } => (&*format!("{name}(*)"), "an aggregate function"),
+        ast::Call { distinct: true, .. } => ("DISTINCT", "an aggregate function"),
+        ast::Call { within_group: true, .. } => ("WITHIN GROUP", "an aggregate function"),
+        ast::Call { order_by, .. } if !order_by.is_empty() => ("ORDER BY", "an aggregate function"),
+        ast::Call { filter: Some(_), .. } => ("FILTER", "an aggregate function"),
+        ast::Call { over: Some(_), .. } => ("OVER", "a window function nor an aggregate function"),
+        _ => return Ok(()),
+    };
+    Err(error!(WRONG_OBJECT_TYPE, "{what} specified, but {name} is not {kinds}").at(at))
 }

@@ -8,8 +8,7 @@ use spatedb_query::{
     Aggregate, ColumnRef, Expr, ExprKind, FromItem, Grouping, Query, Select, SourceId, TableFunction, VisitorMut,
 };
 
-use super::check_column_count;
-use super::select::Targets;
+use super::{Targets, check_column_count};
 use crate::binder::{Binder, Near};
 use crate::clause::Clause;
 use crate::expr::{find_column, same};

@@ -25,7 +25,6 @@ use crate::collate::Collations;
 use crate::scope::{Entry, Visible};
 pub(crate) use cte::{CteEntry, count_cte_references};
 pub(crate) use locking::returns_sets;
-use select::Targets;
 
 /// The most columns that a query or a row may have.
 pub(crate) const MAX_COLUMNS: usize = 1664;
@@ -210,4 +209,12 @@ pub(crate) fn select_from(id: SourceId, mut query: Query, outputs: Vec<(String, 
     let (columns, outputs) = named_outputs(outputs);
     let select = Select { from: vec![FromItem::Source(Box::new(source))], outputs, ..Select::default() };
     Query { ctes, ..Query::new(Body::Select(Box::new(select)), columns) }
+}
+
+/// The visible results of a query, and after them any that it only sorts by.
+#[derive(Default)]
+pub(crate) struct Targets {
+    pub exprs: Vec<Expr>,
+    /// Of the visible ones.
+    pub names: Vec<String>,
 }

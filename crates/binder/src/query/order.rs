@@ -5,7 +5,7 @@ use spatedb_parser::ast;
 use spatedb_query::{Distinct, Expr, ExprKind, Query, SortExpr, SortKey};
 use spatedb_types::Type;
 
-use super::select::Targets;
+use super::Targets;
 use crate::binder::{Binder, Near};
 use crate::clause::Clause;
 use crate::expr::{Operator, find_column, same};

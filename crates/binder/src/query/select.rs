@@ -5,18 +5,10 @@ use spatedb_parser::ast;
 use spatedb_query::{Body, Expr, ExprKind, OutputColumn, Query, Select, Windowing};
 
 use super::grouping::GroupBy;
-use super::{Unknowns, check_column_count};
+use super::{Targets, Unknowns, check_column_count};
 use crate::binder::Binder;
 use crate::clause::Clause;
 use crate::column_name;
-
-/// The visible results of a query, and after them any that it only sorts by.
-#[derive(Default)]
-pub(crate) struct Targets {
-    pub exprs: Vec<Expr>,
-    /// Of the visible ones.
-    pub names: Vec<String>,
-}
 
 impl Binder<'_> {
     pub(super) fn select(&mut self, select: &ast::Select, query: &ast::Query, unknowns: Unknowns) -> Result<Query> {

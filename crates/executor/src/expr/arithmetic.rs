@@ -9,7 +9,7 @@ use spatedb_query::{Call, Callee};
 use spatedb_types::{Kind, Numeric, Type, Value};
 
 use super::Code;
-use super::call::Callable;
+use super::callable::Callable;
 use crate::run::Run;
 
 /// Far below the most that `numeric` has, so no result here is ever rounded.

@@ -6,7 +6,7 @@ use spatedb_query::logic::call_comparison;
 use spatedb_query::{Call, Case, Expr, Quantifier, Test};
 use spatedb_types::{Collation, Comparison, Type, Value};
 
-use super::call::Callable;
+use super::callable::Callable;
 use super::{Code, compare};
 use crate::compiler::Compiler;
 use crate::run::Run;

@@ -5,6 +5,7 @@
 
 mod arithmetic;
 mod call;
+mod callable;
 mod cast;
 mod container;
 mod logic;

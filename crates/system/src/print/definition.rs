@@ -3,7 +3,7 @@
 use spatedb_catalog::{Constraint, ConstraintKind, ForeignKey, Index, IndexKey, Oid, ReferentialAction, View};
 use spatedb_query::{ExprKind, collation};
 
-use super::query::Labels;
+use super::Labels;
 use super::*;
 
 pub(super) fn looks_like_call(expr: &Expr) -> bool {

@@ -6,7 +6,7 @@ use spatedb_query::{
 };
 use spatedb_types::{Type, Value, to_text};
 
-use super::query::Labels;
+use super::Labels;
 use super::*;
 
 const PARTIAL_ASSIGNMENTS: &str = "printing several assignments to parts of one column";

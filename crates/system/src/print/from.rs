@@ -2,7 +2,7 @@
 
 use spatedb_query::{ExprKind, FromItem, Join, JoinKind, Source, SourceColumn, SourceKind, TableFunction};
 
-use super::query::Labels;
+use super::Labels;
 use super::*;
 
 /// `name`, or `name_1`, `name_2`... whichever is first not taken.

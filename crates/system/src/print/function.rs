@@ -5,7 +5,7 @@ use spatedb_parser::quote_literal;
 use spatedb_query::Body;
 use spatedb_types::Volatility;
 
-use super::query::Labels;
+use super::Labels;
 use super::*;
 use crate::routine::{Parameter, Routine};
 

@@ -175,3 +175,10 @@ impl<'a> Printer<'a> {
         self.new_line(self.indent.saturating_sub(CLAUSE_INDENT) + offset).push(keyword)
     }
 }
+
+/// Whether anything can see the names of a query's columns.
+#[derive(Clone, Copy, PartialEq)]
+enum Labels {
+    Visible,
+    Hidden,
+}

@@ -5,15 +5,9 @@ use spatedb_query::{
     SetOperator, SourceKind, Values,
 };
 
+use super::Labels;
 use super::expr::without_implicit_casts;
 use super::*;
-
-/// Whether anything can see the names of a query's columns.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Labels {
-    Visible,
-    Hidden,
-}
 
 /// Whether it has clauses that would apply to the whole of a set operation, were it not in parentheses.
 pub(super) fn has_own_clauses(query: &Query) -> bool {

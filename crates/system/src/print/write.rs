@@ -4,7 +4,7 @@ use spatedb_query::{
     Action, Assignment, Body, ExprKind, FromItem, Insert, Merge, MergeAction, MergeMatch, Modify, OnConflict, Query,
 };
 
-use super::query::Labels;
+use super::Labels;
 use super::*;
 
 /// The FROM items beside the target.

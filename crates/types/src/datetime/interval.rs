@@ -4,7 +4,7 @@ use std::fmt;
 
 use spatedb_error::Result;
 
-use super::output::{write_clock, write_infinity, write_seconds};
+use super::digits::{write_clock, write_infinity, write_seconds};
 use super::words::Unit;
 use super::{Clock, DAY, HOUR, MINUTE, SECOND, out_of_range, round_to_precision};
 use crate::errors::{bail, division_by_zero};

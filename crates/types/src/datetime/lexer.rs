@@ -2,7 +2,7 @@
 
 use spatedb_error::Error;
 
-use super::{Clock, OFFSET_LIMIT, SECOND, words, zone};
+use super::{Clock, OFFSET_LIMIT, SECOND, words};
 use crate::errors::error;
 use crate::scan;
 
@@ -33,7 +33,7 @@ impl Fault {
             Self::Offset => {
                 error!(INVALID_TIME_ZONE_DISPLACEMENT_VALUE, "time zone displacement out of range: \"{text}\"")
             }
-            Self::Zone(name) => zone::unrecognized(&name),
+            Self::Zone(name) => unrecognized_zone(&name),
         }
     }
 }
@@ -176,4 +176,8 @@ pub fn offset(negative: bool, text: &str) -> Read<i32> {
     }
     let seconds = hours * 3600 + parts[0] * 60 + parts[1];
     if rest.is_empty() { Ok(if negative { -seconds } else { seconds }) } else { Err(Fault::Syntax) }
+}
+
+pub fn unrecognized_zone(name: &str) -> Error {
+    error!(INVALID_PARAMETER_VALUE, "time zone \"{name}\" not recognized")
 }

@@ -6,6 +6,7 @@
 mod arithmetic;
 mod calendar;
 mod decode;
+mod digits;
 mod fields;
 mod functions;
 mod interval;

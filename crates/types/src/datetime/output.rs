@@ -1,5 +1,6 @@
 //! Prints dates, times and timestamps in each `DateStyle`.
 
+use super::digits::{write_clock, write_infinity, write_offset};
 use super::words::{MONTHS, WEEKDAYS};
 use super::{Civil, Clock, DAY, SECOND, TimeZone, is_infinite, is_infinite_date};
 use crate::scan::Append;
@@ -38,10 +39,6 @@ pub fn to_iso_8601(value: &Value, zone: &TimeZone) -> String {
     text
 }
 
-pub fn write_infinity(negative: bool, out: &mut Vec<u8>) {
-    out.text(if negative { "-infinity" } else { "infinity" });
-}
-
 fn write_date(date: Civil, settings: &Settings, out: &mut Vec<u8>) {
     let (year, month, day) = ((date.year_of_era(), 4), (date.month, 2), (date.day, 2));
     let (separator, parts) = match (settings.date_style, settings.date_order) {
@@ -67,38 +64,6 @@ fn write_era(date: Civil, out: &mut Vec<u8>) {
 
 fn write_time(micros: i64, out: &mut Vec<u8>) {
     write_clock(Clock::new(micros), 2, out);
-}
-
-/// Leaves out the sign.
-pub fn write_clock(clock: Clock, hour_width: usize, out: &mut Vec<u8>) {
-    out.padded(clock.hour.unsigned_abs(), hour_width);
-    out.push(b':');
-    out.padded(clock.minute.unsigned_abs(), 2);
-    out.push(b':');
-    write_seconds(clock, 2, out);
-}
-
-/// Leaves out the sign, and the fraction's trailing zeros.
-pub fn write_seconds(clock: Clock, width: usize, out: &mut Vec<u8>) {
-    out.padded(clock.second.unsigned_abs(), width);
-    if clock.micros != 0 {
-        out.push(b'.');
-        out.padded(clock.micros.unsigned_abs(), 6);
-        while out.pop_if(|digit| *digit == b'0').is_some() {}
-    }
-}
-
-/// `+05`, with minutes and seconds only if there are any.
-pub fn write_offset(offset: i32, out: &mut Vec<u8>) {
-    let seconds = u64::from(offset.unsigned_abs());
-    out.push(if offset < 0 { b'-' } else { b'+' });
-    out.padded(seconds / 3600, 2);
-    for (rest, unit) in [(seconds % 3600, 60), (seconds % 60, 1)] {
-        if rest != 0 {
-            out.push(b':');
-            out.padded(rest / unit, 2);
-        }
-    }
 }
 
 fn write_timestamp(micros: i64, zone: Option<&TimeZone>, settings: &Settings, out: &mut Vec<u8>) {

@@ -4,12 +4,13 @@ use std::ops::Range;
 
 use jiff::Timestamp;
 use jiff::tz::{self, AmbiguousOffset, Offset};
-use spatedb_error::{Error, Result};
+use spatedb_error::Result;
 
 use super::calendar::DAYS_PER_ERA;
+use super::digits::write_offset;
+use super::lexer::unrecognized_zone;
 use super::words::{self, Abbreviation};
-use super::{DAY, SECOND, UNIX_EPOCH_MICROS, checked_timestamp, interval_input, is_infinite, output};
-use crate::errors::error;
+use super::{DAY, SECOND, UNIX_EPOCH_MICROS, checked_timestamp, interval_input, is_infinite};
 use crate::{IntervalStyle, Text, scan};
 
 /// Offsets are seconds east of Greenwich.
@@ -55,10 +56,6 @@ fn meaning(zone: &tz::TimeZone, abbreviation: &str, at: Timestamp) -> Option<i32
     of(current).or(of(earliest)).or_else(nearest).map(Offset::seconds)
 }
 
-pub fn unrecognized(name: &str) -> Error {
-    error!(INVALID_PARAMETER_VALUE, "time zone \"{name}\" not recognized")
-}
-
 impl TimeZone {
     pub fn utc() -> Self {
         Self::fixed("UTC", 0)
@@ -82,7 +79,7 @@ impl TimeZone {
             },
         };
         let offset = (seconds.saturating_abs() <= MAX_FIXED_OFFSET).then_some(seconds as i32)?;
-        let iso = scan::written(|out| output::write_offset(offset, out));
+        let iso = scan::written(|out| write_offset(offset, out));
         let name = format!("<{iso}>{}{}", if offset < 0 { '+' } else { '-' }, &iso[1..]);
         Some(Self { name: name.into(), ..Self::fixed(&iso, offset) })
     }
@@ -143,7 +140,7 @@ impl TimeZone {
 
     /// The zone argument of a function.
     pub(crate) fn lookup(name: &str, session: &TimeZone) -> Result<Self> {
-        Self::abbreviated(name, session).or_else(|| Self::named(name)).ok_or_else(|| unrecognized(name))
+        Self::abbreviated(name, session).or_else(|| Self::named(name)).ok_or_else(|| unrecognized_zone(name))
     }
 
     /// The offset, if it has never changed.

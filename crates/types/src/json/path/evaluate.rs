@@ -5,6 +5,7 @@
 use spatedb_error::{Error, Result};
 
 use super::method;
+use super::method::as_items;
 use super::tree::{Expr, LAST_LEVEL, Operator, Step};
 use crate::array::check_element_count;
 use crate::errors::{bail, error};
@@ -51,10 +52,6 @@ fn children(json: &Json) -> Vec<&Json> {
         Json::Object(members) => members.iter().map(|(_, value)| value).collect(),
         _ => Vec::new(),
     }
-}
-
-pub fn as_items(json: &Json) -> &[Json] {
-    if let Json::Array(items) = json { items } else { std::slice::from_ref(json) }
 }
 
 impl<'a> Scope<'a> {

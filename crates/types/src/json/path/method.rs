@@ -2,7 +2,6 @@
 
 use spatedb_error::{Error, Result};
 
-use super::evaluate::as_items;
 use crate::errors::error;
 use crate::json::node::Node;
 use crate::numeric::Rounding;
@@ -64,4 +63,8 @@ pub fn apply(name: &str, item: &Json, cx: &dyn Context) -> Result<Json> {
             return Err(unfit(format!("jsonpath item method .{name}() can only be applied to a {what} value")));
         }
     }))
+}
+
+pub fn as_items(json: &Json) -> &[Json] {
+    if let Json::Array(items) = json { items } else { std::slice::from_ref(json) }
 }
