@@ -62,6 +62,19 @@ fn metrics_count_the_work_and_outlast_connections_and_resets() {
 }
 
 #[test]
+fn commits_whose_replies_go_out_together_are_each_timed() {
+    let (_directory, server) = Process::fresh(&["--http", "0"]);
+    let mut clients: Vec<_> = (0..40).map(|_| server.connect()).collect();
+    clients[0].run("CREATE TABLE t (n int)");
+    let before = metric_of(&server, "spatedb_commit_seconds_count");
+    for _ in 0..10 {
+        clients.iter_mut().for_each(|client| client.send_query("INSERT INTO t VALUES (1)"));
+        clients.iter_mut().for_each(|client| drop(client.outcome().unwrap()));
+    }
+    assert_eq!(metric_of(&server, "spatedb_commit_seconds_count") - before, 400.0);
+}
+
+#[test]
 fn the_status_names_the_blocker_and_shows_no_statement_or_value() {
     let (_directory, server) = Process::fresh(&["--http", "127.0.0.1:0"]);
     let (mut holder, mut waiter) = (server.connect(), server.connect());
