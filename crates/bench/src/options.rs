@@ -47,7 +47,7 @@ pub struct Options {
     /// The length of a throughput measurement [default: 8; quick: 2]
     #[arg(long, help_heading = "Sizes", value_name = "N", value_parser = value_parser!(u32).range(1..=3600))]
     seconds: Option<u32>,
-    /// The length of a latency measurement [default: 70; quick: 5, and 15 beside a load]
+    /// The length of a latency measurement [default: 70; quick: 5, and 12 beside a load]
     #[arg(long, help_heading = "Sizes", value_name = "N", value_parser = value_parser!(u32).range(1..=3600))]
     latency_seconds: Option<u32>,
     /// How often each throughput and load is measured; the median counts [default: 3; quick: 1]
@@ -77,7 +77,7 @@ impl Options {
             seconds: pick(self.seconds, 8, 2),
             latency_seconds: pick(self.latency_seconds, 70, 5),
             beside_rows: pick(self.rows, 6_000_000, 1_500_000),
-            beside_seconds: pick(self.latency_seconds, 70, 15),
+            beside_seconds: pick(self.latency_seconds, 70, 12),
             rounds: pick(self.rounds, 3, 1),
         }
     }
