@@ -71,7 +71,8 @@ impl Wire {
     /// The output, if it may go to the socket now and as it is. Whoever sends some must call [`Self::note_sent`].
     pub fn sendable(&self) -> Option<(&Socket, &[u8])> {
         // The wait is over at once, and ends the timing of a commit.
-        (self.tls.is_none() && self.is_durable() && self.await_durable().is_ok()).then(|| (&*self.socket, self.output.bytes()))
+        (self.tls.is_none() && self.is_durable() && self.await_durable().is_ok())
+            .then(|| (&*self.socket, self.output.bytes()))
     }
 
     pub fn note_sent(&mut self, count: usize) {

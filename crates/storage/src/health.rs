@@ -60,3 +60,36 @@ impl Drop for CriticalSection<'_> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::panic::{AssertUnwindSafe, catch_unwind};
+    use std::sync::mpsc;
+
+    use super::*;
+
+    fn panic_holding(guard: impl Sized) {
+        let work = move || {
+            let _guard = guard;
+            std::panic::resume_unwind(Box::new(()))
+        };
+        assert!(catch_unwind(AssertUnwindSafe(work)).is_err());
+    }
+
+    #[test]
+    fn a_panic_stops_everything_only_in_the_middle_of_a_change() {
+        struct Rollback<'a>(&'a Health);
+        impl Drop for Rollback<'_> {
+            fn drop(&mut self) {
+                drop(self.0.critical_section());
+            }
+        }
+        let (health, (report, reports)) = (Health::default(), mpsc::channel());
+        health.set_handler(Box::new(move |cause| report.send(cause.clone()).unwrap()));
+
+        panic_holding(Rollback(&health));
+        assert_eq!(health.check(), Ok(()));
+        panic_holding(health.critical_section());
+        assert_eq!(health.check(), Err(reports.try_recv().unwrap()));
+    }
+}
