@@ -93,7 +93,7 @@ impl Storage {
         if !self.log.segments.is_ready(self.log_wanted(need)) {
             self.log.segments.prepare(self.log.durable(), self.log_wanted(need))?;
         }
-        self.pool.store.grow_while(|| self.lacks_slots(need))
+        self.pool.store.grow_while(matches!(need, Need::Pages(_)), || self.lacks_slots(need))
     }
 
     fn checkpoint_would_free(&self) -> bool {

@@ -165,10 +165,11 @@ impl Store {
     }
 
     fn take_slots(&self, count: u32, purpose: Use) -> Result<Vec<u32>> {
+        let is_load = matches!(purpose, Use::Load { .. });
         let eats_reserve = || matches!(purpose, Use::Load { leaving } if self.spare() - i64::from(count) < leaving);
         loop {
             // Scattered slots will do if the file cannot grow.
-            let grown = self.grow_while(|| eats_reserve() || self.with_slots(|slots| slots.is_cramped(count)));
+            let grown = self.grow_while(is_load, || eats_reserve() || self.with_slots(|slots| slots.is_cramped(count)));
             let taken = self.with_slots(|slots| {
                 let enough = slots.free_count() >= count && !eats_reserve();
                 enough.then(|| std::iter::from_fn(|| slots.take(purpose)).take(count as usize).collect())
@@ -187,12 +188,13 @@ impl Store {
         outcome.map_err(|cause| self.health.fail(failed("sync file", &self.path)(cause)))
     }
 
-    /// Adds disk space, a sixteenth of the file at a time, until `wanted` is false.
-    pub fn grow_while(&self, wanted: impl Fn() -> bool) -> Result<()> {
+    /// Adds disk space, a sixteenth of the file at a time, until `wanted` is false. A load doubles it, since each step waits
+    /// for all the writes in flight, and so lets the disk run dry.
+    pub fn grow_while(&self, is_load: bool, wanted: impl Fn() -> bool) -> Result<()> {
         while wanted() {
             let _alone = self.resizing.lock();
             if wanted() {
-                let step = self.with_slots(|slots| slots.backed_count()) / CHUNK_SLOTS / 16;
+                let step = self.with_slots(|slots| slots.backed_count()) / CHUNK_SLOTS / if is_load { 1 } else { 16 };
                 self.grow(step.clamp(1, MAX_STEP_CHUNKS)).or_else(|_| self.grow(1))?;
             }
         }
