@@ -28,6 +28,13 @@ pub(super) struct Positions<'a> {
 }
 
 impl Positions<'_> {
+    /// The marks of the 64 bytes from this position on.
+    #[inline]
+    pub fn word_at(&self, position: usize) -> u64 {
+        let word = |index: usize| u128::from(self.words.get(index).copied().unwrap_or(0));
+        ((word(position / 64 + 1) << 64 | word(position / 64)) >> (position % 64)) as u64
+    }
+
     /// Goes on from this position.
     #[inline]
     pub fn seek(&mut self, position: usize) {

@@ -84,12 +84,10 @@ impl<'a> Splitter<'a> {
         Self { data, marks: marks.positions(), dialect, newline, columns, at: 0, saw_end: false }
     }
 
-    /// Where the next row starts, and the marks from there on.
+    /// Where the next row starts, and the chunk's marks.
     #[inline]
     pub fn place(&self) -> (usize, Positions<'a>) {
-        let mut marks = self.marks;
-        marks.seek(self.at);
-        (self.at, marks)
+        (self.at, self.marks)
     }
 
     /// Goes on at the start of a later row.

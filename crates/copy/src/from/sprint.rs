@@ -32,40 +32,38 @@ struct Step {
 }
 
 struct Integer {
-    width: usize,
     max: u64,
+    width: u8,
+    terminator: u8,
 }
 
 impl Integer {
-    fn of(step: &Step) -> Option<Self> {
+    fn of(step: &Step, terminator: u8) -> Option<Self> {
         let width = match step.converter {
             Converter::Int2 => 2,
             Converter::Int4 => 4,
             Converter::Int8 => 8,
             _ => return None,
         };
-        Some(Self { width, max: u64::MAX >> (65 - 8 * width) })
+        Some(Self { max: u64::MAX >> (65 - 8 * width), width, terminator })
     }
+}
 
-    /// Most tables begin with keys and counts, which deserve a loop with no choice of converter and hardly a branch. It takes
-    /// one to eight digits, and returns the place after their terminator.
-    #[inline(always)]
-    fn read<'a>(
-        &self,
-        data: &[u8],
-        start: usize,
-        mut marks: Positions<'a>,
-        terminator: u8,
-        row: &mut ShortRow,
-    ) -> Option<(usize, Positions<'a>)> {
-        let len = marks.next().map(|at| at - start).filter(|len| (1..=8).contains(len))?;
-        let ahead: &[u8; 9] = data.get(start..)?.first_chunk()?;
-        let number = fast::leading_digits(*ahead.first_chunk()?, len)?;
-        (ahead[len] == terminator && number <= self.max).then(|| {
-            row.integer(number, self.width);
-            (start + len + 1, marks)
-        })
-    }
+/// Most tables begin with keys and counts, which deserve a loop whose every branch can be foreseen. It takes fields of one to
+/// eight digits that end within one word of marks, and returns how many fields and bytes those were.
+#[inline(never)]
+fn read_integers(integers: &[Integer], text: &[u8; 72], mut marks: u64, row: &mut ShortRow) -> (usize, usize) {
+    let mut start = 0;
+    let read = integers.iter().take_while(|integer| {
+        let end = marks.trailing_zeros() as usize;
+        let len = Some(end.wrapping_sub(start)).filter(|len| (1..=8).contains(len) && text[end] == integer.terminator);
+        let number = len.and_then(|len| fast::leading_digits(*text[start % 64..].first_chunk()?, len));
+        let Some(number) = number.filter(|&number| number <= integer.max) else { return false };
+        row.integer(number, integer.width.into());
+        (start, marks) = (end + 1, marks & marks.wrapping_sub(1));
+        true
+    });
+    (read.count(), start)
 }
 
 /// A row, and where in the data it ends and the next one starts.
@@ -99,23 +97,26 @@ impl<'a> Sprinter<'a> {
         let buffer = ShortRowBuffer::new(layout).filter(|_| is_usual && !steps.is_empty())?;
         let null = options.null.as_bytes();
         let may_be_null = null.first().is_some_and(u8::is_ascii_digit);
-        let integers = steps.iter().map_while(Integer::of).filter(|_| !may_be_null).collect();
+        let terminators = (1..steps.len()).map(|_| options.dialect.delimiter).chain([b'\n']);
+        let integers = steps.iter().zip(terminators).map_while(|(step, terminator)| Integer::of(step, terminator));
+        let integers = integers.filter(|_| !may_be_null).collect();
         Some(Self { layout, dialect: options.dialect, null, steps, integers, absent, buffer })
     }
 
-    /// Reads the row at `start`, where `marks` stands. The data is known to be UTF-8.
+    /// Reads the row at `start`. The data is known to be UTF-8.
     #[inline(never)]
     pub fn row(&mut self, data: &[u8], mut start: usize, mut marks: Positions, newline: Newline) -> Option<Sprint<'_>> {
         let (Dialect { delimiter, quote, format, .. }, null) = (self.dialect, self.null);
         let line_end = if newline == Newline::Lf { b'\n' } else { b'\r' };
-        let (mut row, mut fields_left) = (self.buffer.start(), self.steps.len());
-        for integer in &self.integers {
-            let terminator = if fields_left == 1 { line_end } else { delimiter };
-            let Some(rest) = integer.read(data, start, marks, terminator, &mut row) else { break };
-            (start, marks) = rest;
-            fields_left -= 1;
+        let (mut row, mut first) = (self.buffer.start(), 0);
+        let integers = &self.integers[..self.integers.len().min(self.steps.len() - usize::from(line_end != b'\n'))];
+        if let Some(text) = data.get(start..)?.first_chunk().filter(|_| !integers.is_empty()) {
+            let bytes;
+            (first, bytes) = read_integers(integers, text, marks.word_at(start), &mut row);
+            start += bytes;
         }
-        let first = self.steps.len() - fields_left;
+        marks.seek(start);
+        let mut fields_left = self.steps.len() - first;
         for step in &mut self.steps[first..] {
             fields_left -= 1;
             let terminator = if fields_left == 0 { line_end } else { delimiter };

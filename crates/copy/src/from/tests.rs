@@ -203,6 +203,34 @@ fn one_pass_agrees_with_the_general_way() {
 }
 
 #[test]
+fn leading_integers_are_read_as_the_general_way_reads_them() {
+    let mut random = Rng::with_seed(10);
+    for _ in 0..500 {
+        let dialect = random.choice([TEXT, CSV]).unwrap();
+        let types: Vec<_> =
+            (0..random.usize(1..20)).map(|_| random.choice([Type::INT2, Type::INT4, Type::INT8]).unwrap()).collect();
+        let (mut shape, mut data) = (shape(dialect, &types), Vec::new());
+        if random.u8(..8) == 0 {
+            shape.options.null = "8".into();
+        }
+        let newline = random.choice(["\n", "\r\n", "\r"]).unwrap();
+        for _ in 0..30 {
+            for &ty in &types {
+                let digits = random.usize(1..=if ty == Type::INT2 && random.u8(..8) > 0 { 4 } else { 9 });
+                data.extend((0..digits).map(|_| random.u8(b'0'..=b'9')));
+                data.extend(random.choice(*b"/:\n\r,\t ").filter(|_| random.u8(..) == 0));
+                data.push(dialect.delimiter);
+            }
+            data.pop();
+            data.extend(if random.u8(..40) == 0 { "\n\n" } else { newline }.bytes());
+        }
+        let mut general = parser(&shape);
+        general.sprinter = None;
+        assert_eq!(read(&shape, &data, WHOLE), read_with(general, &shape, &data, WHOLE), "{}", data.escape_ascii());
+    }
+}
+
+#[test]
 fn a_row_too_long_for_one_pass_is_read_whole() {
     for columns in [16, 17, 40, 126, 127] {
         let row = vec![Value::Text(spatedb_types::Text::new(&"w".repeat(250))); columns];
