@@ -216,7 +216,8 @@ fn leading_integers_are_read_as_the_general_way_reads_them() {
         let newline = random.choice(["\n", "\r\n", "\r"]).unwrap();
         for _ in 0..30 {
             for &ty in &types {
-                let digits = random.usize(1..=if ty == Type::INT2 && random.u8(..8) > 0 { 4 } else { 9 });
+                let most = if ty == Type::INT2 && random.u8(..8) > 0 { 4 } else { 9 };
+                let digits = random.usize(1..=most);
                 data.extend((0..digits).map(|_| random.u8(b'0'..=b'9')));
                 data.extend(random.choice(*b"/:\n\r,\t ").filter(|_| random.u8(..) == 0));
                 data.push(dialect.delimiter);
