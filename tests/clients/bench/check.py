@@ -27,5 +27,6 @@ for name, figure in figures.items():
 
 for name, panels in {"checkpoints-saturating": 3, "checkpoints-rate-limited": 3, "beside-load": 2}.items():
     timelines = figures[name]["timelines"]
-    assert [len(timeline["spans"]) for timeline in timelines] == [2] * panels, name
+    events = 3 if name == "beside-load" else 2
+    assert [len(timeline["spans"]) for timeline in timelines] == [events] * panels, name
     assert all(timeline["slices"] for timeline in timelines), name
