@@ -5,6 +5,7 @@ use spatedb_sql::{Connection, Failure, Formats};
 use crate::request::{Request, Target};
 use crate::wire::Wire;
 
+#[inline]
 pub fn answer(request: Request<'_>, sql: &mut Connection, wire: &mut Wire) -> Result<(), Failure> {
     match request {
         Request::Query(text) => sql.query(text, wire)?,

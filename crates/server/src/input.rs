@@ -91,6 +91,7 @@ impl Input {
 
     /// Skips the rest of the current message and starts the next, if its header is here. Returns its type.
     /// After an error the stream cannot be followed any further, and the same error comes every time.
+    #[inline]
     pub fn next_message(&mut self) -> Result<Option<u8>> {
         if self.abandoned {
             return Err(violation("terminating connection because protocol synchronization was lost"));
@@ -132,6 +133,7 @@ impl Input {
     }
 
     /// Takes as much of the current message's body as has arrived.
+    #[inline]
     pub fn take_body(&mut self) -> &[u8] {
         let count = self.unread.min(self.end - self.start);
         self.unread -= count;

@@ -23,6 +23,7 @@ struct Body<'a> {
 }
 
 impl Body<'_> {
+    #[inline]
     fn raw(&mut self, bytes: &[u8]) {
         self.bytes.extend_from_slice(bytes);
     }
@@ -85,10 +86,10 @@ impl Output {
         self.needs_durability = false;
     }
 
-    /// Forgets the first bytes, which have been sent.
+    /// Forgets the first bytes, which have been sent. None is sent until all may be.
     pub fn consume(&mut self, count: usize) {
         self.buffer.drain(..count);
-        self.needs_durability = false;
+        self.needs_durability &= count == 0;
     }
 
     pub fn shrink(&mut self) {
@@ -96,6 +97,7 @@ impl Output {
     }
 
     /// Writes a message that promises nothing: all it says is that a transaction, which may yet be lost, goes on.
+    #[inline(always)]
     fn provisional<T>(&mut self, kind: u8, write: impl FnOnce(&mut Body<'_>) -> T) -> T {
         self.buffer.extend_from_slice(&[kind, 0, 0, 0, 0]);
         let at = self.buffer.len() - 4;
@@ -105,6 +107,7 @@ impl Output {
         result
     }
 
+    #[inline]
     fn message<T>(&mut self, kind: u8, write: impl FnOnce(&mut Body<'_>) -> T) -> T {
         self.needs_durability = true;
         self.provisional(kind, write)

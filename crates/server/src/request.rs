@@ -3,6 +3,7 @@
 use spatedb_error::{Error, Result, SqlState};
 use spatedb_sql::{Format, Formats};
 
+#[cold]
 pub fn violation(message: impl Into<String>) -> Error {
     Error::new(SqlState::PROTOCOL_VIOLATION, message)
 }
@@ -25,6 +26,7 @@ pub enum Target<'a> {
 }
 
 impl<'a> Request<'a> {
+    #[inline]
     pub fn decode(kind: u8, body: &'a [u8]) -> Result<Self> {
         let mut fields = Fields(body);
         let request = match kind {
@@ -79,6 +81,7 @@ impl<'a> Arguments<'a> {
 impl<'a> Iterator for Arguments<'a> {
     type Item = (Format, Option<&'a [u8]>);
 
+    #[inline]
     fn next(&mut self) -> Option<Self::Item> {
         let format = self.formats.get(self.positions.next()?);
         Some((format, self.values.value().ok()?))
@@ -114,6 +117,7 @@ impl<'a> Fields<'a> {
         self.array().map(i32::from_be_bytes)
     }
 
+    #[inline]
     pub fn string(&mut self) -> Result<&'a [u8]> {
         let length = if self.0.first() == Some(&0) { Some(0) } else { memchr::memchr(0, self.0) };
         let length = length.ok_or_else(|| violation("invalid string in message"))?;
@@ -126,6 +130,7 @@ impl<'a> Fields<'a> {
         Ok(self.bytes(count * N)?.as_chunks().0)
     }
 
+    #[inline]
     pub fn value(&mut self) -> Result<Option<&'a [u8]>> {
         match self.int32()? {
             -1 => Ok(None),
@@ -133,6 +138,7 @@ impl<'a> Fields<'a> {
         }
     }
 
+    #[inline]
     fn target(&mut self, message: &str) -> Result<Target<'a>> {
         match self.array()? {
             [b'S'] => self.string().map(Target::Statement),
@@ -146,6 +152,7 @@ impl<'a> Fields<'a> {
     }
 }
 
+#[cold]
 fn too_short() -> Error {
     violation("insufficient data left in message")
 }

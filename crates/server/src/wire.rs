@@ -68,18 +68,11 @@ impl Wire {
         Ok(self.output.bytes().is_empty())
     }
 
-    /// The output, if it may go to the socket now and as it is. Whoever sends some must call [`Self::note_sent`].
+    /// The output, if it may go to the socket now and as it is. Whoever sends some must [consume](Output::consume) it.
     pub fn sendable(&self) -> Option<(&Socket, &[u8])> {
         // The wait is over at once, and ends the timing of a commit.
-        (self.tls.is_none() && self.is_durable() && self.await_durable().is_ok())
+        (self.tls.is_none() && self.is_durable() && self.await_durable_briefly() == Ok(true))
             .then(|| (&*self.socket, self.output.bytes()))
-    }
-
-    pub fn note_sent(&mut self, count: usize) {
-        // Output that was not sendable must go on waiting for the disk.
-        if count > 0 {
-            self.output.consume(count);
-        }
     }
 
     /// False if a standby is slow.
@@ -149,6 +142,7 @@ impl Wire {
     }
 
     /// Replaces `into` with the body of the current message.
+    #[inline]
     pub fn read_body(&mut self, into: &mut Vec<u8>) -> Result<()> {
         into.clear();
         loop {

@@ -84,7 +84,7 @@ impl Connection {
         &mut self,
         portal: &[u8],
         statement: &[u8],
-        mut arguments: impl ExactSizeIterator<Item = (Format, Option<&'a [u8]>)>,
+        arguments: impl ExactSizeIterator<Item = (Format, Option<&'a [u8]>)>,
         results: Formats<'_>,
     ) -> Result<(), Failure> {
         let (name, statement) = (self.effective.encoding.decode(portal)?, self.effective.encoding.decode(statement)?);
@@ -97,14 +97,14 @@ impl Connection {
             );
             return Err(Error::new(SqlState::PROTOCOL_VIOLATION, message).into());
         }
-        self.open_portal(&name, &prepared, &mut arguments, results).map_err(|error| self.failure(&prepared.text, error))
+        self.open_portal(&name, &prepared, arguments, results).map_err(|error| self.failure(&prepared.text, error))
     }
 
-    fn open_portal(
+    fn open_portal<'a>(
         &mut self,
         name: &str,
         prepared: &Arc<Prepared>,
-        arguments: &mut dyn Iterator<Item = (Format, Option<&[u8]>)>,
+        arguments: impl Iterator<Item = (Format, Option<&'a [u8]>)>,
         results: Formats<'_>,
     ) -> Result<()> {
         self.transaction.admit(prepared.statement.as_ref())?;
@@ -137,6 +137,7 @@ impl Connection {
         match (bytes, format) {
             (None, _) if ty.is_domain() => self.check_domain(ty, &Value::Null).map(|()| Value::Null),
             (None, _) => Ok(Value::Null),
+            (Some(bytes), Format::Text) if let Some(value) = spatedb_types::read_plain_integer(bytes, ty) => Ok(value),
             (Some(bytes), Format::Text) => spatedb_types::read_text(&encoding.decode(bytes)?, ty, self),
             (Some(bytes), Format::Binary) if encoding.converts() && is_text(ty, format) => {
                 spatedb_types::read_binary(encoding.decode(bytes)?.as_bytes(), ty, self)

@@ -37,13 +37,14 @@ pub struct PortalMark(u64);
 #[derive(Default)]
 pub struct Portals {
     /// Apart from the others, so that the usual statement hashes nothing.
-    unnamed: Option<Portal>,
-    named: HashMap<String, Portal>,
+    unnamed: Option<Box<Portal>>,
+    named: HashMap<String, Box<Portal>>,
     next: PortalMark,
     /// Portals from before here have outlived their transaction.
     transaction_start: PortalMark,
+    /// The last to be closed, for its memory.
+    spare: Option<Box<Portal>>,
     spare_arguments: Vec<Value>,
-    spare_formats: Vec<[u8; 2]>,
 }
 
 impl Portal {
@@ -58,7 +59,7 @@ impl Portal {
 
 impl Portals {
     /// A portal to fill in and [`put`](Self::put).
-    pub fn open(&mut self, name: &str, statement: Arc<Prepared>, now: i64) -> Result<Portal> {
+    pub fn open(&mut self, name: &str, statement: Arc<Prepared>, now: i64) -> Result<Box<Portal>> {
         if name.is_empty() {
             self.close(name);
         } else if self.named.contains_key(name) {
@@ -66,20 +67,24 @@ impl Portals {
         }
         let mark = self.next;
         self.next.0 += 1;
-        let (arguments, formats) = (self.spare_arguments(), std::mem::take(&mut self.spare_formats));
-        Ok(Portal { statement, arguments, formats, state: State::Ready, created_at: now, mark })
+        let Some(mut portal) = self.spare.take() else {
+            let (arguments, formats) = Default::default();
+            return Ok(Box::new(Portal { statement, arguments, formats, state: State::Ready, created_at: now, mark }));
+        };
+        (portal.statement, portal.created_at, portal.mark) = (statement, now, mark);
+        Ok(portal)
     }
 
     pub fn get(&self, name: &str) -> Option<&Portal> {
-        if name.is_empty() { self.unnamed.as_ref() } else { self.named.get(name) }
+        if name.is_empty() { self.unnamed.as_deref() } else { self.named.get(name).map(Box::as_ref) }
     }
 
-    pub fn take(&mut self, name: &str) -> Option<Portal> {
+    pub fn take(&mut self, name: &str) -> Option<Box<Portal>> {
         if name.is_empty() { self.unnamed.take() } else { self.named.remove(name) }
     }
 
     /// Closes the portal instead if its transaction ended while it was out.
-    pub fn put(&mut self, name: &str, portal: Portal) {
+    pub fn put(&mut self, name: &str, portal: Box<Portal>) {
         if portal.mark < self.transaction_start && !portal.is_held() {
             self.recycle(portal);
         } else if name.is_empty() {
@@ -95,10 +100,11 @@ impl Portals {
         self.take(name).map(|portal| self.recycle(portal)).is_some()
     }
 
-    fn recycle(&mut self, portal: Portal) {
-        self.recycle_arguments(portal.arguments);
-        self.spare_formats = portal.formats;
-        self.spare_formats.clear();
+    fn recycle(&mut self, mut portal: Box<Portal>) {
+        portal.state = State::Ready;
+        portal.arguments.clear();
+        portal.formats.clear();
+        self.spare = Some(portal);
     }
 
     pub fn spare_arguments(&mut self) -> Vec<Value> {
@@ -111,11 +117,11 @@ impl Portals {
     }
 
     pub fn shrink(&mut self) {
-        (self.spare_arguments, self.spare_formats) = Default::default();
+        (self.spare, self.spare_arguments) = Default::default();
     }
 
     pub fn named(&self) -> impl Iterator<Item = (&str, &Portal)> {
-        self.named.iter().map(|(name, portal)| (name.as_str(), portal))
+        self.named.iter().map(|(name, portal)| (name.as_str(), &**portal))
     }
 
     pub fn reads(&self, relation: Oid) -> bool {

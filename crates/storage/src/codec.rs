@@ -1,13 +1,38 @@
 //! The encoding of log records, undo records and checkpoints: bytes and LEB128 numbers.
 
+use std::cell::RefCell;
 use std::ops::{Deref, DerefMut};
 
-use smallvec::SmallVec;
 use spatedb_error::{Error, Result};
 
-/// Builds a byte string, on the stack while it is short.
-#[derive(Default)]
-pub struct Encoder(SmallVec<[u8; 512]>);
+/// Builds a byte string, in a buffer that the thread has used before if it can.
+pub struct Encoder(Vec<u8>);
+
+/// Longer buffers are not kept, and nor are more.
+const SPARE_BYTES: usize = 4096;
+const SPARE_BUFFERS: usize = 8;
+
+thread_local!(static SPARE: RefCell<Vec<Vec<u8>>> = const { RefCell::new(Vec::new()) });
+
+impl Default for Encoder {
+    #[inline]
+    fn default() -> Self {
+        let spare = SPARE.try_with(|spare| spare.borrow_mut().pop());
+        Self(spare.ok().flatten().unwrap_or_else(|| Vec::with_capacity(SPARE_BYTES / 8)))
+    }
+}
+
+impl Drop for Encoder {
+    fn drop(&mut self) {
+        self.0.clear();
+        _ = SPARE.try_with(|spare| {
+            let mut spare = spare.borrow_mut();
+            if spare.len() < SPARE_BUFFERS && self.0.capacity() <= SPARE_BYTES {
+                spare.push(std::mem::take(&mut self.0));
+            }
+        });
+    }
+}
 
 impl Encoder {
     #[inline]

@@ -37,6 +37,15 @@ pub fn parse(text: &str, ty: Type) -> Result<i64> {
     }
 }
 
+/// The value of an integer type's usual text, which is the same in every encoding. `None` for anything else.
+#[inline]
+pub fn read_plain_integer(bytes: &[u8], ty: Type) -> Option<Value> {
+    if !matches!(ty.kind(), Kind::Int2 | Kind::Int4 | Kind::Int8) || ty.is_domain() {
+        return None;
+    }
+    crate::fast::int(bytes).filter(|&value| fits(value, ty)).map(Value::Int)
+}
+
 /// `None` if it is beyond 64 bits.
 pub fn parse_any_spelling(text: &str, ty: Type) -> Result<Option<i64>> {
     let (negative, rest) = scan::split_sign(scan::trim(text));

@@ -51,6 +51,7 @@ pub use context::{
 pub use datetime::{Interval, TimeZone};
 pub use encoding::Encoding;
 pub use inet::Inet;
+pub use integer::read_plain_integer;
 pub use io::{read_binary, read_text, to_text, utf8, write_binary, write_text};
 pub use json::Json;
 pub use json::path::takes_json_containers;

@@ -58,46 +58,60 @@ impl<'a> Worker<'a> {
     pub fn work(&mut self, job: &mut Job, cx: &dyn Context) {
         let Job { chunk, batch, items, rows, excluded, extent } = job;
         let Self { plan, parser, completer } = self;
-        let mut next_line = 0;
         rows.clear();
         *excluded = 0;
+        let batch = batch.as_mut().zip(completer.as_mut());
+        let mut intake = Intake { plan, cx, batch, items, rows, excluded, next_line: 0 };
         *extent = parser.parse(
             chunk,
             cx,
             #[inline(always)]
-            |row| {
-                let bad = match (row, batch.as_mut().zip(completer.as_mut())) {
-                    (Err(bad), _) => bad,
-                    (Ok(BuiltRow { place, bytes, defaulted, is_incomplete }), None) => {
-                        let start = rows.len();
-                        rows.extend_from_slice(bytes);
-                        items.push(Item::Row {
-                            place,
-                            bytes: start..rows.len(),
-                            defaulted: defaulted.to_vec(),
-                            is_incomplete,
-                        });
-                        return ControlFlow::Continue(());
-                    }
-                    (Ok(row), Some((batch, completer))) => match add_to_batch(plan, completer, cx, &row, batch) {
-                        Ok(true) => {
-                            if std::mem::replace(&mut next_line, row.place.line + 1) != row.place.line {
-                                items.push(Item::Line { position: batch.row_count() as u64 - 1, line: row.place.line });
-                            }
-                            return ControlFlow::Continue(());
-                        }
-                        Ok(false) => {
-                            *excluded += 1;
-                            return ControlFlow::Continue(());
-                        }
-                        Err(error) => BadRow { place: row.place, stage: Stage::Row, error },
-                    },
-                };
-                let flow = if plan.tolerance.covers(&bad) { ControlFlow::Continue(()) } else { ControlFlow::Break(()) };
-                items.push(Item::Bad(Box::new(bad)));
-                flow
-            },
+            |row| intake.take(row),
         );
+    }
+}
+
+/// Puts each parsed row in its place in a job.
+struct Intake<'j, 'a> {
+    plan: &'a Plan,
+    cx: &'j dyn Context,
+    batch: Option<(&'j mut RowBatch, &'j mut Completer<'a>)>,
+    items: &'j mut Vec<Item>,
+    rows: &'j mut Vec<u8>,
+    excluded: &'j mut u64,
+    /// The line that the batch's next row is taken to be on, unless an [`Item::Line`] says otherwise.
+    next_line: u64,
+}
+
+impl Intake<'_, '_> {
+    #[inline(always)]
+    fn take(&mut self, row: Result<BuiltRow, BadRow>) -> ControlFlow<()> {
+        let row = match row {
+            Ok(row) => row,
+            Err(bad) => return self.reject(bad),
+        };
+        let Some((batch, completer)) = &mut self.batch else {
+            let BuiltRow { place, bytes, defaulted, is_incomplete } = row;
+            let span = self.rows.len()..self.rows.len() + bytes.len();
+            self.rows.extend_from_slice(bytes);
+            self.items.push(Item::Row { place, bytes: span, defaulted: defaulted.to_vec(), is_incomplete });
+            return ControlFlow::Continue(());
+        };
+        let line = row.place.line;
+        match add_to_batch(self.plan, completer, self.cx, &row, batch) {
+            Err(error) => return self.reject(BadRow { place: row.place, stage: Stage::Row, error }),
+            Ok(false) => *self.excluded += 1,
+            Ok(true) if std::mem::replace(&mut self.next_line, line + 1) == line => {}
+            Ok(true) => self.items.push(Item::Line { position: batch.row_count() as u64 - 1, line }),
+        }
+        ControlFlow::Continue(())
+    }
+
+    #[cold]
+    fn reject(&mut self, bad: BadRow) -> ControlFlow<()> {
+        let is_tolerated = self.plan.tolerance.covers(&bad);
+        self.items.push(Item::Bad(Box::new(bad)));
+        if is_tolerated { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     }
 }
 

@@ -16,6 +16,7 @@ mod boundary;
 mod convert;
 mod fault;
 mod input;
+mod integers;
 mod job;
 mod lines;
 mod load;

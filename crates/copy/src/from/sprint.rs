@@ -3,11 +3,12 @@
 //! Like a converter, it knows only the usual: the right number of fields, each plain, simply quoted or NULL, and each
 //! accepted by its converter. It declines any other row, which is then read from its start in the general way.
 
-use spatedb_table::{Layout, ShortRow, ShortRowBuffer};
-use spatedb_types::{TimeZone, fast};
+use spatedb_table::{Layout, ShortRowBuffer};
+use spatedb_types::TimeZone;
 
 use super::boundary::Newline;
 use super::convert::Converter;
+use super::integers::{self, Integer};
 use super::marks::Positions;
 use super::shape::{Origin, Shape};
 use crate::options::{Dialect, Format};
@@ -29,41 +30,6 @@ struct Step {
     converter: Converter,
     column: usize,
     not_null: bool,
-}
-
-struct Integer {
-    max: u64,
-    width: u8,
-    terminator: u8,
-}
-
-impl Integer {
-    fn of(step: &Step, terminator: u8) -> Option<Self> {
-        let width = match step.converter {
-            Converter::Int2 => 2,
-            Converter::Int4 => 4,
-            Converter::Int8 => 8,
-            _ => return None,
-        };
-        Some(Self { max: u64::MAX >> (65 - 8 * width), width, terminator })
-    }
-}
-
-/// Most tables begin with keys and counts, which deserve a loop whose every branch can be foreseen. It takes fields of one to
-/// eight digits that end within one word of marks, and returns how many fields and bytes those were.
-#[inline(never)]
-fn read_integers(integers: &[Integer], text: &[u8; 72], mut marks: u64, row: &mut ShortRow) -> (usize, usize) {
-    let mut start = 0;
-    let read = integers.iter().take_while(|integer| {
-        let end = marks.trailing_zeros() as usize;
-        let len = Some(end.wrapping_sub(start)).filter(|len| (1..=8).contains(len) && text[end] == integer.terminator);
-        let number = len.and_then(|len| fast::leading_digits(*text[start % 64..].first_chunk()?, len));
-        let Some(number) = number.filter(|&number| number <= integer.max) else { return false };
-        row.integer(number, integer.width.into());
-        (start, marks) = (end + 1, marks & marks.wrapping_sub(1));
-        true
-    });
-    (read.count(), start)
 }
 
 /// A row, and where in the data it ends and the next one starts.
@@ -98,7 +64,7 @@ impl<'a> Sprinter<'a> {
         let null = options.null.as_bytes();
         let may_be_null = null.first().is_some_and(u8::is_ascii_digit);
         let terminators = (1..steps.len()).map(|_| options.dialect.delimiter).chain([b'\n']);
-        let integers = steps.iter().zip(terminators).map_while(|(step, terminator)| Integer::of(step, terminator));
+        let integers = steps.iter().zip(terminators).map_while(|(step, terminator)| Integer::of(&step.converter, terminator));
         let integers = integers.filter(|_| !may_be_null).collect();
         Some(Self { layout, dialect: options.dialect, null, steps, integers, absent, buffer })
     }
@@ -111,12 +77,13 @@ impl<'a> Sprinter<'a> {
         let (mut row, mut first) = (self.buffer.start(), 0);
         let integers = &self.integers[..self.integers.len().min(self.steps.len() - usize::from(line_end != b'\n'))];
         if let Some(text) = data.get(start..)?.first_chunk().filter(|_| !integers.is_empty()) {
-            let bytes;
-            (first, bytes) = read_integers(integers, text, marks.word_at(start), &mut row);
-            start += bytes;
+            let done = integers::read(integers, text, marks.word_at(start), &mut row);
+            (first, start) = (done.fields, start + done.bytes);
         }
-        marks.seek(start);
         let mut fields_left = self.steps.len() - first;
+        if fields_left > 0 {
+            marks.seek(start);
+        }
         for step in &mut self.steps[first..] {
             fields_left -= 1;
             let terminator = if fields_left == 0 { line_end } else { delimiter };

@@ -123,7 +123,7 @@ impl<'k> BTree<'k> {
     #[inline]
     fn write_at(self, level: u8, target: &[u8], fences: &mut Fences) -> Result<PageMut<'k>> {
         loop {
-            match self.descend(level, |separator| separator <= target, fences)? {
+            match self.descend(level, |separator| node::compare(separator, target).is_le(), fences)? {
                 Reached::Below(_parent, page) => return self.write(page),
                 Reached::Root(root) => drop(root),
             }

@@ -7,6 +7,9 @@
 //! An inner item is a separator and a child's page number. The child holds the entries from its separator up to the
 //! next. The first item's separator is ignored.
 
+use std::cmp::Ordering;
+use std::hint::black_box;
+
 use spatedb_storage::Page;
 
 use crate::ids::{RowId, TxnId};
@@ -124,10 +127,30 @@ fn partition(mut low: u16, mut high: u16, is_before: impl Fn(u16) -> bool) -> u1
     low
 }
 
+/// The order of byte strings, without a call where their first eight bytes decide it.
+#[inline]
+pub fn compare(left: &[u8], right: &[u8]) -> Ordering {
+    let mut pairs = left.iter().zip(right).take(8);
+    pairs.find(|(left, right)| left != right).map_or_else(|| left.cmp(right), |(left, right)| left.cmp(right))
+}
+
 /// The first slot of a leaf whose entry is at least `bound`.
+///
+/// A leaf is seldom in the processor's cache, and each step of a binary search would wait for two loads from memory. So the
+/// items that the next three steps may want are asked for together.
 #[inline]
 pub fn position(leaf: Page<'_>, bound: &[u8]) -> u16 {
-    partition(0, leaf.slots(), |slot| entry(leaf.item(slot)) < bound)
+    let is_before = |slot| compare(entry(leaf.item(slot)), bound).is_lt();
+    let (mut low, mut high) = (0, leaf.slots());
+    while high - low > 16 {
+        let eighth = |part: u16| low + (high - low) * part / 8;
+        black_box((1..8).fold(0, |bits, part| bits | leaf.item(eighth(part)).first().unwrap_or(&0)));
+        (low, high) = match partition(1, 8, |part| is_before(eighth(part))) {
+            1 => (low, eighth(1)),
+            part => (eighth(part - 1) + 1, eighth(part)),
+        };
+    }
+    partition(low, high, is_before)
 }
 
 /// The slot of an inner page whose child has the last separator that `is_passed`.

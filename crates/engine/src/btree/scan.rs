@@ -81,7 +81,7 @@ impl Cursor {
 
     #[inline]
     fn is_below_high(&self, bytes: &[u8]) -> bool {
-        self.high().is_none_or(|high| bytes < high)
+        self.high().is_none_or(|high| node::compare(bytes, high).is_lt())
     }
 
     #[inline]
@@ -97,7 +97,7 @@ impl Cursor {
         let mut fences = Fences::default();
         match self.direction {
             Direction::Forward => {
-                let leaf = tree.read_leaf(|separator| *separator <= *self.low, &mut fences)?;
+                let leaf = tree.read_leaf(|separator| node::compare(separator, &self.low).is_le(), &mut fences)?;
                 self.copy_forward(tree, snapshot, leaf.page(), fences.upper())?;
             }
             Direction::Backward => {

@@ -148,7 +148,7 @@ impl EventLoop {
             for _ in 0..self.gather() {
                 let seat = self.queue.lock().called.pop_front();
                 if seat.is_some_and(|seat| !self.serve(&seat, &mut shift)) {
-                    return self.replies.release();
+                    return self.replies.release_all();
                 }
             }
         }
@@ -162,7 +162,7 @@ impl EventLoop {
         drop(queue);
 
         let mut poller = self.poller.lock();
-        let events = if is_idle { poller.wait() } else { poller.glance() }.inspect_err(|cause| {
+        let events = if is_idle { poller.wait(|| self.replies.release_all()) } else { poller.glance() }.inspect_err(|cause| {
             tracing::error!("could not wait for clients: {cause}");
             thread::sleep(TICK);
         });

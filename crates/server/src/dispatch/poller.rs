@@ -29,8 +29,8 @@ impl Poller {
         Ok(&self.events)
     }
 
-    /// It may come back with nothing.
-    pub fn wait(&mut self) -> io::Result<&Events> {
+    /// It may come back with nothing. It calls `before_sleep` if nothing comes soon.
+    pub fn wait(&mut self, before_sleep: impl FnOnce()) -> io::Result<&Events> {
         let began = Instant::now();
         while self.is_brisk && began.elapsed() < SOON {
             if !self.glance()?.is_empty() {
@@ -38,6 +38,7 @@ impl Poller {
             }
             thread::yield_now();
         }
+        before_sleep();
         self.fill(None)?;
         self.is_brisk = began.elapsed() < SOON;
         Ok(&self.events)

@@ -6,8 +6,7 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
-use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use spatedb_os::Signal;
@@ -18,9 +17,9 @@ use crate::connection::Conversation;
 
 /// With this many transactions open, more commits are about to come, and are worth a short wait to share a flush.
 const CROWD: u32 = 5;
-/// About what the turns of one short transaction take, so a rest is a small part of what a crowd's members wait anyway.
-const REST_FOR_EACH: Duration = Duration::from_micros(60);
-const LONGEST_REST: Duration = Duration::from_millis(1);
+/// About what the turns of one short transaction take, so the wait is a part of what a crowd's members wait anyway.
+const WAIT_FOR_EACH: Duration = Duration::from_micros(100);
+const LONGEST_WAIT: Duration = Duration::from_micros(1500);
 
 type Held = Vec<(Arc<Seat>, Box<Conversation>)>;
 
@@ -30,11 +29,20 @@ struct Burst {
     volley: Volley,
 }
 
+/// Commits that will share a flush.
+#[derive(Default)]
+struct Group {
+    held: Held,
+    /// When the first came.
+    began: Option<Instant>,
+}
+
 #[derive(Default)]
 pub struct Replies {
-    for_log: Mutex<Held>,
+    for_log: Mutex<Group>,
     for_burst: Mutex<Burst>,
     acknowledger: Signal,
+    /// With those whose commit has yet to be acknowledged.
     open_transactions: AtomicU32,
 }
 
@@ -45,7 +53,9 @@ impl Replies {
     }
 
     pub fn await_log(&self, seat: Arc<Seat>, conversation: Box<Conversation>) {
-        self.for_log.lock().push((seat, conversation));
+        let mut group = self.for_log.lock();
+        group.began.get_or_insert_with(Instant::now);
+        group.held.push((seat, conversation));
     }
 
     pub fn await_burst(&self, seat: Arc<Seat>, conversation: Box<Conversation>) {
@@ -56,27 +66,41 @@ impl Replies {
         }
     }
 
-    /// Sends what can go now, and has the acknowledger see to the rest.
+    /// Sends what can go now, and has the acknowledger see to the rest unless their group is worth letting grow. Whoever
+    /// calls this must soon call it again, or else [`Self::release_all`].
     pub fn release(&self) {
+        self.release_unless(|group, began| {
+            let open = self.open_transactions.load(Relaxed);
+            open >= CROWD && group.len() < open as usize && began.elapsed() < (WAIT_FOR_EACH * open).min(LONGEST_WAIT)
+        });
+    }
+
+    pub fn release_all(&self) {
+        self.release_unless(|_, _| false);
+    }
+
+    fn release_unless(&self, may_grow: impl FnOnce(&Held, Instant) -> bool) {
         self.for_burst.lock().send();
-        if !self.for_log.lock().is_empty() {
+        let group = self.for_log.lock();
+        if group.began.is_some_and(|began| !may_grow(&group.held, began)) {
+            drop(group);
             self.acknowledger.wake();
         }
     }
 
     /// The first of a group waits for a flush, which serves the rest too.
     pub fn acknowledge_forever(&self) -> ! {
-        let mut group = Burst::default();
+        let mut burst = Burst::default();
         loop {
             self.acknowledger.park_until(None);
-            std::mem::swap(&mut group.held, &mut *self.for_log.lock());
-            if let Some((_, first)) = group.held.first_mut() {
+            let mut group = self.for_log.lock();
+            std::mem::swap(&mut burst.held, &mut group.held);
+            group.began = None;
+            drop(group);
+            if let Some((_, first)) = burst.held.first_mut() {
                 first.await_log();
             }
-            group.send();
-            if let open @ CROWD.. = self.open_transactions.load(Relaxed) {
-                thread::sleep((REST_FOR_EACH * open).min(LONGEST_REST));
-            }
+            burst.send();
         }
     }
 }
@@ -84,9 +108,10 @@ impl Replies {
 impl Burst {
     fn send(&mut self) {
         for some in self.held.chunks_mut(MAX_SENDS).filter(|some| some.len() > 1) {
-            let mut wires = some.iter_mut().map(|(_, conversation)| conversation.wire());
-            let sent = self.volley.send(&std::array::from_fn(|_| wires.next()?.sendable()));
-            some.iter_mut().zip(sent).for_each(|((_, conversation), count)| conversation.wire().note_sent(count));
+            let sent = self.volley.send(some.iter_mut().map(|(_, conversation)| conversation.wire().sendable()));
+            for ((_, conversation), &count) in some.iter_mut().zip(sent) {
+                conversation.wire().output.consume(count);
+            }
         }
         for (seat, mut conversation) in self.held.drain(..) {
             let pause = conversation.acknowledge();

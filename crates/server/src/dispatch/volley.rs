@@ -16,23 +16,28 @@ use crate::socket::Socket;
 pub const MAX_SENDS: usize = 64;
 const FLAGS: SendFlags = SendFlags::NOSIGNAL.union(SendFlags::DONTWAIT);
 
-/// The ring is empty between calls.
-pub struct Volley(Option<IoUring>);
+pub struct Volley {
+    /// Empty between calls.
+    ring: Option<IoUring>,
+    sent: Vec<usize>,
+}
 
 impl Default for Volley {
     fn default() -> Self {
-        Self(IoUring::new(MAX_SENDS as u32).ok())
+        Self { ring: IoUring::new(MAX_SENDS as u32).ok(), sent: Vec::new() }
     }
 }
 
 impl Volley {
     /// Returns how many bytes each socket took, and waits for none. The rest is for an ordinary send, which also finds out
-    /// what went wrong.
-    pub fn send(&mut self, messages: &[Option<(&Socket, &[u8])>; MAX_SENDS]) -> [usize; MAX_SENDS] {
-        let mut sent = [0; MAX_SENDS];
-        let Some(ring) = &mut self.0 else { return sent };
+    /// what went wrong. So are the messages past [`MAX_SENDS`].
+    pub fn send<'a>(&mut self, messages: impl ExactSizeIterator<Item = Option<(&'a Socket, &'a [u8])>>) -> &[usize] {
+        self.sent.clear();
+        self.sent.resize(messages.len(), 0);
+        // It goes back only once it is empty, which a panic or a refusal to take all the entries would prevent.
+        let Some(mut ring) = self.ring.take() else { return &self.sent };
         let mut queue = ring.submission();
-        for (message, position) in messages.iter().zip(0..) {
+        for (message, position) in messages.zip(0..) {
             let Some((socket, bytes)) = message else { continue };
             let send = opcode::Send::new(Fd(socket.as_raw_fd()), bytes.as_ptr(), bytes.len().min(1 << 30) as u32);
             // SAFETY: the socket and the bytes outlive this call, which ends only when each entry has completed or has gone
@@ -48,12 +53,10 @@ impl Volley {
             thread::yield_now();
         }
         for completion in ring.completion() {
-            sent[completion.user_data() as usize] = usize::try_from(completion.result()).unwrap_or(0);
+            self.sent[completion.user_data() as usize] = usize::try_from(completion.result()).unwrap_or(0);
         }
-        if submitted < queued {
-            self.0 = None;
-        }
-        sent
+        self.ring = (submitted == queued).then_some(ring);
+        &self.sent
     }
 }
 
@@ -72,7 +75,7 @@ mod tests {
 
     #[test]
     fn each_client_gets_just_what_is_counted_as_sent() {
-        for mut volley in [Volley::default(), Volley(None)] {
+        for mut volley in [Volley::default(), Volley { ring: None, sent: Vec::new() }] {
             let ((ready, ready_peer), (slow, slow_peer), (full, _full_peer), (gone, _)) =
                 (pair(), pair(), pair(), pair());
             let long: Vec<u8> = (0..1 << 24).map(|n| (n % 251) as u8).collect();
@@ -81,8 +84,8 @@ mod tests {
             messages[..3].copy_from_slice(&[&gone, &full, &slow].map(|socket| Some((socket, &long[..]))));
             messages[MAX_SENDS - 1] = Some((&ready, &long[..5]));
 
-            let sent = volley.send(&messages);
-            assert_eq!((sent[0], sent[1], sent[MAX_SENDS - 1]), (0, 0, if volley.0.is_some() { 5 } else { 0 }));
+            let sent = volley.send(messages.into_iter()).to_vec();
+            assert_eq!((sent[0], sent[1], sent[MAX_SENDS - 1]), (0, 0, if volley.ring.is_some() { 5 } else { 0 }));
             assert!(sent[2] < long.len());
             drop((ready, slow));
             for (mut peer, count) in [(ready_peer, sent[MAX_SENDS - 1]), (slow_peer, sent[2])] {

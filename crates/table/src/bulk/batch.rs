@@ -86,11 +86,15 @@ impl RowBatch {
     }
 
     /// Adds a row from a [`RowBuilder`](crate::RowBuilder).
-    #[inline]
+    #[inline(always)]
     pub fn push_built(&mut self, table: &Table, cx: Option<&mut (dyn Context + '_)>, row: &[u8]) -> Result<()> {
         if self.keys.is_empty() {
             return self.add_row(table, row);
         }
+        self.decode_and_add(table, cx, row)
+    }
+
+    fn decode_and_add(&mut self, table: &Table, cx: Option<&mut (dyn Context + '_)>, row: &[u8]) -> Result<()> {
         let mut values = std::mem::take(&mut self.values);
         let pushed =
             table.decode_into(row, &self.key_columns, &mut values).and_then(|()| self.add(table, cx, row, &values));
@@ -126,7 +130,7 @@ impl RowBatch {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn add_row(&mut self, table: &Table, row: &[u8]) -> Result<()> {
         const { assert!(MAX_PLAIN_ROW <= MAX_INLINE_ROW) };
         if row.len() > MAX_PLAIN_ROW {
