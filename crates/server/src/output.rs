@@ -291,3 +291,18 @@ impl Output {
         });
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_reply_that_a_burst_passed_over_still_waits_for_the_disk() {
+        let mut output = Output::new();
+        output.ready(TransactionStatus::Idle);
+        output.consume(0);
+        assert_eq!((output.needs_durability(), output.bytes().len()), (true, 6));
+        output.consume(2);
+        assert_eq!((output.needs_durability(), output.bytes().len()), (false, 4));
+    }
+}

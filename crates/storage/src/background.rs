@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use spatedb_error::Result;
 use spatedb_os::sync::thread;
 
-use crate::checkpoint::Client;
+use crate::checkpointer::Client;
 use crate::storage::Storage;
 
 /// An asynchronous commit is flushed within two of these while the log is busy, and about `IDLE_TICK` otherwise.

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use spatedb_error::Result;
 use spatedb_os::IoBuffer;
 
-use crate::checkpoint::Client;
+use crate::checkpointer::Client;
 use crate::config::WalLevel;
 use crate::courtesy::{Courtesy, Step};
 use crate::page::{PAGE_SIZE, Page, PageBytes, PageWriter};
@@ -84,7 +84,7 @@ impl Storage {
         if self.bypasses_log(space) {
             let mut done = 0;
             while done < run.count {
-                let step = self.next_step(courtesy);
+                let step = self.traffic.next_step(courtesy, &self.config);
                 let count = step.pages().min(run.count - done);
                 self.make_room(client, Need::Pages(count as u32))?;
                 self.adopt(space, first + done as u32, &mut run.pages_mut()[done..done + count], step)?;
@@ -108,13 +108,14 @@ impl Storage {
             PageWriter(page).scrub();
         }
         let purpose = Use::Load { leaving: self.slots_wanted(Need::Ordinary) };
-        let places = self.take_step(step, || self.pool.store.write(pages.as_flattened(), purpose))?;
+        let store = &self.pool.store;
+        let places = self.traffic.take_step(step, &self.log, store, || store.write(pages.as_flattened(), purpose))?;
 
         let gate = self.gate.read();
         if space.persistence() == Persistence::Logged {
             self.log_entry(&Entry::Adopt { space: space.id(), first, places: places.clone() });
         }
-        self.pool.store.with_slots(|slots| {
+        store.with_slots(|slots| {
             for (number, place) in (first..).zip(&places) {
                 slots.mark_named(place.slot);
                 assert!(space.relocate(number, *place).is_none(), "a load overwrote a page");

@@ -11,7 +11,6 @@ use spatedb_os::sync::atomic::{AtomicBool, AtomicU64};
 use spatedb_os::{Broadcast, Padded, WaitClass};
 
 use crate::lsn::Lsn;
-use crate::storage::Storage;
 
 /// How often a waiter looks whether it should give up.
 const PATIENCE: Duration = Duration::from_millis(100);
@@ -30,50 +29,39 @@ impl Default for Confirmation {
     }
 }
 
-impl Storage {
-    /// Whether standbys are no reason to wait for a position.
+impl Confirmation {
+    /// Past every position if no standby is required.
     #[inline]
-    pub fn standbys_have(&self, position: Lsn) -> bool {
-        self.confirmation.position.load(Acquire) >= position.0
+    pub fn position(&self) -> Lsn {
+        Lsn(self.position.load(Acquire))
     }
 
-    #[inline]
-    pub fn confirmed_position(&self) -> Lsn {
-        self.log.durable().min(Lsn(self.confirmation.position.load(Acquire)))
-    }
-
-    /// Says how far the synchronous standbys have the log, or with `None` that there need be none.
-    pub fn confirm(&self, position: Option<Lsn>) {
+    pub fn set(&self, position: Option<Lsn>) {
         let position = position.map_or(NOT_REQUIRED, |position| position.0);
-        if self.confirmation.position.swap(position, SeqCst) != position {
-            self.confirmation.is_stalled.store(false, SeqCst);
-            self.confirmation.advanced.wake_all();
+        if self.position.swap(position, SeqCst) != position {
+            self.is_stalled.store(false, SeqCst);
+            self.advanced.wake_all();
         }
     }
 
-    /// For a thread that waits on behalf of many sessions, and so cannot heed their interrupts. It gives up soon, and
-    /// then at once until the standbys move again. Returns whether they have the position.
-    pub fn await_standbys_briefly(&self, position: Lsn) -> bool {
-        let Confirmation { advanced, is_stalled, .. } = &self.confirmation;
-        let wait = || advanced.wait_until(Instant::now() + PATIENCE, || self.standbys_have(position));
-        if !self.standbys_have(position) && !is_stalled.load(SeqCst) && !WaitClass::SyncRep.wait(wait) {
-            is_stalled.store(true, SeqCst);
+    pub fn wait_briefly(&self, position: Lsn) -> bool {
+        let wait = || self.wait_once(position);
+        if self.position() < position && !self.is_stalled.load(SeqCst) && !WaitClass::SyncRep.wait(wait) {
+            self.is_stalled.store(true, SeqCst);
         }
-        self.standbys_have(position)
+        self.position() >= position
     }
 
-    /// Waits until standbys have a position that is durable here, or `proceed` fails.
-    pub fn await_standbys(&self, position: Lsn, proceed: impl Fn() -> Result<()>) -> Result<()> {
+    pub fn wait(&self, position: Lsn, proceed: impl Fn() -> Result<()>) -> Result<()> {
         WaitClass::SyncRep.wait(|| {
-            while !self.confirmation.advanced.wait_until(Instant::now() + PATIENCE, || self.standbys_have(position)) {
-                self.health.check().and_then(|()| proceed())?;
+            while !self.wait_once(position) {
+                proceed()?;
             }
             Ok(())
         })
     }
 
-    /// Waits a while for the log to be durable past a position, and returns whether it is. It causes no flush.
-    pub fn await_log_past(&self, position: Lsn, patience: Duration) -> bool {
-        self.log.flushed.wait_until(Instant::now() + patience, || self.log.durable() > position)
+    fn wait_once(&self, position: Lsn) -> bool {
+        self.advanced.wait_until(Instant::now() + PATIENCE, || self.position() >= position)
     }
 }

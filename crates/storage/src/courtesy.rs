@@ -10,8 +10,10 @@ use spatedb_error::Result;
 use spatedb_os::sync::atomic::{AtomicU32, AtomicU64};
 use spatedb_os::{Latch, Padded, WaitClass};
 
+use crate::config::Config;
+use crate::log::Log;
 use crate::lsn::Lsn;
-use crate::storage::Storage;
+use crate::store::Store;
 
 const LONG_STEP_PAGES: usize = 256;
 const SHORT_STEP_PAGES: usize = 16;
@@ -38,26 +40,20 @@ pub struct Courtesy {
     short_steps_left: AtomicU32,
 }
 
-impl Storage {
-    /// Returns once the log is durable up to a position.
+impl Traffic {
     #[inline]
-    pub fn flush_log(&self, position: Lsn) -> Result<()> {
-        if self.log.durable() >= position {
-            return Ok(());
-        }
-        self.traffic.awaited.fetch_max(position.0, Relaxed);
-        self.log.flush(position)
+    pub fn note_wait(&self, position: Lsn) {
+        self.awaited.fetch_max(position.0, Relaxed);
     }
 
-    /// For a load that is about to begin.
     pub fn courtesy(&self) -> Courtesy {
-        Courtesy { seen: self.traffic.awaited.load(Relaxed).into(), short_steps_left: 0.into() }
+        Courtesy { seen: self.awaited.load(Relaxed).into(), short_steps_left: 0.into() }
     }
 
-    pub(crate) fn next_step(&self, courtesy: &Courtesy) -> Step {
-        let awaited = self.traffic.awaited.load(Relaxed);
+    pub fn next_step(&self, courtesy: &Courtesy, config: &Config) -> Step {
+        let awaited = self.awaited.load(Relaxed);
         // Commits do not meet loads on the way to a log that has its own disk.
-        if courtesy.seen.fetch_max(awaited, Relaxed) < awaited && self.config.wal_dir.is_none() {
+        if courtesy.seen.fetch_max(awaited, Relaxed) < awaited && config.wal_dir.is_none() {
             let left = courtesy.short_steps_left.load(Relaxed);
             courtesy.short_steps_left.store((left + SHORT_STEPS_EACH).min(MAX_SHORT_STEPS), Relaxed);
         }
@@ -67,14 +63,14 @@ impl Storage {
         }
     }
 
-    pub(crate) fn take_step<R>(&self, step: Step, write: impl FnOnce() -> Result<R>) -> Result<R> {
+    pub fn take_step<R>(&self, step: Step, log: &Log, store: &Store, write: impl FnOnce() -> Result<R>) -> Result<R> {
         if step == Step::Long {
             return write();
         }
-        let _turn = self.traffic.turn.lock();
-        self.log.flush(Lsn(self.traffic.awaited.load(Relaxed)))?;
+        let _turn = self.turn.lock();
+        log.flush(Lsn(self.awaited.load(Relaxed)))?;
         // A commit's flush would otherwise carry all that has been written since the last.
-        write().and_then(|outcome| self.pool.store.sync().map(|()| outcome))
+        write().and_then(|outcome| store.sync().map(|()| outcome))
     }
 }
 

@@ -20,7 +20,7 @@ use spatedb_os::sync::thread::{self, JoinHandle};
 use spatedb_os::{Broadcast, Disk, Latch, WaitClass};
 
 use crate::background::Job;
-use crate::checkpoint::Client;
+use crate::checkpointer::Client;
 use crate::config::Config;
 use crate::history::{Point, RunId};
 use crate::log::Records;

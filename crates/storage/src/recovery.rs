@@ -27,8 +27,8 @@ use crate::pool::{PageMut, Pool};
 use crate::record::Entry;
 use crate::retention::Retention;
 use crate::role::Role;
-use crate::space::Space;
-use crate::storage::{Spaces, Storage, directory_latch};
+use crate::space::{Space, Spaces};
+use crate::storage::{Storage, directory_latch};
 use crate::store::{Slots, Store, Stored};
 
 /// Whose log comes after the end of the one that is recovered.

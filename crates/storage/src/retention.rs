@@ -12,10 +12,7 @@ use std::sync::Arc;
 use spatedb_error::Result;
 
 use crate::codec::{Decoder, Encoder, malformed};
-use crate::history::{History, Point};
-use crate::log::LogCursor;
 use crate::lsn::Lsn;
-use crate::storage::Storage;
 use crate::store::Stored;
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Debug)]
@@ -57,7 +54,7 @@ pub(crate) struct Pin {
 pub(crate) struct Retention {
     holds: Holds,
     /// How far behind a standby may fall before it loses its hold.
-    standby_limit_bytes: u64,
+    pub standby_limit_bytes: u64,
     floor: Lsn,
     /// Each with whether its log is still needed.
     pins: Vec<(Arc<Pin>, bool)>,
@@ -67,6 +64,23 @@ pub(crate) struct Retention {
 impl Retention {
     pub fn new(holds: Holds, floor: Lsn) -> Self {
         Self { holds, standby_limit_bytes: u64::MAX, floor, pins: Vec::new(), set_aside: Vec::new() }
+    }
+
+    pub fn holds(&self) -> &Holds {
+        &self.holds
+    }
+
+    /// False if the log there is gone.
+    pub fn hold(&mut self, holder: &Holder, from: Lsn) -> bool {
+        let kept = from >= self.floor;
+        if kept {
+            self.holds.insert(holder.clone(), from);
+        }
+        kept
+    }
+
+    pub fn release(&mut self, holder: &Holder) -> bool {
+        self.holds.remove(holder).is_some()
     }
 
     /// The holds that a checkpoint saves, after ending those that have fallen too far behind.
@@ -115,58 +129,5 @@ impl Retention {
         let has = |pin: &Pin, slot: u32| pin.places.binary_search_by_key(&slot, |place| place.slot).is_ok();
         self.set_aside.extend(slots.extract_if(.., |slot| self.pins.iter().any(|(pin, _)| has(pin, *slot))));
         slots
-    }
-}
-
-impl Storage {
-    pub fn history(&self) -> &History {
-        &self.history
-    }
-
-    /// The end of the durable log.
-    pub fn durable_point(&self) -> Point {
-        self.opened_at.at(self.log.durable())
-    }
-
-    pub fn log_cursor(&self) -> LogCursor {
-        self.log.segments.cursor()
-    }
-
-    pub fn holds(&self) -> Holds {
-        self.retention.lock().holds.clone()
-    }
-
-    /// Makes or moves a hold. False if the log there is gone.
-    #[must_use]
-    pub fn hold_log(&self, holder: &Holder, from: Lsn) -> bool {
-        let mut retention = self.retention.lock();
-        let kept = from >= retention.floor;
-        if kept {
-            retention.holds.insert(holder.clone(), from);
-        }
-        kept
-    }
-
-    /// Holds all the log that a backup begun from now on could need, and returns where that starts.
-    pub fn hold_log_from_checkpoint(&self, holder: &Holder) -> Lsn {
-        let mut retention = self.retention.lock();
-        let redo = self.checkpoints.redo();
-        retention.holds.insert(holder.clone(), redo);
-        redo
-    }
-
-    /// False if there was no such hold.
-    pub fn release_log(&self, holder: &Holder) -> bool {
-        self.retention.lock().holds.remove(holder).is_some()
-    }
-
-    /// A checkpoint ends the hold of a standby that is further behind than this.
-    pub fn limit_standby_holds(&self, bytes: Option<u64>) {
-        self.retention.lock().standby_limit_bytes = bytes.unwrap_or(u64::MAX);
-    }
-
-    /// The oldest log that is kept for its own sake, given a checkpoint's redo position.
-    pub(crate) fn log_kept_from(&self, redo: Lsn) -> Lsn {
-        Lsn(redo.0.saturating_sub(self.config.wal_keep_bytes))
     }
 }

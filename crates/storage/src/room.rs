@@ -11,7 +11,7 @@ use spatedb_error::{Result, SqlState};
 use spatedb_os::WaitClass;
 use spatedb_os::sync::thread;
 
-use crate::checkpoint::Client;
+use crate::checkpointer::Client;
 use crate::lsn::Lsn;
 use crate::storage::Storage;
 

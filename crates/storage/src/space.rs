@@ -1,6 +1,8 @@
 //! A space: numbered pages, each of which may be in the pool, on disk, both, or absent.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 
 use spatedb_error::{Error, Result, SqlState};
@@ -57,6 +59,8 @@ impl Whereabouts {
         self.frame().is_none() && !self.stored().exists()
     }
 }
+
+pub type Spaces = BTreeMap<StorageId, Arc<Space>>;
 
 pub struct Space {
     id: StorageId,

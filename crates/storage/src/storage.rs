@@ -1,6 +1,5 @@
 //! The parts of the storage, and its list of spaces.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
@@ -11,7 +10,7 @@ use spatedb_os::{DirectoryLock, Latch, SharedLatch, Signal, WaitClass};
 use crate::checkpoint::Checkpoints;
 use crate::config::Config;
 use crate::confirmation::Confirmation;
-use crate::courtesy::Traffic;
+use crate::courtesy::{Courtesy, Traffic};
 use crate::directory::{TempDir, TempFile};
 use crate::health::Health;
 use crate::history::{History, Point};
@@ -20,9 +19,7 @@ use crate::lsn::Lsn;
 use crate::pool::{PageMut, PageRef, Pool};
 use crate::record::Entry;
 use crate::retention::Retention;
-use crate::space::{Persistence, Space, StorageId};
-
-pub type Spaces = BTreeMap<StorageId, Arc<Space>>;
+use crate::space::{Persistence, Space, Spaces, StorageId};
 
 pub struct Storage {
     pub(crate) config: Config,
@@ -89,6 +86,21 @@ impl Storage {
     #[inline]
     pub fn durable_position(&self) -> Lsn {
         self.log.durable()
+    }
+
+    /// Returns once the log is durable up to a position.
+    #[inline]
+    pub fn flush_log(&self, position: Lsn) -> Result<()> {
+        if self.log.durable() >= position {
+            return Ok(());
+        }
+        self.traffic.note_wait(position);
+        self.log.flush(position)
+    }
+
+    /// For a load that is about to begin.
+    pub fn courtesy(&self) -> Courtesy {
+        self.traffic.courtesy()
     }
 
     pub fn log_stats(&self) -> LogStats {

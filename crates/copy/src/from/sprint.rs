@@ -64,7 +64,8 @@ impl<'a> Sprinter<'a> {
         let null = options.null.as_bytes();
         let may_be_null = null.first().is_some_and(u8::is_ascii_digit);
         let terminators = (1..steps.len()).map(|_| options.dialect.delimiter).chain([b'\n']);
-        let integers = steps.iter().zip(terminators).map_while(|(step, terminator)| Integer::of(&step.converter, terminator));
+        let integers =
+            steps.iter().zip(terminators).map_while(|(step, terminator)| Integer::of(&step.converter, terminator));
         let integers = integers.filter(|_| !may_be_null).collect();
         Some(Self { layout, dialect: options.dialect, null, steps, integers, absent, buffer })
     }

@@ -162,10 +162,11 @@ impl EventLoop {
         drop(queue);
 
         let mut poller = self.poller.lock();
-        let events = if is_idle { poller.wait(|| self.replies.release_all()) } else { poller.glance() }.inspect_err(|cause| {
-            tracing::error!("could not wait for clients: {cause}");
-            thread::sleep(TICK);
-        });
+        let events =
+            if is_idle { poller.wait(|| self.replies.release_all()) } else { poller.glance() }.inspect_err(|cause| {
+                tracing::error!("could not wait for clients: {cause}");
+                thread::sleep(TICK);
+            });
         let Queue { seats, called, needs_bell } = &mut *self.queue.lock();
         *needs_bell = false;
         for (seat, event) in events.into_iter().flatten().filter_map(|event| Some((seats.get(&event.token())?, event)))

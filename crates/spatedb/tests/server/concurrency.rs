@@ -100,3 +100,26 @@ fn an_exported_snapshot_shows_the_past_and_outlives_its_exporter_only_where_adop
     assert_eq!(importer.run("SELECT n FROM t; COMMIT"), ["1"]);
     assert_eq!(importer.query(&import).unwrap_err().state(), "42704");
 }
+
+#[test]
+fn commits_do_not_wait_for_a_crowd_that_never_commits() {
+    let (_directory, process) = Process::fresh(&["-c", "max_connections=10000"]);
+    let mut reader = process.connect();
+    reader.run("CREATE TABLE t (n int)");
+    // Enough for every event loop to expect more commits.
+    let mut crowd: Vec<_> =
+        (0..6 * thread::available_parallelism().unwrap().get()).map(|_| process.connect()).collect();
+    crowd.iter_mut().for_each(|client| _ = client.run("BEGIN"));
+    process.connect().run("INSERT INTO t VALUES (0)");
+
+    // Nor while the crowd keeps the loops from falling asleep.
+    thread::scope(|scope| {
+        let writers = scope.spawn(|| {
+            in_parallel(&process, |client, _| (0..20).for_each(|_| _ = client.run("INSERT INTO t VALUES (1)")));
+        });
+        while !writers.is_finished() {
+            crowd.iter_mut().for_each(|client| _ = client.run("SELECT 1"));
+        }
+    });
+    assert_eq!(reader.run("SELECT count(*) FROM t"), [(1 + 20 * CLIENTS).to_string()]);
+}

@@ -17,8 +17,7 @@ use crate::codec::{Decoder, Encoder};
 use crate::history::History;
 use crate::page::PAGE_SIZE;
 use crate::retention::{Holds, decode_holds, encode_holds};
-use crate::space::{MAP_ENTRIES, Persistence, Space, StorageId};
-use crate::storage::Spaces;
+use crate::space::{MAP_ENTRIES, Persistence, Space, Spaces, StorageId};
 use crate::store::{Store, Stored, Use};
 
 const LINK: usize = size_of::<u64>();

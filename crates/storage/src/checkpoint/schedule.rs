@@ -42,8 +42,8 @@ pub enum Cause {
 
 pub struct Checkpoints {
     /// Held for the whole of each checkpoint. Taken with no other latch held.
-    pub(super) published: Latch<Published>,
-    pub(super) stats: Latch<CheckpointStats>,
+    pub published: Latch<Published>,
+    pub stats: Latch<CheckpointStats>,
     /// The published redo position.
     redo: AtomicU64,
     /// The log position from which writers must look at how full the log is.
@@ -53,7 +53,7 @@ pub struct Checkpoints {
     discarded_pages: AtomicU64,
     map_pages: AtomicI64,
     /// How many threads are waiting for a checkpoint, which is then not paced.
-    pub(super) impatient: AtomicU32,
+    pub impatient: AtomicU32,
     pub signal: Signal,
 }
 
@@ -91,12 +91,12 @@ impl Checkpoints {
         self.map_pages.load(Relaxed)
     }
 
-    pub(super) fn begin(&self, redo: Lsn) {
+    pub fn begin(&self, redo: Lsn) {
         *self.began.lock() = (Instant::now(), redo);
         self.discarded_pages.store(0, Relaxed);
     }
 
-    pub(super) fn publish(&self, redo: Lsn, map_pages: usize) {
+    pub fn publish(&self, redo: Lsn, map_pages: usize) {
         self.redo.store(redo.0, Release);
         self.attention.store(redo.0, Relaxed);
         self.map_pages.store(map_pages as i64, Relaxed);
@@ -130,7 +130,7 @@ impl Checkpoints {
         (time.elapsed().div_duration_f64(config.checkpoint_timeout), by_log)
     }
 
-    pub(super) fn due(&self, config: &Config, position: Lsn, budget: u64) -> Option<Cause> {
+    pub fn due(&self, config: &Config, position: Lsn, budget: u64) -> Option<Cause> {
         match self.elapsed(config, position, budget) {
             (_, 1.0..) => Some(Cause::Space),
             _ if self.much_is_discarded(config) => Some(Cause::Space),
@@ -140,7 +140,7 @@ impl Checkpoints {
     }
 
     /// Whether a checkpoint that has done this share of its writes is ahead of its schedule.
-    pub(super) fn is_ahead(&self, done: f64, config: &Config, position: Lsn, budget: u64) -> bool {
+    pub fn is_ahead(&self, done: f64, config: &Config, position: Lsn, budget: u64) -> bool {
         let (by_time, by_log) = self.elapsed(config, position, budget);
         self.impatient.load(Relaxed) == 0 && done * SPREAD > by_time.max(by_log)
     }

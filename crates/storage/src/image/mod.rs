@@ -19,7 +19,8 @@ use spatedb_os::{Access, Disk, IoBuffer};
 pub use writer::ImageWriter;
 
 use crate::FORMAT_VERSION;
-use crate::checkpoint::{Client, ControlFile, Manifest, Root};
+use crate::checkpoint::{ControlFile, Manifest, Root};
+use crate::checkpointer::Client;
 use crate::codec::Encoder;
 use crate::directory::{CONTROL, FileKind, LOG, PAGES, failed};
 use crate::history::Point;

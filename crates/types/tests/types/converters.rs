@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use spatedb_types::fast::{self, TimestampTzReader};
-use spatedb_types::{FixedContext, Numeric, TimeZone, Type, Value, read_text};
+use spatedb_types::{FixedContext, Numeric, TimeZone, Type, Value, read_plain_integer, read_text};
 
 use crate::samples::mutate;
 
@@ -39,6 +39,10 @@ fn numbers() {
     let cx = &FixedContext::default();
     let decimal = |rng: &mut Rng| format!("{}{}", rng.i32(..), ["", ".5", ".07"][rng.usize(..3)]);
     check(Type::INT8, cx, |rng| (rng.i64(..) >> rng.u32(..64)).to_string(), |bytes| fast::int(bytes).map(Value::from));
+    for ty in [Type::INT2, Type::INT4, Type::INT8] {
+        check(ty, cx, |rng| rng.i16(..).to_string(), |bytes| read_plain_integer(bytes, ty));
+    }
+    assert!(read_plain_integer(b"2147483648", Type::INT4).or(read_plain_integer(b"1", Type::TEXT)).is_none());
     check(Type::FLOAT4, cx, decimal, |bytes| fast::float4(bytes).map(Value::from));
     check(Type::FLOAT8, cx, decimal, |bytes| fast::float8(bytes).map(Value::from));
     for (precision, scale) in [(12, 2), (18, 8)] {
