@@ -61,6 +61,8 @@ struct Exchange {
     is_reply_due: bool,
     /// Whether this turn has read the socket. One that begins with requests in hand may end before it does.
     has_read: bool,
+    /// Whether the next turn's read has been done for it.
+    has_read_ahead: bool,
     /// `None` unless it has been waiting for its client.
     idle: Option<Idle>,
 }
@@ -88,6 +90,7 @@ impl Conversation {
             is_skipping: false,
             is_reply_due: true,
             has_read: false,
+            has_read_ahead: false,
             idle: None,
         };
         Some(Box::new(Self { is_slow: false, ledger, exchange }))
@@ -116,6 +119,22 @@ impl Conversation {
 
     pub fn wire(&mut self) -> &mut Wire {
         &mut self.exchange.wire
+    }
+
+    /// The socket and the room for its input, if the next turn would begin by reading the one into the other. Whoever does
+    /// that must call [`Self::note_received`], and see that the turn comes.
+    pub fn receivable(&mut self) -> Option<(&Socket, &mut [u8])> {
+        let Exchange { wire, idle, is_reply_due, .. } = &mut self.exchange;
+        let awaits_input = idle.is_some() && !*is_reply_due && !wire.input.has_bytes();
+        (awaits_input && wire.tls.is_none()).then(|| (&*wire.socket, wire.input.room()))
+    }
+
+    pub fn note_received(&mut self, count: usize) {
+        if count > 0 {
+            self.exchange.wire.input.note_received(count);
+            self.exchange.has_read_ahead = true;
+            self.exchange.end_idleness();
+        }
     }
 
     /// A failure shows again in [`Self::acknowledge`].
@@ -181,7 +200,7 @@ impl Exchange {
 
     /// Reads once at most, so that no client can keep the loop by sending ever more.
     fn advance(&mut self) -> Result<Pause> {
-        self.has_read = false;
+        self.has_read = std::mem::take(&mut self.has_read_ahead);
         if self.sql.is_paused()
             && let Some(pause) = self.attend()?
         {
@@ -197,8 +216,7 @@ impl Exchange {
                     return self.pause();
                 }
                 if self.wire.try_fill()? {
-                    self.idle = None;
-                    self.sql.resume();
+                    self.end_idleness();
                 }
                 continue;
             };
@@ -286,6 +304,11 @@ impl Exchange {
             }
         }
         Ok(self.idle().pause())
+    }
+
+    fn end_idleness(&mut self) {
+        self.idle = None;
+        self.sql.resume();
     }
 
     fn idle(&mut self) -> Idle {

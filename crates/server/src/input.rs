@@ -54,6 +54,13 @@ impl Input {
 
     /// Calls `receive` once. False if that gave nothing.
     pub fn fill(&mut self, receive: impl FnOnce(&mut [u8]) -> Result<usize>) -> Result<bool> {
+        let received = receive(self.room())?;
+        self.note_received(received);
+        Ok(received > 0)
+    }
+
+    /// Where more input goes. Whoever puts some there must call [`Self::note_received`].
+    pub fn room(&mut self) -> &mut [u8] {
         if self.is_full() && self.buffer.len() < BULK_CAPACITY {
             self.resize(BULK_CAPACITY);
         } else {
@@ -61,9 +68,11 @@ impl Input {
             self.buffer.copy_within(self.start..self.end, 0);
             (self.start, self.end) = (0, self.end - self.start);
         }
-        let received = receive(&mut self.buffer[self.end..])?;
-        self.end += received;
-        Ok(received > 0)
+        &mut self.buffer[self.end..]
+    }
+
+    pub fn note_received(&mut self, count: usize) {
+        self.end += count;
     }
 
     pub fn shrink(&mut self) {

@@ -25,6 +25,7 @@ use super::Seat;
 use super::crew::Crew;
 use super::poller::Poller;
 use super::replies::Replies;
+use super::volley::{MAX_SOCKETS, Volley};
 use super::watch::{TICK, Watch};
 use crate::connection::Pause;
 
@@ -37,6 +38,7 @@ pub struct EventLoop {
     turns: AtomicU64,
     queue: Mutex<Queue>,
     poller: Mutex<Poller>,
+    receiver: Mutex<Volley>,
     registry: Registry,
     bell: mio::Waker,
     pub replies: Replies,
@@ -59,6 +61,8 @@ struct Shift {
     turn: Rc<Cell<u64>>,
     /// The last seat to be served, and how many times in a row.
     streak: (usize, u32),
+    /// Empty, and kept for its memory.
+    upcoming: Vec<Arc<Seat>>,
 }
 
 impl EventLoop {
@@ -70,6 +74,7 @@ impl EventLoop {
             registry: poll.registry().try_clone()?,
             bell: mio::Waker::new(poll.registry(), BELL)?,
             poller: Mutex::new(Poller::new(poll)),
+            receiver: Mutex::default(),
             replies: Replies::default(),
             crew: Arc::clone(crew),
             watch: Arc::clone(watch),
@@ -145,7 +150,11 @@ impl EventLoop {
         loop {
             // Once a round, so that a busy loop's commits share a flush, and an idle one's do not wait.
             self.replies.release();
-            for _ in 0..self.gather() {
+            let called = self.gather();
+            for served in 0..called {
+                if served % MAX_SOCKETS == 0 && called - served > 1 {
+                    self.receive_ahead(&mut shift);
+                }
                 let seat = self.queue.lock().called.pop_front();
                 if seat.is_some_and(|seat| !self.serve(&seat, &mut shift)) {
                     return self.replies.release_all();
@@ -177,6 +186,13 @@ impl EventLoop {
             called.push_back(Arc::clone(seat));
         }
         called.len()
+    }
+
+    /// Reads for the next few turns at once.
+    fn receive_ahead(&self, shift: &mut Shift) {
+        shift.upcoming.extend(self.queue.lock().called.iter().take(MAX_SOCKETS).cloned());
+        Seat::receive_together(&shift.upcoming, &mut self.receiver.lock());
+        shift.upcoming.clear();
     }
 
     /// Gives a seat its turn, and says whether this thread still runs the loop.

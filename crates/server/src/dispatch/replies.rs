@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use spatedb_os::Signal;
 
 use super::Seat;
-use super::volley::{MAX_SENDS, Volley};
+use super::volley::{MAX_SOCKETS, Volley};
 use crate::connection::Conversation;
 
 /// With this many transactions open, more commits are about to come, and are worth a short wait to share a flush.
@@ -61,7 +61,7 @@ impl Replies {
     pub fn await_burst(&self, seat: Arc<Seat>, conversation: Box<Conversation>) {
         let mut burst = self.for_burst.lock();
         burst.held.push((seat, conversation));
-        if burst.held.len() >= MAX_SENDS {
+        if burst.held.len() >= MAX_SOCKETS {
             burst.send();
         }
     }
@@ -107,7 +107,7 @@ impl Replies {
 
 impl Burst {
     fn send(&mut self) {
-        for some in self.held.chunks_mut(MAX_SENDS).filter(|some| some.len() > 1) {
+        for some in self.held.chunks_mut(MAX_SOCKETS).filter(|some| some.len() > 1) {
             let sent = self.volley.send(some.iter_mut().map(|(_, conversation)| conversation.wire().sendable()));
             for ((_, conversation), &count) in some.iter_mut().zip(sent) {
                 conversation.wire().output.consume(count);

@@ -6,9 +6,11 @@ use std::time::Instant;
 
 use mio::Token;
 use parking_lot::Mutex;
+use smallvec::SmallVec;
 use spatedb_sql::Waker;
 
 use super::event_loop::EventLoop;
+use super::volley::{MAX_SOCKETS, Volley};
 use crate::connection::{Conversation, Pause};
 use crate::socket::Socket;
 
@@ -43,6 +45,15 @@ impl Seat {
         match conversation {
             Some(conversation) => self.put_back(conversation, Pause::Again),
             None => self.home.strike_off(self),
+        }
+    }
+
+    /// Reads the input of seats that have been called. One that is latched, or is listed twice, is passed over.
+    pub(super) fn receive_together(seats: &[Arc<Self>], volley: &mut Volley) {
+        let mut states: SmallVec<[_; MAX_SOCKETS]> = seats.iter().filter_map(|seat| seat.state.try_lock()).collect();
+        let counts = volley.receive(states.iter_mut().map(|state| state.conversation.as_mut()?.receivable()));
+        for (state, &count) in states.iter_mut().zip(counts) {
+            state.conversation.iter_mut().for_each(|conversation| conversation.note_received(count));
         }
     }
 
