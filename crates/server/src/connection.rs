@@ -63,7 +63,7 @@ struct Exchange {
     has_read: bool,
     /// Whether the next turn's read has been done for it.
     has_read_ahead: bool,
-    /// `None` unless it has been waiting for its client.
+    /// `None` unless it has been waiting for its client, which it does not while a statement is paused.
     idle: Option<Idle>,
 }
 

@@ -149,7 +149,8 @@ impl EventLoop {
         let _hook = blocking::announce_to(move || home.relieve(turn.take()));
         loop {
             // Once a round, so that a busy loop's commits share a flush, and an idle one's do not wait.
-            self.replies.release();
+            self.replies.send_burst();
+            let mut group_deadline = self.replies.review_group();
             let called = self.gather();
             for served in 0..called {
                 if served % MAX_SOCKETS == 0 && called - served > 1 {
@@ -158,6 +159,9 @@ impl EventLoop {
                 let seat = self.queue.lock().called.pop_front();
                 if seat.is_some_and(|seat| !self.serve(&seat, &mut shift)) {
                     return self.replies.release_all();
+                }
+                if group_deadline.is_some_and(|deadline| deadline <= Instant::now()) {
+                    group_deadline = self.replies.review_group();
                 }
             }
         }

@@ -42,7 +42,7 @@ pub struct Replies {
     for_log: Mutex<Group>,
     for_burst: Mutex<Burst>,
     acknowledger: Signal,
-    /// With those whose commit has yet to be acknowledged.
+    /// Transaction blocks, up to the acknowledgement of their commit. A statement outside one foretells no commit.
     open_transactions: AtomicU32,
 }
 
@@ -66,24 +66,29 @@ impl Replies {
         }
     }
 
-    /// Sends what can go now, and has the acknowledger see to the rest unless their group is worth letting grow. Whoever
-    /// calls this must soon call it again, or else [`Self::release_all`].
-    pub fn release(&self) {
-        self.release_unless(|group, began| {
-            let open = self.open_transactions.load(Relaxed);
-            open >= CROWD && group.len() < open as usize && began.elapsed() < (WAIT_FOR_EACH * open).min(LONGEST_WAIT)
-        });
+    pub fn send_burst(&self) {
+        self.for_burst.lock().send();
+    }
+
+    /// Has the acknowledger see to the waiting commits, unless their group is worth letting grow. It then returns the time
+    /// by which the caller must ask again, or else call [`Self::release_all`].
+    #[must_use]
+    pub fn review_group(&self) -> Option<Instant> {
+        let open = self.open_transactions.load(Relaxed);
+        let group = self.for_log.lock();
+        let deadline = group.began? + patience(group.held.len(), open);
+        drop(group);
+        if Instant::now() < deadline {
+            return Some(deadline);
+        }
+        self.acknowledger.wake();
+        None
     }
 
     pub fn release_all(&self) {
-        self.release_unless(|_, _| false);
-    }
-
-    fn release_unless(&self, may_grow: impl FnOnce(&Held, Instant) -> bool) {
-        self.for_burst.lock().send();
-        let group = self.for_log.lock();
-        if group.began.is_some_and(|began| !may_grow(&group.held, began)) {
-            drop(group);
+        self.send_burst();
+        let has_commits = self.for_log.lock().began.is_some();
+        if has_commits {
             self.acknowledger.wake();
         }
     }
@@ -105,6 +110,12 @@ impl Replies {
     }
 }
 
+/// How long the first of so many commits may wait for more.
+fn patience(commits: usize, open_transactions: u32) -> Duration {
+    let expects_more = open_transactions >= CROWD && commits < open_transactions as usize;
+    if expects_more { (WAIT_FOR_EACH * open_transactions).min(LONGEST_WAIT) } else { Duration::ZERO }
+}
+
 impl Burst {
     fn send(&mut self) {
         for some in self.held.chunks_mut(MAX_SOCKETS).filter(|some| some.len() > 1) {
@@ -117,5 +128,17 @@ impl Burst {
             let pause = conversation.acknowledge();
             seat.put_back(conversation, pause);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn commits_wait_only_for_the_rest_of_a_crowd_and_never_long() {
+        let micros = |commits, open_transactions| patience(commits, open_transactions).as_micros();
+        assert_eq!([micros(1, 0), micros(1, 4), micros(5, 5), micros(9, 5)], [0; 4]);
+        assert_eq!([micros(1, 5), micros(4, 5), micros(1, 10_000)], [500, 500, 1500]);
     }
 }

@@ -4,11 +4,13 @@
 //! it does not, so the client finds the whole burst waiting. And statements that run with no calls between them find more of
 //! their code in the processor's caches.
 //!
-//! A volley waits for no socket, and reports no failure. Whatever it leaves is for an ordinary call, which also finds out what
-//! went wrong.
+//! A volley waits for no socket, and reports no failure. Whatever it leaves is for an ordinary call, which also finds out
+//! that a connection has ended.
 #![allow(unsafe_code, reason = "a ring lends our buffers to the kernel")]
 
+use std::io;
 use std::os::fd::AsRawFd;
+use std::sync::Once;
 use std::thread;
 
 use io_uring::squeue::Entry;
@@ -30,7 +32,7 @@ pub struct Volley {
 
 impl Default for Volley {
     fn default() -> Self {
-        Self { ring: IoUring::new(MAX_SOCKETS as u32).ok(), counts: Vec::new() }
+        Self { ring: IoUring::new(MAX_SOCKETS as u32).inspect_err(report_refusal).ok(), counts: Vec::new() }
     }
 }
 
@@ -75,8 +77,8 @@ impl Volley {
         let queued = queue.len();
         drop(queue);
 
-        let submitted = if queued > 0 { ring.submit().unwrap_or(0) } else { 0 };
-        // What may not wait has completed by now, but the buffers' safety should not rest on that.
+        let submitted = if queued > 0 { ring.submit().inspect_err(report_refusal).unwrap_or(0) } else { 0 };
+        // The kernel honours `DONTWAIT`, so all have completed by now, but the buffers' safety should not rest on that.
         while ring.completion().len() < submitted {
             thread::yield_now();
         }
@@ -86,6 +88,11 @@ impl Volley {
         self.ring = (submitted == queued).then_some(ring);
         &self.counts
     }
+}
+
+fn report_refusal(cause: &io::Error) {
+    static REPORTED: Once = Once::new();
+    REPORTED.call_once(|| tracing::info!("io_uring was refused, so sockets take a system call each: {cause}"));
 }
 
 #[cfg(test)]
