@@ -30,8 +30,6 @@ use super::watch::{TICK, Watch};
 use crate::connection::Pause;
 
 const BELL: Token = Token(0);
-/// A connection that has had this many turns in a row has the loop to itself, and so may keep it waiting.
-const SOLO_TURNS: u32 = 16;
 
 #[repr(align(128))]
 pub struct EventLoop {
@@ -59,8 +57,6 @@ struct Queue {
 struct Shift {
     /// The count of the turn that must be relieved if this thread blocks, or zero.
     turn: Rc<Cell<u64>>,
-    /// The last seat to be served, and how many times in a row.
-    streak: (usize, u32),
     /// Empty, and kept for its memory.
     upcoming: Vec<Arc<Seat>>,
 }
@@ -157,7 +153,7 @@ impl EventLoop {
                     self.receive_ahead(&mut shift);
                 }
                 let seat = self.queue.lock().called.pop_front();
-                if seat.is_some_and(|seat| !self.serve(&seat, &mut shift)) {
+                if seat.is_some_and(|seat| !self.serve(&seat, &shift)) {
                     return self.replies.release_all();
                 }
                 if group_deadline.is_some_and(|deadline| deadline <= Instant::now()) {
@@ -175,11 +171,15 @@ impl EventLoop {
         drop(queue);
 
         let mut poller = self.poller.lock();
-        let events =
-            if is_idle { poller.wait(|| self.replies.release_all()) } else { poller.glance() }.inspect_err(|cause| {
-                tracing::error!("could not wait for clients: {cause}");
-                thread::sleep(TICK);
-            });
+        let events = if is_idle {
+            poller.wait(|| self.replies.release_all(), || self.replies.has_commits())
+        } else {
+            poller.glance()
+        };
+        let events = events.inspect_err(|cause| {
+            tracing::error!("could not wait for clients: {cause}");
+            thread::sleep(TICK);
+        });
         let Queue { seats, called, needs_bell } = &mut *self.queue.lock();
         *needs_bell = false;
         for (seat, event) in events.into_iter().flatten().filter_map(|event| Some((seats.get(&event.token())?, event)))
@@ -200,12 +200,8 @@ impl EventLoop {
     }
 
     /// Gives a seat its turn, and says whether this thread still runs the loop.
-    fn serve(self: &Arc<Self>, seat: &Arc<Seat>, shift: &mut Shift) -> bool {
+    fn serve(self: &Arc<Self>, seat: &Arc<Seat>, shift: &Shift) -> bool {
         let Some(mut conversation) = seat.take() else { return true };
-        shift.streak =
-            (seat.token.0, if shift.streak.0 == seat.token.0 { shift.streak.1.saturating_add(1) } else { 0 });
-        let is_solo = shift.streak.1 >= SOLO_TURNS;
-
         let turn = self.turns.fetch_add(1, SeqCst) + 1;
         self.watch.rouse();
         shift.turn.set(turn);
@@ -213,7 +209,8 @@ impl EventLoop {
         let began = conversation.is_slow.then(Instant::now).inspect(|_| blocking::announce());
         let mut pause = conversation.take_turn();
         let is_unannounced = shift.turn.take() != 0;
-        if pause == Pause::ForDurability && (is_solo || !is_unannounced) {
+        // A thread that has given up the loop may as well wait for the log itself.
+        if pause == Pause::ForDurability && !is_unannounced {
             pause = conversation.acknowledge();
         }
         let is_running = self.end_turn(turn);

@@ -1,7 +1,8 @@
 //! Waiting for sockets.
 //!
-//! Waking a sleeping core takes longer than most statements do. So while input keeps coming soon after it is looked for,
-//! the poller stays awake for it, offering the core to any other thread meanwhile. One long silence ends that.
+//! Waking a sleeping core takes longer than most statements do, and far longer on a virtual machine with a busy host. So
+//! the poller of a busy loop stays awake for a moment, offering the core to any other thread meanwhile. It also stays
+//! awake through a quick flush of the log, since the clients that wait for it will then send more. One lull ends all that.
 
 use std::io::{self, ErrorKind};
 use std::thread;
@@ -10,7 +11,9 @@ use std::time::{Duration, Instant};
 use mio::{Events, Poll};
 
 const EVENTS_AT_ONCE: usize = 256;
-const SOON: Duration = Duration::from_micros(100);
+/// About what a nearby client takes to follow a reply with its next request.
+const MOMENT: Duration = Duration::from_micros(100);
+const LULL: Duration = Duration::from_millis(3);
 
 pub struct Poller {
     poll: Poll,
@@ -29,19 +32,33 @@ impl Poller {
         Ok(&self.events)
     }
 
-    /// It may come back with nothing. It calls `before_sleep` if nothing comes soon.
-    pub fn wait(&mut self, before_sleep: impl FnOnce()) -> io::Result<&Events> {
+    /// It may come back with nothing. If nothing comes in a moment, it calls `release_commits`.
+    pub fn wait(&mut self, release_commits: impl FnOnce(), has_commits: impl Fn() -> bool) -> io::Result<&Events> {
         let began = Instant::now();
-        while self.is_brisk && began.elapsed() < SOON {
-            if !self.glance()?.is_empty() {
-                return Ok(&self.events);
+        if self.is_brisk && self.stay_awake(|| false)? {
+            return Ok(&self.events);
+        }
+        release_commits();
+        let expects_input = || has_commits() && began.elapsed() < LULL;
+        if !(self.is_brisk && expects_input() && self.stay_awake(expects_input)?) {
+            self.fill(None)?;
+        }
+        self.is_brisk = began.elapsed() < LULL;
+        Ok(&self.events)
+    }
+
+    /// Looks for as long as input is expected, and for a moment more. Says whether any came.
+    fn stay_awake(&mut self, expects_input: impl Fn() -> bool) -> io::Result<bool> {
+        let mut expected_at = Instant::now();
+        while self.glance()?.is_empty() {
+            if expects_input() {
+                expected_at = Instant::now();
+            } else if expected_at.elapsed() >= MOMENT {
+                return Ok(false);
             }
             thread::yield_now();
         }
-        before_sleep();
-        self.fill(None)?;
-        self.is_brisk = began.elapsed() < SOON;
-        Ok(&self.events)
+        Ok(true)
     }
 
     fn fill(&mut self, timeout: Option<Duration>) -> io::Result<()> {

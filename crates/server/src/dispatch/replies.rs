@@ -4,8 +4,8 @@
 //! A loop with nothing else to do sends at once.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU32, AtomicUsize};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
@@ -44,6 +44,8 @@ pub struct Replies {
     acknowledger: Signal,
     /// Transaction blocks, up to the acknowledgement of their commit. A statement outside one foretells no commit.
     open_transactions: AtomicU32,
+    /// In the group, or with the acknowledger.
+    commits: AtomicUsize,
 }
 
 impl Replies {
@@ -52,7 +54,12 @@ impl Replies {
         count(&self.open_transactions, 1, Relaxed);
     }
 
+    pub fn has_commits(&self) -> bool {
+        self.commits.load(Relaxed) > 0
+    }
+
     pub fn await_log(&self, seat: Arc<Seat>, conversation: Box<Conversation>) {
+        self.commits.fetch_add(1, Relaxed);
         let mut group = self.for_log.lock();
         group.began.get_or_insert_with(Instant::now);
         group.held.push((seat, conversation));
@@ -105,7 +112,9 @@ impl Replies {
             if let Some((_, first)) = burst.held.first_mut() {
                 first.await_log();
             }
+            let commits = burst.held.len();
             burst.send();
+            self.commits.fetch_sub(commits, Relaxed);
         }
     }
 }
