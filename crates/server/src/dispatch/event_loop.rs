@@ -19,6 +19,7 @@ use foldhash::HashMap;
 use mio::unix::SourceFd;
 use mio::{Interest, Poll, Registry, Token};
 use parking_lot::Mutex;
+use smallvec::SmallVec;
 use spatedb_os::blocking;
 
 use super::Seat;
@@ -50,15 +51,6 @@ struct Queue {
     called: VecDeque<Arc<Seat>>,
     /// Whether the loop may be asleep, and nobody has rung for it.
     needs_bell: bool,
-}
-
-/// What the thread that runs a loop knows for as long as it does.
-#[derive(Default)]
-struct Shift {
-    /// The count of the turn that must be relieved if this thread blocks, or zero.
-    turn: Rc<Cell<u64>>,
-    /// Empty, and kept for its memory.
-    upcoming: Vec<Arc<Seat>>,
 }
 
 impl EventLoop {
@@ -140,8 +132,9 @@ impl EventLoop {
 
     /// Returns when this thread has been relieved, and has finished the turn.
     fn run(self: Arc<Self>) {
-        let mut shift = Shift::default();
-        let (home, turn) = (Arc::clone(&self), Rc::clone(&shift.turn));
+        // The count of the turn that must be relieved if this thread blocks, or zero.
+        let watched_turn = Rc::new(Cell::new(0));
+        let (home, turn) = (Arc::clone(&self), Rc::clone(&watched_turn));
         let _hook = blocking::announce_to(move || home.relieve(turn.take()));
         loop {
             // Once a round, so that a busy loop's commits share a flush, and an idle one's do not wait.
@@ -150,10 +143,10 @@ impl EventLoop {
             let called = self.gather();
             for served in 0..called {
                 if served % MAX_SOCKETS == 0 && called - served > 1 {
-                    self.receive_ahead(&mut shift);
+                    self.receive_ahead();
                 }
                 let seat = self.queue.lock().called.pop_front();
-                if seat.is_some_and(|seat| !self.serve(&seat, &shift)) {
+                if seat.is_some_and(|seat| !self.serve(&seat, &watched_turn)) {
                     return self.replies.release_all();
                 }
                 if group_deadline.is_some_and(|deadline| deadline <= Instant::now()) {
@@ -193,22 +186,21 @@ impl EventLoop {
     }
 
     /// Reads for the next few turns at once.
-    fn receive_ahead(&self, shift: &mut Shift) {
-        shift.upcoming.extend(self.queue.lock().called.iter().take(MAX_SOCKETS).cloned());
-        Seat::receive_together(&shift.upcoming, &mut self.receiver.lock());
-        shift.upcoming.clear();
+    fn receive_ahead(&self) {
+        let upcoming: SmallVec<[_; MAX_SOCKETS]> = self.queue.lock().called.iter().take(MAX_SOCKETS).cloned().collect();
+        Seat::receive_together(&upcoming, &mut self.receiver.lock());
     }
 
     /// Gives a seat its turn, and says whether this thread still runs the loop.
-    fn serve(self: &Arc<Self>, seat: &Arc<Seat>, shift: &Shift) -> bool {
+    fn serve(self: &Arc<Self>, seat: &Arc<Seat>, watched_turn: &Cell<u64>) -> bool {
         let Some(mut conversation) = seat.take() else { return true };
         let turn = self.turns.fetch_add(1, SeqCst) + 1;
         self.watch.rouse();
-        shift.turn.set(turn);
+        watched_turn.set(turn);
         // One long statement foretells another, so its neighbours need not wait for the watch.
         let began = conversation.is_slow.then(Instant::now).inspect(|_| blocking::announce());
         let mut pause = conversation.take_turn();
-        let is_unannounced = shift.turn.take() != 0;
+        let is_unannounced = watched_turn.take() != 0;
         // A thread that has given up the loop may as well wait for the log itself.
         if pause == Pause::ForDurability && !is_unannounced {
             pause = conversation.acknowledge();

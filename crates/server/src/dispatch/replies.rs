@@ -94,8 +94,8 @@ impl Replies {
 
     pub fn release_all(&self) {
         self.send_burst();
-        let has_commits = self.for_log.lock().began.is_some();
-        if has_commits {
+        let is_group_open = self.for_log.lock().began.is_some();
+        if is_group_open {
             self.acknowledger.wake();
         }
     }
