@@ -83,8 +83,9 @@ impl Storage {
     fn make_room_slowly(&self, client: &dyn Client, need: Need) -> Result<()> {
         self.keep_pace_with_checkpoints(client)?;
         let mut outcome = self.allocate(need);
-        if outcome.as_ref().is_err_and(|cause| cause.state() == SqlState::DISK_FULL) && self.checkpoint_would_free() {
-            outcome = self.checkpoint(client).and_then(|()| self.allocate(need));
+        if outcome.as_ref().is_err_and(|cause| cause.state() == SqlState::DISK_FULL) {
+            // Asked only after the running checkpoint, since what that is about to free is no longer counted anywhere.
+            outcome = self.checkpoint_if(client, || self.checkpoint_would_free()).and_then(|()| self.allocate(need));
         }
         if need == Need::Essential { self.health.check() } else { outcome }
     }
