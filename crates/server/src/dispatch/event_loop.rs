@@ -137,7 +137,7 @@ impl EventLoop {
         let (home, turn) = (Arc::clone(&self), Rc::clone(&watched_turn));
         let _hook = blocking::announce_to(move || home.relieve(turn.take()));
         loop {
-            // Once a round, so that a busy loop's commits share a flush, and an idle one's do not wait.
+            // Once a round, so that replies share a system call, and commits a flush.
             self.replies.send_burst();
             let mut group_deadline = self.replies.review_group();
             let called = self.gather();
@@ -165,7 +165,7 @@ impl EventLoop {
 
         let mut poller = self.poller.lock();
         let events = if is_idle {
-            poller.wait(|| self.replies.release_all(), || self.replies.has_commits())
+            poller.wait(|| self.replies.release_all(), || self.replies.oldest_commit())
         } else {
             poller.glance()
         };

@@ -12,7 +12,8 @@
 //! - A [`Conversation`] is in its [`Seat`], or owned by the one thread or queue that took it out.
 //! - A call to a seat is never lost: one that finds the seat empty is repeated by whoever refills it. A needless call is
 //!   harmless, since a turn finds out for itself what there is to do.
-//! - Lock order: a loop's burst of replies or its receiver, a seat, then a loop's queue, the watch's alarms or the crew.
+//! - Lock order: a loop's poller, its burst of replies or its receiver, a seat, then a loop's queue or group of commits, the
+//!   watch's alarms or the crew.
 
 mod crew;
 mod event_loop;

@@ -19,7 +19,8 @@ const MOMENT: Duration = Duration::from_micros(100);
 const LULL: Duration = Duration::from_millis(3);
 /// A thread that keeps the core for this long is not just a client or an acknowledger.
 const LONG_ABSENCE: Duration = Duration::from_millis(1);
-/// Polling stops when those with a long absence outnumber the rest by this many.
+/// A wait with a long absence costs far more than another saves, so it takes this many of those to make up for it.
+const LOSS: u32 = 4;
 const LOSSES_TO_RETREAT: u32 = 8;
 const RETREAT: Duration = Duration::from_secs(2);
 
@@ -30,10 +31,12 @@ pub struct Poller {
     rivalry: Rivalry,
 }
 
-/// Whether recent polls lost the core.
+/// Whether recent waits lost the core.
 #[derive(Default)]
 struct Rivalry {
-    losses: u32,
+    /// In the present wait, if it has offered the core.
+    longest_absence: Option<Duration>,
+    suspicion: u32,
     retreat_until: Option<Instant>,
 }
 
@@ -49,25 +52,33 @@ impl Poller {
     }
 
     /// It may come back with nothing. If nothing comes in a moment, it calls `release_commits`.
-    pub fn wait(&mut self, release_commits: impl FnOnce(), has_commits: impl Fn() -> bool) -> io::Result<&Events> {
+    /// `oldest_commit` tells since when the loop has had a commit that is not yet acknowledged.
+    pub fn wait(
+        &mut self,
+        release_commits: impl FnOnce(),
+        oldest_commit: impl Fn() -> Option<Instant>,
+    ) -> io::Result<&Events> {
         let began = Instant::now();
         let may_poll = self.is_brisk && self.rivalry.allows_polling(began);
-        if may_poll && self.stay_awake(|| false)? {
-            return Ok(&self.events);
+        // Commits should not wait while a rival has the core.
+        let may_linger = may_poll && !self.rivalry.is_suspected();
+        if !(may_linger && self.stay_awake(|| false)?) {
+            release_commits();
+            let expects_input = || oldest_commit().is_some_and(|came| came.min(began).elapsed() < LULL);
+            if !(may_poll && (!may_linger || expects_input()) && self.stay_awake(expects_input)?) {
+                self.fill(None)?;
+            }
         }
-        release_commits();
-        let expects_input = || has_commits() && began.elapsed() < LULL;
-        if !(may_poll && expects_input() && self.stay_awake(expects_input)?) {
-            self.fill(None)?;
-        }
-        self.is_brisk = began.elapsed() < LULL;
+        let now = Instant::now();
+        self.rivalry.conclude_wait(now);
+        self.is_brisk = now - began < LULL;
         Ok(&self.events)
     }
 
     /// Looks for as long as input is expected, and for a moment more. Says whether any came.
     fn stay_awake(&mut self, expects_input: impl Fn() -> bool) -> io::Result<bool> {
         let mut now = Instant::now();
-        let (mut expected_at, mut longest_absence) = (now, None);
+        let mut expected_at = now;
         while self.glance()?.is_empty() {
             if expects_input() {
                 expected_at = now;
@@ -76,10 +87,7 @@ impl Poller {
             }
             thread::yield_now();
             let before = std::mem::replace(&mut now, Instant::now());
-            longest_absence = longest_absence.max(Some(now - before));
-        }
-        if let Some(absence) = longest_absence {
-            self.rivalry.note_poll(absence, now);
+            self.rivalry.note_absence(now - before);
         }
         Ok(!self.events.is_empty())
     }
@@ -97,12 +105,21 @@ impl Rivalry {
         self.retreat_until.is_none_or(|until| until <= now)
     }
 
-    /// The count outlasts a retreat, so that rivals that are still there cost just one more poll.
-    fn note_poll(&mut self, longest_absence: Duration, now: Instant) {
-        if longest_absence < LONG_ABSENCE {
-            self.losses = self.losses.saturating_sub(1);
-        } else if self.losses + 1 < LOSSES_TO_RETREAT {
-            self.losses += 1;
+    fn is_suspected(&self) -> bool {
+        self.suspicion > 0
+    }
+
+    fn note_absence(&mut self, absence: Duration) {
+        self.longest_absence = self.longest_absence.max(Some(absence));
+    }
+
+    /// Suspicion outlasts a retreat, so that rivals that are still there cost just one more wait.
+    fn conclude_wait(&mut self, now: Instant) {
+        let Some(absence) = self.longest_absence.take() else { return };
+        if absence < LONG_ABSENCE {
+            self.suspicion = self.suspicion.saturating_sub(1);
+        } else if self.suspicion + LOSS < LOSS * LOSSES_TO_RETREAT {
+            self.suspicion += LOSS;
         } else {
             self.retreat_until = Some(now + RETREAT);
         }
@@ -113,19 +130,30 @@ impl Rivalry {
 mod tests {
     use super::*;
 
+    fn may_poll_after(rivalry: &mut Rivalry, absences: &[Duration], now: Instant) -> bool {
+        for &absence in absences {
+            rivalry.note_absence(absence);
+            rivalry.note_absence(Duration::ZERO);
+            rivalry.conclude_wait(now);
+        }
+        rivalry.allows_polling(now)
+    }
+
     #[test]
     fn polling_stops_for_a_steady_rival_and_resumes_when_it_has_gone() {
-        let (mut rivalry, start) = (Rivalry::default(), Instant::now());
-        let mut poll = |absences: &[Duration], now| {
-            absences.iter().for_each(|&absence| rivalry.note_poll(absence, now));
-            rivalry.allows_polling(now)
-        };
-        assert!(poll(&[LULL, MOMENT].repeat(100), start));
-        assert!(poll(&[LULL; 7], start));
-        assert!(!poll(&[LULL], start));
-        assert!(!poll(&[], start + RETREAT / 2));
-        assert!(poll(&[], start + RETREAT));
-        assert!(!poll(&[LULL], start + RETREAT));
-        assert!(poll(&[MOMENT, MOMENT, LULL], start + 2 * RETREAT));
+        let (rivalry, start) = (&mut Rivalry::default(), Instant::now());
+        assert!(may_poll_after(rivalry, &[LULL; 7], start));
+        assert!(!may_poll_after(rivalry, &[LULL], start));
+        assert!(!may_poll_after(rivalry, &[], start + RETREAT / 2));
+        assert!(may_poll_after(rivalry, &[], start + RETREAT));
+        assert!(!may_poll_after(rivalry, &[LULL], start + RETREAT));
+        assert!(may_poll_after(rivalry, &[MOMENT, MOMENT, MOMENT, MOMENT, LULL], start + 2 * RETREAT));
+    }
+
+    #[test]
+    fn a_rival_need_not_win_every_time_but_must_win_often() {
+        let may_poll = |pattern: &[_]| may_poll_after(&mut Rivalry::default(), &pattern.repeat(100), Instant::now());
+        assert!(!may_poll(&[LULL, MOMENT, MOMENT]));
+        assert!(may_poll(&[LULL, MOMENT, MOMENT, MOMENT, MOMENT]));
     }
 }

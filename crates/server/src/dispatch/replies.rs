@@ -4,8 +4,8 @@
 //! A loop with nothing else to do sends at once.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicU32, AtomicUsize};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
@@ -15,8 +15,8 @@ use super::Seat;
 use super::volley::{MAX_SOCKETS, Volley};
 use crate::connection::Conversation;
 
-/// With this many transactions open, more commits are about to come, and are worth a short wait to share a flush.
-const CROWD: u32 = 5;
+/// With this many clients at work, more commits are about to come, and are worth a short wait to share a flush.
+const CROWD: usize = 5;
 /// About what the turns of one short transaction take, so the wait is a part of what a crowd's members wait anyway.
 const WAIT_FOR_EACH: Duration = Duration::from_micros(100);
 const LONGEST_WAIT: Duration = Duration::from_micros(1500);
@@ -35,6 +35,10 @@ struct Group {
     held: Held,
     /// When the first came.
     began: Option<Instant>,
+    /// The same for the group before, while the acknowledger has it.
+    previous_began: Option<Instant>,
+    /// How many commits were lately waiting at once. Their clients are likely to be back, perhaps with no block to show for it.
+    recent_crowd: usize,
 }
 
 #[derive(Default)]
@@ -44,8 +48,6 @@ pub struct Replies {
     acknowledger: Signal,
     /// Transaction blocks, up to the acknowledgement of their commit. A statement outside one foretells no commit.
     open_transactions: AtomicU32,
-    /// In the group, or with the acknowledger.
-    commits: AtomicUsize,
 }
 
 impl Replies {
@@ -54,12 +56,13 @@ impl Replies {
         count(&self.open_transactions, 1, Relaxed);
     }
 
-    pub fn has_commits(&self) -> bool {
-        self.commits.load(Relaxed) > 0
+    /// When the oldest commit came that has not been acknowledged.
+    pub fn oldest_commit(&self) -> Option<Instant> {
+        let group = self.for_log.lock();
+        group.previous_began.or(group.began)
     }
 
     pub fn await_log(&self, seat: Arc<Seat>, conversation: Box<Conversation>) {
-        self.commits.fetch_add(1, Relaxed);
         let mut group = self.for_log.lock();
         group.began.get_or_insert_with(Instant::now);
         group.held.push((seat, conversation));
@@ -81,9 +84,9 @@ impl Replies {
     /// by which the caller must ask again, or else call [`Self::release_all`].
     #[must_use]
     pub fn review_group(&self) -> Option<Instant> {
-        let open = self.open_transactions.load(Relaxed);
+        let open = self.open_transactions.load(Relaxed) as usize;
         let group = self.for_log.lock();
-        let deadline = group.began? + patience(group.held.len(), open);
+        let deadline = group.began? + patience(group.held.len(), open.max(group.recent_crowd));
         drop(group);
         if Instant::now() < deadline {
             return Some(deadline);
@@ -107,22 +110,30 @@ impl Replies {
             self.acknowledger.park_until(None);
             let mut group = self.for_log.lock();
             std::mem::swap(&mut burst.held, &mut group.held);
-            group.began = None;
+            group.previous_began = group.began.take();
             drop(group);
             if let Some((_, first)) = burst.held.first_mut() {
                 first.await_log();
             }
-            let commits = burst.held.len();
+            self.for_log.lock().note_flush(burst.held.len());
             burst.send();
-            self.commits.fetch_sub(commits, Relaxed);
+            self.for_log.lock().previous_began = None;
         }
     }
 }
 
 /// How long the first of so many commits may wait for more.
-fn patience(commits: usize, open_transactions: u32) -> Duration {
-    let expects_more = open_transactions >= CROWD && commits < open_transactions as usize;
-    if expects_more { (WAIT_FOR_EACH * open_transactions).min(LONGEST_WAIT) } else { Duration::ZERO }
+fn patience(commits: usize, expected: usize) -> Duration {
+    let expects_more = expected >= CROWD && commits < expected;
+    if expects_more { (WAIT_FOR_EACH * expected as u32).min(LONGEST_WAIT) } else { Duration::ZERO }
+}
+
+impl Group {
+    /// A crowd is believed in at once, and forgotten by degrees, since one group may catch only a part of it.
+    fn note_flush(&mut self, flushed: usize) {
+        let remembered = self.recent_crowd - self.recent_crowd.div_ceil(16);
+        self.recent_crowd = remembered.max(flushed + self.held.len());
+    }
 }
 
 impl Burst {
@@ -146,8 +157,19 @@ mod tests {
 
     #[test]
     fn commits_wait_only_for_the_rest_of_a_crowd_and_never_long() {
-        let micros = |commits, open_transactions| patience(commits, open_transactions).as_micros();
+        let micros = |commits, expected| patience(commits, expected).as_micros();
         assert_eq!([micros(1, 0), micros(1, 4), micros(5, 5), micros(9, 5)], [0; 4]);
         assert_eq!([micros(1, 5), micros(4, 5), micros(1, 10_000)], [500, 500, 1500]);
+    }
+
+    #[test]
+    fn a_crowd_that_has_gone_is_soon_forgotten() {
+        let mut group = Group::default();
+        let mut crowd_after = |flushes: &[usize]| {
+            flushes.iter().for_each(|&flushed| group.note_flush(flushed));
+            group.recent_crowd
+        };
+        assert_eq!([crowd_after(&[16]), crowd_after(&[7, 9]), crowd_after(&[1000])], [16, 14, 1000]);
+        assert_eq!(crowd_after(&[1; 80]), 1);
     }
 }
