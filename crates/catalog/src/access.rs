@@ -15,7 +15,7 @@ const SUPERUSERS_ONLY: [&str; 6] =
     ["pg_authid", "pg_shadow", "pg_statistic", "pg_statistic_ext_data", "pg_user_mapping", "pg_largeobject"];
 
 /// The roles that a session acts as.
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub struct Actor {
     pub current_role: Oid,
     pub session_role: Oid,

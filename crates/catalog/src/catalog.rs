@@ -9,7 +9,7 @@ use crate::objects::Objects;
 use crate::*;
 
 /// While a connection's version stays the same, so does every definition that it can use. Changes to other databases,
-/// and to other connections' temporary objects, leave it alone.
+/// and to other connections' temporary objects, leave it alone. No two connections have the same.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub struct CatalogVersion(pub(crate) u64);
 

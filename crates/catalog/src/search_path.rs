@@ -32,6 +32,11 @@ impl SearchPath {
         path
     }
 
+    /// What connections that find names alike have in common. `None` if this one has a temporary schema.
+    pub fn impersonal(&self, catalog: &Catalog) -> Option<Self> {
+        self.temp_schema(catalog).is_none().then(|| Self { temp_schema: String::new(), ..self.clone() })
+    }
+
     /// The name of the connection's temporary schema, which is created when first needed.
     pub fn temp_schema_name(&self) -> &str {
         &self.temp_schema

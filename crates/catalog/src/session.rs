@@ -87,6 +87,11 @@ impl CatalogSession {
         &self.current
     }
 
+    /// Names the version last met, unless we have changed it. Connections to a database that get the same see the same.
+    pub fn committed_version(&self) -> Option<u64> {
+        self.changes.is_empty().then_some(self.base)
+    }
+
     /// Moves to the newest committed version. One load, if there is none newer.
     #[inline]
     pub fn refresh(&mut self, session: &Session) -> &Arc<Catalog> {

@@ -38,6 +38,8 @@ pub(crate) struct Compiler<'a> {
     /// How many calls so far may give another result each time.
     pub volatile_calls: usize,
     pub calls_sql_functions: bool,
+    /// Whether a written table's checks, generated columns or indexes make either kind of call.
+    pub rules_need_session: bool,
     pub reads_tables: bool,
     /// For each write, whether it could stop at a row that is held and later go on.
     pub pausable_writes: Vec<bool>,
@@ -82,6 +84,7 @@ impl<'a> Compiler<'a> {
             volatile_calls: 0,
             pausable_writes: Vec::new(),
             calls_sql_functions: false,
+            rules_need_session: false,
             reads_tables: false,
             operand: None,
             compiled_subplans: BTreeMap::new(),

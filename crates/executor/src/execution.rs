@@ -1,4 +1,4 @@
-//! One connection's instance of a plan.
+//! An instance of a plan, for one run at a time.
 
 use std::collections::BTreeMap;
 
@@ -15,7 +15,8 @@ use crate::run::{Counters, Frame};
 use crate::store::RowBuffer;
 use crate::{Environment, Host};
 
-/// It can be run any number of times, and keeps its small buffers from one run to the next.
+/// It can be run any number of times, and keeps its small buffers from one run to the next. The next may be another
+/// session's, so whatever is kept of a session must be checked against the host before it is used.
 pub struct Execution {
     source: RowSource,
     pub(crate) frame: Frame,
@@ -30,6 +31,7 @@ pub struct Execution {
     /// Whether it is one update or delete, whose new values may be computed twice unnoticed.
     can_pause: bool,
     pub(crate) reads_tables: bool,
+    may_bind_functions: bool,
 }
 
 enum State {
@@ -66,8 +68,14 @@ impl Execution {
             counters: compiler.counters.take().unwrap_or_default(),
             writes: plan.writes,
             reads_tables: compiler.reads_tables,
+            may_bind_functions: compiler.calls_sql_functions || compiler.rules_need_session,
             frame: compiler.finish()?,
         })
+    }
+
+    /// The bodies of SQL functions are bound again for each new session.
+    pub fn changes_hands_cheaply(&self) -> bool {
+        !self.may_bind_functions
     }
 
     pub fn start(&mut self, parameters: &[Value], snapshot: Snapshot) {

@@ -24,6 +24,10 @@ pub(crate) struct IndexContext<'a> {
 }
 
 impl IndexExpressions {
+    pub fn need_session(&self) -> bool {
+        self.evaluator.needs_session()
+    }
+
     #[inline]
     pub fn context<'a>(&'a mut self, host: &'a mut dyn Host) -> IndexContext<'a> {
         IndexContext { expressions: self, host }

@@ -1,7 +1,7 @@
 //! Counts of what is done to each table and index.
 //!
-//! Every connection has its own counters, and every plan keeps hold of those that it needs, so counting neither looks
-//! anything up nor writes a cache line that another connection does.
+//! Every connection has its own counters, so counting writes no cache line that another connection does. A plan keeps hold
+//! of those that it needs, and looks them up again only when it is run for another connection.
 
 use std::sync::Arc;
 
@@ -61,7 +61,8 @@ impl Usage {
 /// A plan's way to a relation's counters, which it asks its connection for on first use.
 pub(crate) struct Meter {
     relation: Oid,
-    usage: Option<Arc<Usage>>,
+    /// With the id of the session whose they are.
+    usage: Option<(u32, Arc<Usage>)>,
 }
 
 impl Meter {
@@ -71,10 +72,10 @@ impl Meter {
 
     #[inline]
     pub fn usage(&mut self, run: &mut Run) -> Result<&Usage> {
-        Ok(match &mut self.usage {
-            Some(usage) => usage,
-            unknown => unknown.insert(run.host()?.usage(self.relation)),
-        })
+        let host = run.host()?;
+        let session = host.session().id();
+        self.usage.take_if(|(owner, _)| *owner != session);
+        Ok(&self.usage.get_or_insert_with(|| (session, host.usage(self.relation))).1)
     }
 }
 
@@ -109,7 +110,7 @@ impl ScanMeter {
     #[inline]
     pub fn end(&mut self) {
         let rows = std::mem::take(&mut self.rows);
-        if let Some(usage) = self.current.take().and_then(|source| self.meters[source].usage.as_ref()) {
+        if let Some((_, usage)) = self.current.take().and_then(|source| self.meters[source].usage.as_ref()) {
             usage.add(self.kinds.1, rows);
         }
     }

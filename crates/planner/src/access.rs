@@ -235,6 +235,7 @@ impl Planner<'_> {
         }
         let descents: f64 = access.equal.iter().map(KeyMatch::count).product();
         let is_point = index.unique && access.equal.len() == keys.len();
+        self.weighs_ranges.set(self.weighs_ranges.get() || !is_point || descents > 1.0);
         if is_point {
             rows = rows.min(descents);
         } else if !(index.unique && keys.len() == 1) {

@@ -47,8 +47,9 @@ pub fn plan(mut query: Query, catalog: &Catalog, context: &dyn Context, paramete
     planner.whole_rows = whole_row::expand_in_query(&mut query, catalog);
     let rows = planner.query(query, f64::INFINITY)?;
     let prefers_literals = planner.prefers_literals(&rows);
-    let Planner { subplans, has_choices, .. } = planner;
-    Ok(Plan { rows, subplans, writes, prefers_literals, has_choices: has_choices.get() })
+    let has_choices = planner.has_choices.get();
+    let is_obvious = !has_choices && !prefers_literals && !planner.weighs_ranges.get();
+    Ok(Plan { rows, subplans: planner.subplans, writes, prefers_literals, has_choices, is_obvious })
 }
 
 struct Planner<'a> {
@@ -74,6 +75,8 @@ struct Planner<'a> {
     depth: u32,
     has_failing_constant: Cell<bool>,
     has_choices: Cell<bool>,
+    /// Whether an index could be read for more than one row.
+    weighs_ranges: Cell<bool>,
 }
 
 impl<'a> Planner<'a> {
@@ -94,6 +97,7 @@ impl<'a> Planner<'a> {
             depth: 0,
             has_failing_constant: Cell::new(false),
             has_choices: Cell::new(false),
+            weighs_ranges: Cell::new(false),
         }
     }
 

@@ -30,6 +30,8 @@ pub struct Plan {
     pub prefers_literals: bool,
     /// Whether it joins, or could read a stretch of an index, so that statistics might change it.
     pub has_choices: bool,
+    /// Whether its tables would be read in the same way whatever their sizes, and whatever the arguments.
+    pub is_obvious: bool,
 }
 
 /// A planned query: its outputs are to be evaluated for each row of the node.

@@ -33,6 +33,11 @@ pub trait Waker: Send + Sync {
 
     /// It has been terminated.
     fn hang_up(&self);
+
+    /// The same for connections that take turns on one thread. Only speed depends on it.
+    fn neighbourhood(&self) -> usize {
+        0
+    }
 }
 
 /// Its connection writes it for every statement, so it shares no cache line with another.

@@ -14,6 +14,7 @@ use crate::notify::Channels;
 use crate::replication::Senders;
 use crate::settings::{ServerSettings, Settings};
 use crate::shared_snapshot::SharedSnapshots;
+use crate::spares::Registry;
 use crate::statistics::Accounts;
 use crate::{functions, views};
 
@@ -36,6 +37,7 @@ pub(crate) struct Shared {
     pub senders: Senders,
     pub channels: Channels,
     pub snapshots: SharedSnapshots,
+    pub spares: Mutex<Registry>,
     pub accounts: Accounts,
     pub started_at: i64,
 }
@@ -63,6 +65,7 @@ impl Cluster {
             backends,
             channels,
             snapshots: SharedSnapshots::default(),
+            spares: Mutex::default(),
             accounts: Accounts::default(),
             started_at,
         })))

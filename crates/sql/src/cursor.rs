@@ -16,6 +16,7 @@ use crate::client::{Column, CommandTag, Format};
 use crate::connection::Connection;
 use crate::extended::cannot_run;
 use crate::portal::State;
+use crate::prepared::Sharing;
 use crate::row_store::RowStore;
 use crate::rows::{Outcome, Rows};
 use crate::statement::Invocation;
@@ -204,7 +205,7 @@ impl Connection {
         if !hold {
             self.transaction.require_block("DECLARE CURSOR")?;
         }
-        let shown = self.prepare_statement(invocation.text, None, spatedb_binder::Parameters::None)?;
+        let shown = self.prepare_statement(invocation.text, None, spatedb_binder::Parameters::None, Sharing::Never)?;
         let mut portal = self.portals.open(name, shown, self.statement_time())?;
         let columns = resolved.query.columns.iter().map(Column::of).collect();
         let tables = add_addresses(&mut resolved.query, self.catalog.catalog());

@@ -10,7 +10,7 @@ use spatedb_types::{Context, Oid, Type, Value};
 use crate::client::{Client, Column, CommandTag, Failure, Format, Formats, is_text};
 use crate::connection::Connection;
 use crate::portal::{Portal, State};
-use crate::prepared::{Named, Prepared};
+use crate::prepared::{Named, Prepared, Sharing};
 use crate::rows::Outcome;
 use crate::statement::Invocation;
 
@@ -41,7 +41,7 @@ impl Connection {
 
     fn prepare_named(&mut self, name: &str, text: &str, types: &[Oid]) -> Result<()> {
         if !name.is_empty() {
-            let prepared = self.prepare_text(text, types)?;
+            let prepared = self.prepare_text(text, types, Sharing::Sought)?;
             return self.statements.add(name, Named { prepared, from_sql: false, prepared_at: self.statement_time() });
         }
         self.statements.unnamed = None;
@@ -49,7 +49,7 @@ impl Connection {
         let prepared = match cached.map(|(_, prepared)| Arc::clone(prepared)) {
             Some(prepared) if self.transaction.admit(None).is_ok() && self.is_fresh(&prepared)? => prepared,
             _ => {
-                let prepared = self.prepare_text(text, types)?;
+                let prepared = self.prepare_text(text, types, Sharing::Never)?;
                 self.statements.parsed.insert(text, (types.to_vec(), Arc::clone(&prepared)));
                 prepared
             }
@@ -58,7 +58,7 @@ impl Connection {
         Ok(())
     }
 
-    fn prepare_text(&mut self, text: &str, oids: &[Oid]) -> Result<Arc<Prepared>> {
+    fn prepare_text(&mut self, text: &str, oids: &[Oid], sharing: Sharing) -> Result<Arc<Prepared>> {
         let mut script = self.parse(text)?;
         if script.len() > 1 {
             return Err(Error::new(
@@ -76,7 +76,7 @@ impl Connection {
             found.ok_or_else(|| Error::new(SqlState::UNDEFINED_OBJECT, format!("type with OID {oid} does not exist")))
         };
         let types = oids.iter().map(find).collect::<Result<Vec<_>>>()?;
-        self.prepare_statement(text, statement, Parameters::Declared(&types))
+        self.prepare_statement(text, statement, Parameters::Declared(&types), sharing)
     }
 
     /// An argument of `None` is NULL.

@@ -35,6 +35,7 @@ mod set;
 mod settings;
 mod shared_snapshot;
 mod simple;
+mod spares;
 mod statement;
 mod statistics;
 mod transaction;

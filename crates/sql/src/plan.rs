@@ -6,7 +6,6 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
-use parking_lot::Mutex;
 use spatedb_binder::{Bound, Parameters};
 use spatedb_catalog::{CatalogVersion, Persistence};
 use spatedb_engine::{LockMode, LockScope, LockTag, Wait};
@@ -19,6 +18,7 @@ use spatedb_types::{Context, Oid, Type, Value};
 
 use crate::client::Column;
 use crate::connection::Connection;
+use crate::spares::{Premises, Spares};
 
 /// What a statement's binding rests on.
 pub struct Basis {
@@ -55,14 +55,7 @@ pub struct Planned {
     pub plan: Plan,
     pub columns: Option<Arc<[Column]>>,
     pub command: &'static str,
-    /// The execution of an earlier run, kept for its buffers.
-    spare: Mutex<Option<Box<Execution>>>,
-}
-
-impl Planned {
-    pub fn shrink(&self) {
-        self.spare.lock().take();
-    }
+    pub spares: Arc<Spares>,
 }
 
 /// A plan part-way through its rows.
@@ -82,9 +75,9 @@ impl Running {
 impl Drop for Running {
     #[inline]
     fn drop(&mut self) {
-        if !std::thread::panicking() {
-            self.execution().finish();
-            *self.planned.spare.lock() = self.execution.take();
+        if let Some(mut execution) = self.execution.take().filter(|_| !std::thread::panicking()) {
+            execution.finish();
+            self.planned.spares.put(execution);
         }
     }
 }
@@ -166,18 +159,24 @@ impl Connection {
     }
 
     /// The arguments only guide the estimates.
-    pub(crate) fn plan(&mut self, mut resolved: Resolved, arguments: &[Value]) -> Result<Arc<Planned>> {
+    pub(crate) fn plan(
+        &mut self,
+        mut resolved: Resolved,
+        arguments: &[Value],
+        premises: Option<Premises>,
+    ) -> Result<Arc<Planned>> {
         resolved.refusal.take().map_or(Ok(()), Err)?;
         self.freshen_statistics(&resolved.basis)?;
         let (columns, is_fresh) = (resolved.columns(), resolved.basis.has_choices);
         let command = command_of(&resolved.query);
         let plan = spatedb_planner::plan(resolved.query, self.catalog.catalog(), self, arguments)?;
         let basis = Basis { has_choices: plan.has_choices, ..resolved.basis };
+        let spares = self.find_spares(&plan, premises.filter(|_| !basis.reads_clock))?;
         if !is_fresh {
             // Too late for this plan, but in time for the next.
             self.freshen_statistics(&basis)?;
         }
-        Ok(Arc::new(Planned { basis, plan, columns, command, spare: None.into() }))
+        Ok(Arc::new(Planned { basis, plan, columns, command, spares }))
     }
 
     /// A plan for one run, which takes the arguments as constants.
@@ -191,14 +190,13 @@ impl Connection {
                 }
             });
         }
-        self.plan(resolved, &[])
+        self.plan(resolved, &[], None)
     }
 
     /// The plan's locks must be held.
     #[inline]
     pub(crate) fn start(&mut self, planned: Arc<Planned>, arguments: &[Value]) -> Result<Running> {
-        let spare = planned.spare.lock().take();
-        let execution = match spare {
+        let execution = match planned.spares.take() {
             Some(execution) => execution,
             None => Box::new(Execution::new(&planned.plan, self.catalog.catalog())?),
         };

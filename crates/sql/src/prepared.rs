@@ -1,6 +1,7 @@
 //! Prepared statements, and the cache that gives unnamed and simple statements the same benefit.
 //!
-//! Both belong to one connection, so using a plan writes nothing that another core reads.
+//! Both belong to one connection, and it shares executions only with its neighbours, so using a plan writes nothing that
+//! another core reads.
 
 use std::sync::Arc;
 
@@ -16,6 +17,7 @@ use spatedb_types::{Context, Type, Value};
 use crate::client::{Column, CommandTag, without_position};
 use crate::connection::Connection;
 use crate::plan::{Planned, Resolved, is_plannable};
+use crate::spares::Premises;
 
 /// The most text that each cache holds. A syntax tree and a plan take memory in proportion to it.
 const CACHE_BYTES: usize = 256 << 10;
@@ -29,6 +31,7 @@ pub struct Prepared {
     pub parameter_types: Vec<Type>,
     /// Those of a plannable statement, which the client may rely on for as long as the statement lives.
     pub columns: Option<Arc<[Column]>>,
+    sharing: Sharing,
     /// Planning waits for the first arguments.
     stage: AtomicRefCell<Stage>,
 }
@@ -41,11 +44,19 @@ impl Prepared {
     }
 }
 
+/// Whether to look for other connections that have the same statement.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Sharing {
+    /// Only for a statement that is all of its text, and is likely to last.
+    Sought,
+    Never,
+}
+
 #[derive(Default)]
 enum Stage {
     #[default]
     Parsed,
-    Resolved(Box<Resolved>),
+    Resolved(Box<Resolved>, Option<Box<Premises>>),
     Planned(Arc<Planned>),
 }
 
@@ -133,7 +144,7 @@ impl Statements {
         (self.parsed, self.lifted, self.template) = Default::default();
         for prepared in self.named.values().map(|named| &named.prepared).chain(&self.unnamed) {
             if let Stage::Planned(planned) = &*prepared.stage.borrow() {
-                planned.shrink();
+                planned.spares.shrink();
             }
         }
     }
@@ -163,7 +174,12 @@ impl Connection {
         text: &str,
         statement: Option<ast::Statement>,
         parameters: Parameters<'_>,
+        sharing: Sharing,
     ) -> Result<Arc<Prepared>> {
+        let premises = match (sharing, parameters) {
+            (Sharing::Sought, Parameters::Declared(types)) => self.premises(text, types).map(Box::new),
+            _ => None,
+        };
         let resolved =
             statement.as_ref().and_then(parameterized).map(|inner| self.resolve(inner, parameters)).transpose()?;
         let parameter_types = match (&resolved, parameters) {
@@ -173,8 +189,10 @@ impl Connection {
         };
         let resolved = resolved.filter(|_| statement.as_ref().is_some_and(is_plannable));
         let columns = resolved.as_ref().and_then(Resolved::columns);
-        let stage = AtomicRefCell::new(resolved.map_or(Stage::Parsed, |resolved| Stage::Resolved(Box::new(resolved))));
-        Ok(Arc::new(Prepared { text: text.to_owned(), statement, parameter_types, columns, stage }))
+        let stage = AtomicRefCell::new(
+            resolved.map_or(Stage::Parsed, |resolved| Stage::Resolved(Box::new(resolved), premises)),
+        );
+        Ok(Arc::new(Prepared { text: text.to_owned(), statement, parameter_types, columns, sharing, stage }))
     }
 
     /// Takes a cached statement's locks, and says whether preparing its text again would give the same.
@@ -183,7 +201,7 @@ impl Connection {
         let stage = prepared.stage.borrow();
         let basis = match &*stage {
             Stage::Parsed => return Ok(prepared.statement.as_ref().and_then(parameterized).is_none()),
-            Stage::Resolved(resolved) => &resolved.basis,
+            Stage::Resolved(resolved, _) => &resolved.basis,
             Stage::Planned(planned) => &planned.basis,
         };
         Ok(!basis.reads_clock && self.relock(basis)?)
@@ -194,7 +212,7 @@ impl Connection {
     pub(crate) fn lock_and_plan(&mut self, prepared: &Prepared, arguments: &[Value]) -> Result<Arc<Planned>> {
         let stands = match &*prepared.stage.borrow() {
             Stage::Parsed => false,
-            Stage::Resolved(resolved) => self.relock(&resolved.basis)?,
+            Stage::Resolved(resolved, _) => self.relock(&resolved.basis)?,
             Stage::Planned(planned) => self.relock(&planned.basis)?,
         };
         if !stands {
@@ -215,11 +233,12 @@ impl Connection {
             return Ok(Arc::clone(planned));
         }
         let stage = std::mem::take(&mut *prepared.stage.borrow_mut());
-        let resolved = match stage {
-            Stage::Resolved(resolved) => *resolved,
-            _ => self.resolve_again(prepared)?,
+        let (premises, resolved) = match stage {
+            Stage::Resolved(resolved, premises) => (premises.map(|premises| *premises), *resolved),
+            _ if prepared.sharing == Sharing::Never => (None, self.resolve_again(prepared)?),
+            _ => (self.premises(&prepared.text, &prepared.parameter_types), self.resolve_again(prepared)?),
         };
-        let planned = self.plan(resolved, arguments)?;
+        let planned = self.plan(resolved, arguments, premises)?;
         *prepared.stage.borrow_mut() = Stage::Planned(Arc::clone(&planned));
         Ok(planned)
     }
@@ -253,7 +272,8 @@ impl Connection {
         self.catalog.refresh(&self.engine);
         let types =
             types.iter().map(|ty| Ok(spatedb_binder::bind_type(self, ty)?.unmodified())).collect::<Result<Vec<_>>>()?;
-        let prepared = self.prepare_statement(text, Some(statement.clone()), Parameters::Declared(&types))?;
+        let prepared =
+            self.prepare_statement(text, Some(statement.clone()), Parameters::Declared(&types), Sharing::Never)?;
         self.statements.add(name, Named { prepared, from_sql: true, prepared_at: self.statement_time() })
     }
 

@@ -9,7 +9,7 @@ use spatedb_types::{Kind, Type, Value};
 
 use crate::client::{Client, CommandTag, Failure, Formats, Severity, without_position};
 use crate::connection::Connection;
-use crate::prepared::{Lifted, Prepared};
+use crate::prepared::{Lifted, Prepared, Sharing};
 use crate::rows::Outcome;
 use crate::statement::Invocation;
 
@@ -136,7 +136,8 @@ impl Connection {
             return Ok(None);
         }
         let types: Vec<_> = template.literals().map(|(class, _)| type_of(class)).collect();
-        let prepared = self.prepare_statement(template.text(), statement, Parameters::Lifted(&types))?;
+        let prepared =
+            self.prepare_statement(template.text(), statement, Parameters::Lifted(&types), Sharing::Never)?;
         // An interval's text is read in the light of its column's fields, which a parameter does not have.
         let usable = prepared.parameter_types.iter().all(|ty| ty.kind() != Kind::Interval);
         Ok(Some(prepared).filter(|prepared| usable && prepared.parameter_types.len() == types.len()))

@@ -125,7 +125,7 @@ impl Field {
 }
 
 /// The settings that change how values are read and printed.
-#[derive(Clone, Debug)]
+#[derive(Clone, PartialEq, Eq, Hash, Debug)]
 pub struct Settings {
     pub time_zone: TimeZone,
     pub date_style: DateStyle,
@@ -148,7 +148,7 @@ impl Default for Settings {
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub enum DateStyle {
     Iso,
     Postgres,
@@ -156,14 +156,14 @@ pub enum DateStyle {
     German,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub enum DateOrder {
     Mdy,
     Dmy,
     Ymd,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub enum IntervalStyle {
     Postgres,
     PostgresVerbose,
@@ -171,7 +171,7 @@ pub enum IntervalStyle {
     Iso8601,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub enum ByteaOutput {
     Hex,
     Escape,

@@ -93,6 +93,7 @@ impl SqlFunction {
     /// Defaults, checks and index keys are not bound with the statement, so their calls are checked only here.
     fn check_caller(&mut self, host: &dyn Host) -> Result<()> {
         let (catalog, role) = viewer(host).ok_or_else(|| Error::internal("a session has no role"))?;
+        // No two connections have the same version, so a body is never used by one that it was not bound for.
         if self.caller != Some((role, catalog.version())) {
             catalog.require(role, self.definition.oid, Privileges::EXECUTE)?;
             (self.caller, self.body) = (Some((role, catalog.version())), None);

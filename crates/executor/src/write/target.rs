@@ -241,6 +241,7 @@ impl Compiler<'_> {
             returned.action = self.take(sources.action).plain.first().map(|&(_, slot)| slot);
         }
         let rules = WriteRules::without_defaults(&write.relation, self.catalog)?;
+        self.rules_need_session |= rules.needs_session() || rules.index_expressions.need_session();
         let mut reads = rules.reads.clone();
         reads.extend(rules.later.columns());
         reads.extend([&returned.target, &returned.old, &returned.new].into_iter().flat_map(Columns::positions));

@@ -127,4 +127,8 @@ impl Waker for Seat {
         self.socket.hang_up();
         self.wake();
     }
+
+    fn neighbourhood(&self) -> usize {
+        Arc::as_ptr(&self.home).addr()
+    }
 }

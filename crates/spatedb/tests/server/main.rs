@@ -15,6 +15,7 @@ mod loads;
 mod logins;
 mod memory;
 mod monitoring;
+mod neighbours;
 mod pauses;
 mod process;
 mod protocol;

@@ -1,5 +1,6 @@
 //! Time zones: those of the IANA database, POSIX rules, and fixed offsets.
 
+use std::hash::{Hash, Hasher};
 use std::ops::Range;
 
 use jiff::Timestamp;
@@ -14,13 +15,19 @@ use super::{DAY, SECOND, UNIX_EPOCH_MICROS, checked_timestamp, interval_input, i
 use crate::{IntervalStyle, Text, scan};
 
 /// Offsets are seconds east of Greenwich.
-#[derive(Clone, Debug)]
+#[derive(Clone, PartialEq, Eq, Debug)]
 pub struct TimeZone {
     name: Text,
     rules: Rules,
 }
 
-#[derive(Clone, Debug)]
+impl Hash for TimeZone {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.name().hash(state);
+    }
+}
+
+#[derive(Clone, PartialEq, Eq, Debug)]
 enum Rules {
     Fixed {
         offset: i32,
