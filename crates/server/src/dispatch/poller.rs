@@ -59,15 +59,22 @@ impl Poller {
         oldest_commit: impl Fn() -> Option<Instant>,
     ) -> io::Result<&Events> {
         let began = Instant::now();
-        let may_poll = self.is_brisk && self.rivalry.allows_polling(began);
-        // Commits should not wait while a rival has the core.
-        let may_linger = may_poll && !self.rivalry.is_suspected();
-        if !(may_linger && self.stay_awake(|| false)?) {
+        let expects_input = || oldest_commit().is_some_and(|came| came.min(began).elapsed() < LULL);
+        let has_input = if !self.is_brisk || !self.rivalry.allows_polling(began) {
             release_commits();
-            let expects_input = || oldest_commit().is_some_and(|came| came.min(began).elapsed() < LULL);
-            if !(may_poll && (!may_linger || expects_input()) && self.stay_awake(expects_input)?) {
-                self.fill(None)?;
-            }
+            false
+        } else if self.rivalry.is_suspected() {
+            // They would otherwise wait for as long as the rival keeps the core.
+            release_commits();
+            self.stay_awake(expects_input)?
+        } else if self.stay_awake(|| false)? {
+            true
+        } else {
+            release_commits();
+            expects_input() && self.stay_awake(expects_input)?
+        };
+        if !has_input {
+            self.fill(None)?;
         }
         let now = Instant::now();
         self.rivalry.conclude_wait(now);
