@@ -15,7 +15,7 @@ pub mod waits;
 pub use counter::{Counter, Latencies, LatencyRecorder};
 pub use disk::{Access, DirectoryLock, Disk, Fault, File, IO_ALIGNMENT, IoBuffer, RealDisk, SimDisk, SyncSite};
 pub use latch::{Latch, Latched, SharedLatch};
-pub use memory::{BLOCK_BYTES, BLOCKS_PER_REGION, Block, memory_limit_bytes};
+pub use memory::{BLOCK_BYTES, BLOCKS_PER_REGION, Block, memory_limit_bytes, prefetch};
 pub use padded::{Padded, lane};
 pub use page_latch::{PageLatch, ReadGuard, WriteGuard};
 pub use park::{Backoff, Broadcast, Signal};

@@ -42,7 +42,7 @@ unsafe impl Send for Block {}
 unsafe impl Sync for Block {}
 
 impl Block {
-    /// [`BLOCKS_PER_REGION`] zeroed blocks.
+    /// [`BLOCKS_PER_REGION`] zeroed blocks, end to end.
     pub fn region() -> io::Result<impl Iterator<Item = Block>> {
         let protection = ProtFlags::READ | ProtFlags::WRITE;
         // SAFETY: a new anonymous mapping, at an address that the kernel chooses, aliases nothing.
@@ -75,6 +75,18 @@ impl DerefMut for Block {
         // SAFETY: as in `deref`, and we are borrowed exclusively.
         unsafe { self.bytes.as_mut() }
     }
+}
+
+/// Starts to bring an address into the processor's cache, without waiting for it.
+#[inline]
+pub fn prefetch(address: usize) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: the instruction is only a hint, which never faults, and every such processor has it.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(std::ptr::without_provenance(address));
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
 }
 
 /// The machine's memory or the tightest limit on our control group, if the system tells.

@@ -134,17 +134,17 @@ pub fn compare(left: &[u8], right: &[u8]) -> Ordering {
     pairs.find(|(left, right)| left != right).map_or_else(|| left.cmp(right), |(left, right)| left.cmp(right))
 }
 
-/// The first slot of a leaf whose entry is at least `bound`.
+/// The first slot from `low` on whose item is not before what is sought.
 ///
-/// A leaf is seldom in the processor's cache, and each step of a binary search would wait for two loads from memory. So the
+/// A page is seldom in the processor's cache, and each step of a binary search would wait for two loads from memory. So the
 /// items that the next three steps may want are asked for together.
 #[inline]
-pub fn position(leaf: Page<'_>, bound: &[u8]) -> u16 {
-    let is_before = |slot| compare(entry(leaf.item(slot)), bound).is_lt();
-    let (mut low, mut high) = (0, leaf.slots());
-    while high - low > 16 {
+fn search(page: Page<'_>, mut low: u16, is_before: impl Fn(&[u8]) -> bool) -> u16 {
+    let is_before = |slot| is_before(page.item(slot));
+    let mut high = page.slots();
+    while high > low + 16 {
         let eighth = |part: u16| low + (high - low) * part / 8;
-        black_box((1..8).fold(0, |bits, part| bits | leaf.item(eighth(part)).first().unwrap_or(&0)));
+        black_box((1..8).fold(0, |bits, part| bits | page.item(eighth(part)).first().unwrap_or(&0)));
         (low, high) = match partition(1, 8, |part| is_before(eighth(part))) {
             1 => (low, eighth(1)),
             part => (eighth(part - 1) + 1, eighth(part)),
@@ -153,8 +153,14 @@ pub fn position(leaf: Page<'_>, bound: &[u8]) -> u16 {
     partition(low, high, is_before)
 }
 
+/// The first slot of a leaf whose entry is at least `bound`.
+#[inline]
+pub fn position(leaf: Page<'_>, bound: &[u8]) -> u16 {
+    search(leaf, 0, |item| compare(entry(item), bound).is_lt())
+}
+
 /// The slot of an inner page whose child has the last separator that `is_passed`.
 #[inline]
 pub fn branch(inner: Page<'_>, is_passed: impl Fn(&[u8]) -> bool) -> u16 {
-    partition(1, inner.slots(), |slot| is_passed(separator(inner.item(slot)))) - 1
+    search(inner, 1, |item| is_passed(separator(item))) - 1
 }

@@ -36,7 +36,7 @@ pub struct Pool {
     pub store: Store,
     capacity: u32,
     /// Frames come into being a huge page at a time, when they are first needed.
-    regions: Box<[OnceLock<Box<[Frame]>>]>,
+    regions: Box<[OnceLock<Region>]>,
     /// How many frames have ever been handed out.
     touched: Padded<AtomicU32>,
     free: [Padded<Latch<Vec<u32>>>; FREE_LISTS],
@@ -48,6 +48,12 @@ pub struct Pool {
     staging: Latch<Staging>,
     /// Raised as the hand advances.
     pub cleaner: Signal,
+}
+
+struct Region {
+    frames: Box<[Frame]>,
+    /// The address of the first frame's page.
+    start: usize,
 }
 
 impl Pool {
@@ -73,12 +79,16 @@ impl Pool {
     /// `None` if it has not come into being.
     #[inline]
     fn frame(&self, number: u32) -> Option<&Frame> {
-        self.regions[number as usize / BLOCKS_PER_REGION].get()?.get(number as usize % BLOCKS_PER_REGION)
+        self.regions[number as usize / BLOCKS_PER_REGION].get()?.frames.get(number as usize % BLOCKS_PER_REGION)
     }
 
+    /// Neither the frame nor the page's header is likely to be in the processor's cache, so they are fetched side by side.
     #[inline]
     fn resident(&self, space: &Space, page: u32) -> Option<&Frame> {
-        self.frame(space.find(page)?.frame()?)
+        let number = space.find(page)?.frame()? as usize;
+        let (region, index) = (self.regions[number / BLOCKS_PER_REGION].get()?, number % BLOCKS_PER_REGION);
+        spatedb_os::prefetch(region.start + index * PAGE_SIZE);
+        region.frames.get(index)
     }
 
     #[inline]

@@ -10,7 +10,7 @@ use spatedb_error::{Error, Result, SqlState};
 use spatedb_os::{BLOCKS_PER_REGION, Backoff, Block, lane};
 
 use super::frame::{DIRTY, Frame, REFERENCED, WRITING};
-use super::{BATCH_PAGES, FREE_LISTS, PATIENCE, PageMut, Pool};
+use super::{BATCH_PAGES, FREE_LISTS, PATIENCE, PageMut, Pool, Region};
 
 /// How long a thread looks for a frame while every one is latched.
 const SEARCH_LIMIT: Duration = Duration::from_secs(10);
@@ -72,11 +72,12 @@ impl Pool {
     #[cold]
     fn create_region(&self, number: u32) -> Result<&Frame> {
         let out_of_memory = |cause| Error::new(SqlState::OUT_OF_MEMORY, "out of memory").detail(format!("{cause}."));
-        let blocks = Block::region().map_err(out_of_memory)?;
+        let mut blocks = Block::region().map_err(out_of_memory)?.peekable();
+        let start = blocks.peek().map_or(0, |first| first.as_ptr().addr());
         let (region, index) = (number as usize / BLOCKS_PER_REGION, number as usize % BLOCKS_PER_REGION);
         let frames =
             || (number - index as u32..).zip(blocks).map(|(number, block)| Frame::new(number, block)).collect();
-        Ok(&self.regions[region].get_or_init(frames)[index])
+        Ok(&self.regions[region].get_or_init(|| Region { frames: frames(), start }).frames[index])
     }
 
     fn frame_at(&self, hand: u64) -> Option<&Frame> {
