@@ -164,11 +164,7 @@ impl EventLoop {
         drop(queue);
 
         let mut poller = self.poller.lock();
-        let events = if is_idle {
-            poller.wait(|| self.replies.release_all(), || self.replies.oldest_commit())
-        } else {
-            poller.glance()
-        };
+        let events = if is_idle { poller.wait(&self.replies) } else { poller.glance() };
         let events = events.inspect_err(|cause| {
             tracing::error!("could not wait for clients: {cause}");
             thread::sleep(TICK);

@@ -1,8 +1,10 @@
 //! Waiting for sockets.
 //!
 //! Waking a sleeping core takes longer than most statements do, and far longer on a virtual machine with a busy host. So
-//! the poller of a busy loop stays awake for a moment, offering the core to any other thread meanwhile. It also stays
-//! awake through a quick flush of the log, since the clients that wait for it will then send more. One lull ends all that.
+//! the poller of a busy loop stays awake for a moment, offering the core to any other thread meanwhile. One lull ends that.
+//!
+//! If its clients work flat out, it also stays awake through a quick flush of the log, since they will then send more. For
+//! clients that keep their own pace, that would gain nothing, and it lengthens the slowest commits.
 //!
 //! A thread that computes keeps a core that it is offered, whereas a sleeper would be woken ahead of it. So a poller that has
 //! such rivals sleeps at once.
@@ -13,10 +15,16 @@ use std::time::{Duration, Instant};
 
 use mio::{Events, Poll};
 
+use super::replies::Replies;
+
 const EVENTS_AT_ONCE: usize = 256;
 /// About what a nearby client takes to follow a reply with its next request.
 const MOMENT: Duration = Duration::from_micros(100);
 const LULL: Duration = Duration::from_millis(3);
+/// A wait is prompt if input comes this soon after it began, or after the last commit's reply.
+const PROMPT: Duration = Duration::from_micros(500);
+/// A run of so many prompt waits spans several transactions, and is seldom chance.
+const FLAT_OUT_AFTER: u32 = 32;
 /// A thread that keeps the core for this long is not just a client or an acknowledger.
 const LONG_ABSENCE: Duration = Duration::from_millis(1);
 /// A wait with a long absence costs far more than another saves, so it takes this many of those to make up for it.
@@ -28,6 +36,8 @@ pub struct Poller {
     poll: Poll,
     events: Events,
     is_brisk: bool,
+    /// How many in a row.
+    prompt_waits: u32,
     rivalry: Rivalry,
 }
 
@@ -42,7 +52,13 @@ struct Rivalry {
 
 impl Poller {
     pub fn new(poll: Poll) -> Self {
-        Self { poll, events: Events::with_capacity(EVENTS_AT_ONCE), is_brisk: false, rivalry: Rivalry::default() }
+        Self {
+            poll,
+            events: Events::with_capacity(EVENTS_AT_ONCE),
+            is_brisk: false,
+            prompt_waits: 0,
+            rivalry: Rivalry::default(),
+        }
     }
 
     /// What has happened so far.
@@ -51,26 +67,23 @@ impl Poller {
         Ok(&self.events)
     }
 
-    /// It may come back with nothing. If nothing comes in a moment, it calls `release_commits`.
-    /// `oldest_commit` tells since when the loop has had a commit that is not yet acknowledged.
-    pub fn wait(
-        &mut self,
-        release_commits: impl FnOnce(),
-        oldest_commit: impl Fn() -> Option<Instant>,
-    ) -> io::Result<&Events> {
+    /// It may come back with nothing. If nothing comes in a moment, it releases the replies that are held back.
+    pub fn wait(&mut self, replies: &Replies) -> io::Result<&Events> {
         let began = Instant::now();
-        let expects_input = || oldest_commit().is_some_and(|came| came.min(began).elapsed() < LULL);
+        let is_flat_out = self.prompt_waits >= FLAT_OUT_AFTER;
+        let is_recent = |came: Instant| came.min(began).elapsed() < LULL;
+        let expects_input = || is_flat_out && replies.oldest_commit().is_some_and(is_recent);
         let has_input = if !self.is_brisk || !self.rivalry.allows_polling(began) {
-            release_commits();
+            replies.release_all();
             false
         } else if self.rivalry.is_suspected() {
-            // They would otherwise wait for as long as the rival keeps the core.
-            release_commits();
+            // Commits would otherwise wait for as long as the rival keeps the core.
+            replies.release_all();
             self.stay_awake(expects_input)?
         } else if self.stay_awake(|| false)? {
             true
         } else {
-            release_commits();
+            replies.release_all();
             expects_input() && self.stay_awake(expects_input)?
         };
         if !has_input {
@@ -79,6 +92,8 @@ impl Poller {
         let now = Instant::now();
         self.rivalry.conclude_wait(now);
         self.is_brisk = now - began < LULL;
+        let is_prompt = now - began < PROMPT || replies.had_commits_after(now - PROMPT);
+        self.prompt_waits = if is_prompt { self.prompt_waits.saturating_add(1) } else { 0 };
         Ok(&self.events)
     }
 

@@ -37,6 +37,7 @@ struct Group {
     began: Option<Instant>,
     /// The same for the group before, while the acknowledger has it.
     previous_began: Option<Instant>,
+    previous_ended: Option<Instant>,
     /// How many commits were lately waiting at once. Their clients are likely to be back, perhaps with no block to show for it.
     recent_crowd: usize,
 }
@@ -60,6 +61,11 @@ impl Replies {
     pub fn oldest_commit(&self) -> Option<Instant> {
         let group = self.for_log.lock();
         group.previous_began.or(group.began)
+    }
+
+    pub fn had_commits_after(&self, time: Instant) -> bool {
+        let group = self.for_log.lock();
+        group.previous_began.or(group.began).is_some() || group.previous_ended.is_some_and(|ended| ended > time)
     }
 
     pub fn await_log(&self, seat: Arc<Seat>, conversation: Box<Conversation>) {
@@ -117,7 +123,8 @@ impl Replies {
             }
             self.for_log.lock().note_flush(burst.held.len());
             burst.send();
-            self.for_log.lock().previous_began = None;
+            let mut group = self.for_log.lock();
+            (group.previous_began, group.previous_ended) = (None, Some(Instant::now()));
         }
     }
 }
