@@ -36,6 +36,7 @@ impl Spares {
         self.0.lock().pop()
     }
 
+    /// One too many is dropped after the lock is released, since parameters outlive locals.
     #[inline]
     pub fn put(&self, execution: Box<Execution>) {
         let mut stack = self.0.lock();

@@ -59,13 +59,12 @@ impl Replies {
 
     /// When the oldest commit came that has not been acknowledged.
     pub fn oldest_commit(&self) -> Option<Instant> {
-        let group = self.for_log.lock();
-        group.previous_began.or(group.began)
+        self.for_log.lock().oldest_commit()
     }
 
     pub fn had_commits_after(&self, time: Instant) -> bool {
         let group = self.for_log.lock();
-        group.previous_began.or(group.began).is_some() || group.previous_ended.is_some_and(|ended| ended > time)
+        group.oldest_commit().is_some() || group.previous_ended.is_some_and(|ended| ended > time)
     }
 
     pub fn await_log(&self, seat: Arc<Seat>, conversation: Box<Conversation>) {
@@ -136,6 +135,10 @@ fn patience(commits: usize, expected: usize) -> Duration {
 }
 
 impl Group {
+    fn oldest_commit(&self) -> Option<Instant> {
+        self.previous_began.or(self.began)
+    }
+
     /// A crowd is believed in at once, and forgotten by degrees, since one group may catch only a part of it.
     fn note_flush(&mut self, flushed: usize) {
         let remembered = self.recent_crowd - self.recent_crowd.div_ceil(16);

@@ -76,17 +76,21 @@ impl Pool {
         self.capacity
     }
 
-    /// `None` if it has not come into being.
+    /// A frame's region and its place there. `None` if the region has not come into being.
+    #[inline]
+    fn locate(&self, number: u32) -> Option<(&Region, usize)> {
+        Some((self.regions[number as usize / BLOCKS_PER_REGION].get()?, number as usize % BLOCKS_PER_REGION))
+    }
+
     #[inline]
     fn frame(&self, number: u32) -> Option<&Frame> {
-        self.regions[number as usize / BLOCKS_PER_REGION].get()?.frames.get(number as usize % BLOCKS_PER_REGION)
+        self.locate(number).and_then(|(region, index)| region.frames.get(index))
     }
 
     /// Neither the frame nor the page's header is likely to be in the processor's cache, so they are fetched side by side.
     #[inline]
     fn resident(&self, space: &Space, page: u32) -> Option<&Frame> {
-        let number = space.find(page)?.frame()? as usize;
-        let (region, index) = (self.regions[number / BLOCKS_PER_REGION].get()?, number % BLOCKS_PER_REGION);
+        let (region, index) = self.locate(space.find(page)?.frame()?)?;
         spatedb_os::prefetch(region.start + index * PAGE_SIZE);
         region.frames.get(index)
     }
