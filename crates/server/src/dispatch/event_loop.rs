@@ -197,8 +197,8 @@ impl EventLoop {
         let began = conversation.is_slow.then(Instant::now).inspect(|_| blocking::announce());
         let mut pause = conversation.take_turn();
         let is_unannounced = watched_turn.take() != 0;
-        // A thread that has given up the loop may as well wait for the log itself.
-        if pause == Pause::ForDurability && !is_unannounced {
+        // A thread that has given up the loop, or has nobody else to serve, may as well wait for the log itself.
+        if pause == Pause::ForDurability && (!is_unannounced || self.population() == 1) {
             pause = conversation.acknowledge();
         }
         let is_running = self.end_turn(turn);

@@ -35,10 +35,16 @@ const RETREAT: Duration = Duration::from_secs(2);
 pub struct Poller {
     poll: Poll,
     events: Events,
+    pace: Pace,
+    rivalry: Rivalry,
+}
+
+/// How soon recent waits were over.
+#[derive(Default)]
+struct Pace {
     is_brisk: bool,
     /// How many in a row.
     prompt_waits: u32,
-    rivalry: Rivalry,
 }
 
 /// Whether recent waits lost the core.
@@ -52,13 +58,7 @@ struct Rivalry {
 
 impl Poller {
     pub fn new(poll: Poll) -> Self {
-        Self {
-            poll,
-            events: Events::with_capacity(EVENTS_AT_ONCE),
-            is_brisk: false,
-            prompt_waits: 0,
-            rivalry: Rivalry::default(),
-        }
+        Self { poll, events: Events::with_capacity(EVENTS_AT_ONCE), pace: Pace::default(), rivalry: Rivalry::default() }
     }
 
     /// What has happened so far.
@@ -70,10 +70,10 @@ impl Poller {
     /// It may come back with nothing. If nothing comes in a moment, it releases the replies that are held back.
     pub fn wait(&mut self, replies: &Replies) -> io::Result<&Events> {
         let began = Instant::now();
-        let is_flat_out = self.prompt_waits >= FLAT_OUT_AFTER;
+        let is_flat_out = self.pace.is_flat_out();
         let is_recent = |came: Instant| came.min(began).elapsed() < LULL;
         let expects_input = || is_flat_out && replies.oldest_commit().is_some_and(is_recent);
-        let has_input = if !self.is_brisk || !self.rivalry.allows_polling(began) {
+        let has_input = if !self.pace.is_brisk || !self.rivalry.allows_polling(began) {
             replies.release_all();
             false
         } else if self.rivalry.is_suspected() {
@@ -91,9 +91,7 @@ impl Poller {
         }
         let now = Instant::now();
         self.rivalry.conclude_wait(now);
-        self.is_brisk = now - began < LULL;
-        let is_prompt = now - began < PROMPT || replies.had_commits_after(now - PROMPT);
-        self.prompt_waits = if is_prompt { self.prompt_waits.saturating_add(1) } else { 0 };
+        self.pace.conclude_wait(now - began, || replies.had_commits_after(now - PROMPT));
         Ok(&self.events)
     }
 
@@ -119,6 +117,18 @@ impl Poller {
             Err(cause) if cause.kind() == ErrorKind::Interrupted => Ok(()),
             outcome => outcome,
         }
+    }
+}
+
+impl Pace {
+    fn is_flat_out(&self) -> bool {
+        self.prompt_waits >= FLAT_OUT_AFTER
+    }
+
+    fn conclude_wait(&mut self, length: Duration, was_for_commits: impl FnOnce() -> bool) {
+        self.is_brisk = length < LULL;
+        let is_prompt = length < PROMPT || was_for_commits();
+        self.prompt_waits = if is_prompt { self.prompt_waits.saturating_add(1) } else { 0 };
     }
 }
 
@@ -151,6 +161,23 @@ impl Rivalry {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn clients_work_flat_out_if_only_their_commits_keep_them_waiting() {
+        let pace = &mut Pace::default();
+        let mut transact = |times, pause, was_for_commits| {
+            for _ in 0..times {
+                (0..7).for_each(|_| pace.conclude_wait(MOMENT, || false));
+                pace.conclude_wait(pause, || was_for_commits);
+            }
+            (pace.is_brisk, pace.is_flat_out())
+        };
+        assert_eq!(transact(100, PROMPT, false), (true, false));
+        assert_eq!(transact(3, PROMPT, true), (true, false));
+        assert_eq!(transact(1, PROMPT, true), (true, true));
+        assert_eq!(transact(1, LULL, true), (false, true));
+        assert_eq!(transact(1, LULL, false), (false, false));
+    }
 
     fn may_poll_after(rivalry: &mut Rivalry, absences: &[Duration], now: Instant) -> bool {
         for &absence in absences {
