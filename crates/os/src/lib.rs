@@ -1,6 +1,7 @@
 //! What the engine needs of the operating system: files (real and simulated), memory, parking and latches.
 
 pub mod blocking;
+mod cores;
 mod counter;
 mod disk;
 mod latch;
@@ -12,6 +13,7 @@ mod segmented;
 pub mod sync;
 pub mod waits;
 
+pub use cores::{Confinement, Core};
 pub use counter::{Counter, Latencies, LatencyRecorder};
 pub use disk::{Access, DirectoryLock, Disk, Fault, File, IO_ALIGNMENT, IoBuffer, RealDisk, SimDisk, SyncSite};
 pub use latch::{Latch, Latched, SharedLatch};

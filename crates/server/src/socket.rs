@@ -2,7 +2,7 @@
 
 use std::io::{self, ErrorKind};
 use std::net::SocketAddr;
-use std::os::fd::{AsRawFd, OwnedFd, RawFd};
+use std::os::fd::{AsFd, AsRawFd, OwnedFd, RawFd};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
@@ -12,7 +12,7 @@ use rustix::io::Errno;
 use rustix::net::{self, RecvFlags, SendFlags, Shutdown, sockopt};
 use rustix::process::Uid;
 use spatedb_error::{Error, Result, SqlState};
-use spatedb_os::blocking;
+use spatedb_os::{Core, blocking};
 
 /// How long a wait lasts before its caller can look for interrupts.
 const PATIENCE: Timespec = Timespec { tv_sec: 1, tv_nsec: 0 };
@@ -46,6 +46,12 @@ impl Socket {
 
     pub fn local(&self) -> Option<SocketAddr> {
         self.local
+    }
+
+    /// Where a client on loopback last sent from.
+    pub fn client_core(&self) -> Option<Core> {
+        self.local.filter(|local| local.ip().to_canonical().is_loopback())?;
+        Core::of_last_packet(self.stream.as_fd())
     }
 
     /// Who is at the other end of a Unix socket, on the kernel's word.

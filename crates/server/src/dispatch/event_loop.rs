@@ -10,8 +10,8 @@ use std::io;
 use std::os::fd::AsRawFd;
 use std::rc::Rc;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicU64, AtomicUsize};
 use std::thread;
 use std::time::Instant;
 
@@ -20,17 +20,18 @@ use mio::unix::SourceFd;
 use mio::{Interest, Poll, Registry, Token};
 use parking_lot::Mutex;
 use smallvec::SmallVec;
-use spatedb_os::blocking;
+use spatedb_os::{Core, blocking};
 
 use super::Seat;
 use super::crew::Crew;
 use super::poller::Poller;
 use super::replies::Replies;
+use super::station::Station;
 use super::volley::{MAX_SOCKETS, Volley};
 use super::watch::{TICK, Watch};
 use crate::connection::Pause;
 
-const BELL: Token = Token(0);
+pub const BELL: Token = Token(0);
 
 #[repr(align(128))]
 pub struct EventLoop {
@@ -41,6 +42,7 @@ pub struct EventLoop {
     registry: Registry,
     bell: mio::Waker,
     pub replies: Replies,
+    station: Option<Station>,
     crew: Arc<Crew>,
     pub watch: Arc<Watch>,
 }
@@ -54,7 +56,7 @@ struct Queue {
 }
 
 impl EventLoop {
-    pub fn start(crew: &Arc<Crew>, watch: &Arc<Watch>) -> io::Result<Arc<Self>> {
+    pub fn start(station: Option<Station>, crew: &Arc<Crew>, watch: &Arc<Watch>) -> io::Result<Arc<Self>> {
         let poll = Poll::new()?;
         let home = Arc::new(Self {
             turns: 0.into(),
@@ -64,25 +66,27 @@ impl EventLoop {
             poller: Mutex::new(Poller::new(poll)),
             receiver: Mutex::default(),
             replies: Replies::default(),
+            station,
             crew: Arc::clone(crew),
             watch: Arc::clone(watch),
         });
         let shared = Arc::clone(&home);
-        thread::Builder::new().name("acknowledger".into()).spawn(move || shared.replies.acknowledge_forever())?;
+        let acknowledge = move || shared.replies.acknowledge_forever(shared.station.as_ref());
+        thread::Builder::new().name("acknowledger".into()).spawn(acknowledge)?;
         home.call_successor();
         Ok(home)
+    }
+
+    pub fn core(&self) -> Option<Core> {
+        self.station.as_ref().map(|station| station.core)
     }
 
     pub fn population(&self) -> usize {
         self.queue.lock().seats.len()
     }
 
-    /// Tokens are never reused, so a late event cannot reach another connection.
-    pub fn enrol(&self, seat: impl FnOnce(Token) -> Seat) -> Arc<Seat> {
-        static LAST: AtomicUsize = AtomicUsize::new(BELL.0);
-        let seat = Arc::new(seat(Token(LAST.fetch_add(1, Relaxed) + 1)));
-        self.queue.lock().seats.insert(seat.token, Arc::clone(&seat));
-        seat
+    pub fn enrol(&self, seat: &Arc<Seat>) {
+        self.queue.lock().seats.insert(seat.token, Arc::clone(seat));
     }
 
     pub fn strike_off(&self, seat: &Seat) {
@@ -141,9 +145,10 @@ impl EventLoop {
             self.replies.send_burst();
             let mut group_deadline = self.replies.review_group();
             let called = self.gather();
+            self.keep_station(called);
             for served in 0..called {
                 if served % MAX_SOCKETS == 0 && called - served > 1 {
-                    self.receive_ahead();
+                    Seat::receive_together(&self.upcoming(), &mut self.receiver.lock());
                 }
                 let seat = self.queue.lock().called.pop_front();
                 if seat.is_some_and(|seat| !self.serve(&seat, &watched_turn)) {
@@ -181,15 +186,22 @@ impl EventLoop {
         called.len()
     }
 
-    /// Reads for the next few turns at once.
-    fn receive_ahead(&self) {
-        let upcoming: SmallVec<[_; MAX_SOCKETS]> = self.queue.lock().called.iter().take(MAX_SOCKETS).cloned().collect();
-        Seat::receive_together(&upcoming, &mut self.receiver.lock());
+    /// The seats whose turns are next.
+    fn upcoming(&self) -> SmallVec<[Arc<Seat>; MAX_SOCKETS]> {
+        self.queue.lock().called.iter().take(MAX_SOCKETS).cloned().collect()
+    }
+
+    fn keep_station(&self, round: usize) {
+        let Some(station) = self.station.as_ref().filter(|station| station.calls_for_review(round)) else { return };
+        let seats = self.upcoming();
+        if station.review(seats.first().and_then(|seat| seat.socket.client_core())) {
+            seats.iter().for_each(|seat| seat.follow_client(round));
+        }
     }
 
     /// Gives a seat its turn, and says whether this thread still runs the loop.
     fn serve(self: &Arc<Self>, seat: &Arc<Seat>, watched_turn: &Cell<u64>) -> bool {
-        let Some(mut conversation) = seat.take() else { return true };
+        let Some(mut conversation) = seat.take(self) else { return true };
         let turn = self.turns.fetch_add(1, SeqCst) + 1;
         self.watch.rouse();
         watched_turn.set(turn);
@@ -197,12 +209,13 @@ impl EventLoop {
         let began = conversation.is_slow.then(Instant::now).inspect(|_| blocking::announce());
         let mut pause = conversation.take_turn();
         let is_unannounced = watched_turn.take() != 0;
+        let is_overdue = is_unannounced && self.turns() != turn;
+        conversation.is_slow = began.map_or(is_overdue, |began| began.elapsed() > TICK / 2);
         // A thread that has given up the loop, or has nobody else to serve, may as well wait for the log itself.
         if pause == Pause::ForDurability && (!is_unannounced || self.population() == 1) {
             pause = conversation.acknowledge();
         }
         let is_running = self.end_turn(turn);
-        conversation.is_slow = began.map_or(is_unannounced && !is_running, |began| began.elapsed() > TICK / 2);
         seat.put_back(conversation, pause);
         is_running
     }

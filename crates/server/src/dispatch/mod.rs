@@ -12,6 +12,8 @@
 //! - A [`Conversation`] is in its [`Seat`], or owned by the one thread or queue that took it out.
 //! - A call to a seat is never lost: one that finds the seat empty is repeated by whoever refills it. A needless call is
 //!   harmless, since a turn finds out for itself what there is to do.
+//! - A seat [moves](station) to another loop only while its conversation is in it. The old loop passes on the calls that it
+//!   had queued, and the move's own call stands for any that came too late.
 //! - Lock order: a loop's poller, its burst of replies or its receiver, a seat, then a loop's queue or group of commits, the
 //!   watch's alarms or the crew.
 
@@ -20,6 +22,7 @@ mod event_loop;
 mod poller;
 mod replies;
 mod seat;
+mod station;
 mod volley;
 mod watch;
 
@@ -31,6 +34,7 @@ use std::thread;
 use crew::Crew;
 use event_loop::EventLoop;
 pub use seat::Seat;
+use station::Station;
 use watch::Watch;
 
 #[cfg(doc)]
@@ -38,7 +42,7 @@ use crate::connection::Conversation;
 use crate::socket::Socket;
 
 pub struct Dispatcher {
-    loops: Vec<Arc<EventLoop>>,
+    loops: Arc<[Arc<EventLoop>]>,
     crew: Arc<Crew>,
 }
 
@@ -47,16 +51,17 @@ impl Dispatcher {
     pub fn start() -> io::Result<Self> {
         let (crew, watch) = (Arc::<Crew>::default(), Arc::<Watch>::default());
         let cores = thread::available_parallelism().map_or(1, NonZero::get);
-        let loops = (0..cores).map(|_| EventLoop::start(&crew, &watch)).collect::<io::Result<Vec<_>>>()?;
-        let watched = loops.clone();
+        let mut stations = Station::for_loops(cores);
+        let loops = (0..cores).map(|_| EventLoop::start(stations.next(), &crew, &watch)).collect::<io::Result<_>>()?;
+        let watched = Arc::<[_]>::clone(&loops);
         thread::Builder::new().name("watch".into()).spawn(move || watch.keep(&watched))?;
         Ok(Self { loops, crew })
     }
 
     /// Gives a new client a seat in the loop that has the fewest, and a thread on which to log in.
     pub fn admit(&self, socket: Arc<Socket>, log_in: impl FnOnce(Arc<Seat>) + Send + 'static) {
-        let home = self.loops.iter().min_by_key(|home| home.population()).expect("there is a loop for each core");
-        let seat = Seat::new(socket, home);
+        let emptiest = (0..self.loops.len()).min_by_key(|&index| self.loops[index].population());
+        let seat = Seat::new(socket, &self.loops, emptiest.expect("there is a loop for each core"));
         self.crew.run(move || log_in(seat));
     }
 }

@@ -12,6 +12,7 @@ use parking_lot::Mutex;
 use spatedb_os::Signal;
 
 use super::Seat;
+use super::station::Station;
 use super::volley::{MAX_SOCKETS, Volley};
 use crate::connection::Conversation;
 
@@ -109,14 +110,17 @@ impl Replies {
     }
 
     /// The first of a group waits for a flush, which serves the rest too.
-    pub fn acknowledge_forever(&self) -> ! {
-        let mut burst = Burst::default();
+    pub fn acknowledge_forever(&self, station: Option<&Station>) -> ! {
+        let (mut burst, mut confinement) = (Burst::default(), None);
         loop {
             self.acknowledger.park_until(None);
             let mut group = self.for_log.lock();
             std::mem::swap(&mut burst.held, &mut group.held);
             group.previous_began = group.began.take();
+            let is_crowded = group.recent_crowd >= CROWD;
             drop(group);
+            // The disk's interrupts would draw every acknowledger, and the sending of all replies, to one core.
+            confinement = station.filter(|_| is_crowded).and_then(|station| station.hold(confinement));
             if let Some((_, first)) = burst.held.first_mut() {
                 first.await_log();
             }

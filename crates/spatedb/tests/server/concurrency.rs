@@ -2,6 +2,7 @@
 
 use std::thread;
 
+use spatedb_os::Core;
 use spatedb_testclient::Client;
 
 use crate::process::Process;
@@ -122,4 +123,34 @@ fn commits_do_not_wait_for_a_crowd_that_never_commits() {
         }
     });
     assert_eq!(reader.run("SELECT count(*) FROM t"), [(1 + 20 * CLIENTS).to_string()]);
+}
+
+/// Connections follow their clients from one event loop to another, between and within transactions.
+#[test]
+fn clients_that_wander_among_the_cores_get_every_reply() {
+    const CONNECTIONS: usize = 12;
+    const ROUNDS: usize = 60;
+    let (_directory, process) = Process::fresh(&[]);
+    let mut auditor = process.connect();
+    auditor.run("CREATE TABLE t (id int PRIMARY KEY, n int); INSERT INTO t VALUES (0, 0)");
+    let cores = Core::allowed();
+    in_parallel(&process, |_, dice| {
+        let mut clients: Vec<_> = (0..CONNECTIONS).map(|_| process.connect()).collect();
+        let mut ask_all = |sql: &dyn Fn(i32) -> String, expected: &[String]| {
+            let _confinement = dice.choice(&cores).and_then(|core| core.confine());
+            for client in &mut clients {
+                client.send_query(&sql(client.process_id));
+                client.flush();
+            }
+            clients.iter_mut().for_each(|client| assert_eq!(client.outcome().unwrap(), expected));
+        };
+        ask_all(&|id| format!("INSERT INTO t VALUES ({id}, 0)"), &[]);
+        for round in 1..=ROUNDS {
+            ask_all(&|_| "BEGIN".into(), &[]);
+            ask_all(&|id| format!("UPDATE t SET n = n + 1 WHERE id = {id} RETURNING n"), &[round.to_string()]);
+            ask_all(&|_| "COMMIT".into(), &[]);
+            ask_all(&|_| "UPDATE t SET n = n + 1 WHERE id = 0".into(), &[]);
+        }
+    });
+    assert_eq!(auditor.run("SELECT n FROM t WHERE id = 0"), [(CLIENTS as usize * CONNECTIONS * ROUNDS).to_string()]);
 }
