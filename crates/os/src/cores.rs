@@ -1,5 +1,7 @@
 //! Where threads run. Only speed may depend on any of this, and outside Linux no core is ever known.
 
+use std::sync::LazyLock;
+
 pub use platform::Confinement;
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -9,6 +11,12 @@ impl Core {
     /// By the kernel's number for it. It need not exist.
     pub fn new(number: usize) -> Self {
         Self(number)
+    }
+
+    /// How many this process can keep busy, as of the first call. Asking the system reads several files.
+    pub fn count() -> usize {
+        static COUNT: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
+        *COUNT
     }
 }
 

@@ -34,7 +34,9 @@ pub trait Waker: Send + Sync {
     /// It has been terminated.
     fn hang_up(&self);
 
-    /// The same for connections that take turns on one thread. It may change, and only speed depends on it.
+    /// The same for connections that take turns on one thread, and below the number of cores.
+    ///
+    /// It may change, and only speed depends on it.
     fn neighbourhood(&self) -> usize {
         0
     }

@@ -63,6 +63,7 @@ pub struct Running {
     pub planned: Arc<Planned>,
     /// Present until it is dropped.
     execution: Option<Box<Execution>>,
+    neighbourhood: usize,
 }
 
 impl Running {
@@ -77,7 +78,7 @@ impl Drop for Running {
     fn drop(&mut self) {
         if let Some(mut execution) = self.execution.take().filter(|_| !std::thread::panicking()) {
             execution.finish();
-            self.planned.spares.put(execution);
+            self.planned.spares.put(self.neighbourhood, execution);
         }
     }
 }
@@ -196,7 +197,7 @@ impl Connection {
     /// The plan's locks must be held.
     #[inline]
     pub(crate) fn start(&mut self, planned: Arc<Planned>, arguments: &[Value]) -> Result<Running> {
-        let execution = match planned.spares.take() {
+        let execution = match planned.spares.take(self.neighbourhood()) {
             Some(execution) => execution,
             None => Box::new(Execution::new(&planned.plan, self.catalog.catalog())?),
         };
@@ -214,7 +215,7 @@ impl Connection {
             self.refuse_writes(&planned.basis.locks, planned.command)?;
         }
         execution.start(arguments, self.engine.snapshot());
-        Ok(Running { planned, execution: Some(execution) })
+        Ok(Running { planned, execution: Some(execution), neighbourhood: self.neighbourhood() })
     }
 
     /// A read-only transaction may change and lock the rows of temporary tables alone.

@@ -13,6 +13,7 @@ use parking_lot::Mutex;
 use spatedb_catalog::{Actor, SearchPath};
 use spatedb_error::Result;
 use spatedb_executor::Execution;
+use spatedb_os::{Core, Padded};
 use spatedb_planner::Plan;
 use spatedb_types::{Oid, Settings, Type};
 
@@ -26,31 +27,43 @@ const MOST_SPARES: usize = 64;
 const FEW_ENTRIES: usize = 256;
 
 /// The one that was used last is on top. Nothing is locked while this is.
-#[derive(Default)]
-#[expect(clippy::vec_box, reason = "an execution moves in and out on every run")]
-pub struct Spares(Mutex<Vec<Box<Execution>>>);
+type Stack = Padded<Mutex<Vec<Box<Execution>>>>;
+
+/// One statement's executions, in a stack for each [neighbourhood](crate::Waker::neighbourhood) if they are shared.
+pub struct Spares(Box<[Stack]>);
 
 impl Spares {
+    fn new(stacks: usize) -> Arc<Self> {
+        Arc::new(Self((0..stacks).map(|_| Stack::default()).collect()))
+    }
+
     #[inline]
-    pub fn take(&self) -> Option<Box<Execution>> {
-        self.0.lock().pop()
+    fn stack(&self, neighbourhood: usize) -> &Stack {
+        self.0.get(neighbourhood).unwrap_or(&self.0[0])
+    }
+
+    #[inline]
+    pub fn take(&self, neighbourhood: usize) -> Option<Box<Execution>> {
+        self.stack(neighbourhood).lock().pop()
     }
 
     /// One too many is dropped after the lock is released, since parameters outlive locals.
     #[inline]
-    pub fn put(&self, execution: Box<Execution>) {
-        let mut stack = self.0.lock();
+    pub fn put(&self, neighbourhood: usize, execution: Box<Execution>) {
+        let mut stack = self.stack(neighbourhood).lock();
         if stack.len() < MOST_SPARES {
             stack.push(execution);
         }
     }
 
-    /// For a connection that has gone idle. It leaves some for its neighbours, who may be busy.
+    /// For a connection that has gone idle. It leaves some for the others, who may be busy.
     pub fn shrink(self: &Arc<Self>) {
-        let mut stack = self.0.lock();
-        let kept = if Arc::strong_count(self) > 1 { stack.len().div_ceil(2) } else { 0 };
-        let _dropped_after_unlocking = stack.split_off(kept);
-        drop(stack);
+        for stack in &self.0 {
+            let mut stack = stack.lock();
+            let kept = if Arc::strong_count(self) > 1 { stack.len().div_ceil(2) } else { 0 };
+            let _dropped_after_unlocking = stack.split_off(kept);
+            drop(stack);
+        }
     }
 }
 
@@ -64,7 +77,6 @@ pub struct Premises {
 
 #[derive(PartialEq, Eq, Hash)]
 struct Outlook {
-    neighbourhood: usize,
     database: Oid,
     catalog: u64,
     identity: Actor,
@@ -90,6 +102,11 @@ impl Registry {
 }
 
 impl Connection {
+    #[inline]
+    pub(crate) fn neighbourhood(&self) -> usize {
+        self.backend().waker.neighbourhood()
+    }
+
     /// Call it just before binding. `None` if the statement cannot be shared.
     pub(crate) fn premises(&mut self, text: &str, declared_types: &[Type]) -> Option<Premises> {
         self.catalog.refresh(&self.engine);
@@ -100,7 +117,6 @@ impl Connection {
     /// `None` if this connection sees definitions that are its own: uncommitted, or temporary.
     fn outlook(&self) -> Option<Outlook> {
         Some(Outlook {
-            neighbourhood: self.backend().waker.neighbourhood(),
             database: self.catalog.catalog().database_oid(),
             catalog: self.catalog.committed_version()?,
             identity: self.identity,
@@ -109,19 +125,21 @@ impl Connection {
         })
     }
 
-    /// The stack for a plan that has just been made. One that suits its own first arguments might not suit another's.
+    /// The spares for a plan that has just been made. One that suits its own first arguments might not suit another's.
     pub(crate) fn find_spares(&self, plan: &Plan, premises: Option<Premises>) -> Result<Arc<Spares>> {
         let still_hold = |premises: &Premises| self.outlook().is_some_and(|outlook| outlook == premises.outlook);
-        let Some(premises) = premises.filter(|_| plan.is_obvious).filter(still_hold) else { return Ok(Arc::default()) };
+        let Some(premises) = premises.filter(|_| plan.is_obvious).filter(still_hold) else { return Ok(Spares::new(1)) };
         let registry = &self.cluster.0.spares;
         if let Some(spares) = registry.lock().entries.get(&premises).and_then(Weak::upgrade) {
             return Ok(spares);
         }
-        let (spares, execution) = (Arc::default(), Execution::new(plan, self.catalog.catalog())?);
-        if execution.changes_hands_cheaply() {
+        let execution = Execution::new(plan, self.catalog.catalog())?;
+        let is_shared = execution.changes_hands_cheaply();
+        let spares = Spares::new(if is_shared { Core::count() } else { 1 });
+        if is_shared {
             registry.lock().add(premises, &spares);
         }
-        spares.put(Box::new(execution));
+        spares.put(self.neighbourhood(), Box::new(execution));
         Ok(spares)
     }
 }

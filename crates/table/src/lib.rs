@@ -27,9 +27,8 @@ mod tests;
 mod workers;
 mod write;
 
-use std::sync::LazyLock;
-
 use spatedb_error::{Error, SqlState};
+use spatedb_os::Core;
 
 pub use build::build_index;
 pub use bulk::{BulkConflict, BulkWriter, RowBatch};
@@ -57,13 +56,7 @@ pub struct Resources {
 impl Resources {
     /// The given memory, and every core.
     pub fn new(memory_bytes: usize) -> Self {
-        Self { memory_bytes, threads: Self::cores() }
-    }
-
-    fn cores() -> usize {
-        // Asking the system reads several cgroup files.
-        static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
-        *CORES
+        Self { memory_bytes, threads: Core::count() }
     }
 }
 

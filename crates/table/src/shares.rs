@@ -2,8 +2,9 @@
 
 use spatedb_engine::{Heap, HeapScan, Snapshot};
 use spatedb_error::{Error, Result};
+use spatedb_os::Core;
 
-use crate::{Resources, Workers};
+use crate::Workers;
 
 /// About a megabyte, which is what a load writes at a time.
 const SHARE_PAGES: u32 = 128;
@@ -49,7 +50,7 @@ pub fn scan_in_shares<G: Gatherer, Work: FnMut(&[u8], &mut G::Product) -> Result
         || worker().map(|mut work| move |share: &mut Share<_>| share.has_more = advance(share, snapshot, &mut work));
     let (pages, mut own_work) = (heap.page_count(), share_worker()?);
     std::thread::scope(|scope| {
-        let (mut workers, mut rows) = (Workers::start(scope, Resources::cores(), share_worker)?, 0);
+        let (mut workers, mut rows) = (Workers::start(scope, Core::count(), share_worker)?, 0);
         for first in (0..pages).step_by(SHARE_PAGES as usize) {
             let end = pages.min(first.saturating_add(SHARE_PAGES));
             workers.submit(Share {

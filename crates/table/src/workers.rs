@@ -8,8 +8,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::{self, Scope};
 
 use spatedb_error::{Error, Result};
+use spatedb_os::Core;
 
-use crate::{Resources, no_thread};
+use crate::no_thread;
 
 /// Workers read values that may be deeply nested, just as sessions do. The memory is touched only if it is used.
 const STACK_BYTES: usize = 64 << 20;
@@ -88,7 +89,7 @@ impl<Job: Send> Workers<Job> {
     /// The oldest job, if it is done. Waits for it if enough are pending, or if the cores have enough to do
     /// anyway: more would only take memory.
     pub fn poll(&mut self) -> Result<Option<Job>> {
-        if self.pending.len() >= self.capacity || UNFINISHED.load(Relaxed) >= 2 * Resources::cores() {
+        if self.pending.len() >= self.capacity || UNFINISHED.load(Relaxed) >= 2 * Core::count() {
             return self.wait();
         }
         let job = self.pending.front().and_then(|result| result.try_recv().ok());

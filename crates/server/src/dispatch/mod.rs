@@ -27,13 +27,13 @@ mod volley;
 mod watch;
 
 use std::io;
-use std::num::NonZero;
 use std::sync::Arc;
 use std::thread;
 
 use crew::Crew;
 use event_loop::EventLoop;
 pub use seat::Seat;
+use spatedb_os::Core;
 use station::Station;
 use watch::Watch;
 
@@ -50,7 +50,7 @@ impl Dispatcher {
     /// Starts threads that run for the rest of the process's life.
     pub fn start() -> io::Result<Self> {
         let (crew, watch) = (Arc::<Crew>::default(), Arc::<Watch>::default());
-        let cores = thread::available_parallelism().map_or(1, NonZero::get);
+        let cores = Core::count();
         let mut stations = Station::for_loops(cores);
         let loops = (0..cores).map(|_| EventLoop::start(stations.next(), &crew, &watch)).collect::<io::Result<_>>()?;
         let watched = Arc::<[_]>::clone(&loops);

@@ -54,8 +54,10 @@ impl Station {
     ///
     /// The thread is not left confined, since a statement may keep it and start workers.
     pub fn review(&self, client: Option<Core>) -> bool {
-        self.sightings.lock().note(client);
-        let (is_kept, began) = (self.sightings.lock().are_spread(), Instant::now());
+        let mut sightings = self.sightings.lock();
+        sightings.note(client);
+        let (is_kept, began) = (sightings.are_spread(), Instant::now());
+        drop(sightings);
         if is_kept && !self.core.is_current() {
             drop(self.core.confine());
         }
