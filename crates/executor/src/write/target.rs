@@ -100,7 +100,7 @@ impl Target {
         }
     }
 
-    /// Nothing is written unless it returns [`Claim::Done`].
+    /// Nothing is written unless it returns [`Claim::Done`], but `new` is overwritten in any case.
     pub fn update(
         &mut self,
         run: &mut Run,

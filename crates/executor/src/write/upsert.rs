@@ -128,7 +128,12 @@ impl OnConflict {
         {
             return Ok(Outcome::Skipped);
         }
-        match target.update(run, &self.existing, seen, &mut update.set, Verb::Upsert)? {
+        // The update builds its row where the proposed one is, which a retry needs as it was.
+        let blank = vec![Value::Null; target.new.len()];
+        let proposed = std::mem::replace(&mut target.new, blank);
+        let claim = target.update(run, &self.existing, seen, &mut update.set, Verb::Upsert);
+        target.new = proposed;
+        match claim? {
             Claim::Done => Ok(Outcome::Changed),
             // A subquery in the assignments has run a CTE that changed the row.
             Claim::ChangedBySelf { .. } => Ok(Outcome::Skipped),

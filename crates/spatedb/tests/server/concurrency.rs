@@ -5,7 +5,7 @@ use std::thread;
 use spatedb_os::Core;
 use spatedb_testclient::Client;
 
-use crate::process::Process;
+use crate::process::{Process, eventually};
 
 const CLIENTS: u64 = 6;
 
@@ -63,12 +63,36 @@ fn racing_upserts_lose_nothing() {
     in_parallel(&process, |client, _| {
         for key in 0..200 {
             client.run(&format!(
-                "INSERT INTO tally VALUES ({key}, 1) ON CONFLICT (key) DO UPDATE SET hits = tally.hits + 1"
+                "INSERT INTO tally VALUES ({key}, 1) ON CONFLICT (key) DO UPDATE SET hits = tally.hits + excluded.hits"
             ));
         }
     });
     let expected = format!("200|{CLIENTS}|{CLIENTS}");
     assert_eq!(process.connect().run("SELECT count(*), min(hits), max(hits) FROM tally"), [expected]);
+}
+
+/// A gate stops the upsert after it has read the existing row, and before it has written it.
+#[test]
+fn an_upsert_that_loses_a_race_tries_again_with_the_row_that_it_proposed() {
+    const UPSERT: &str = "INSERT INTO t VALUES (1, 1, 'proposed') ON CONFLICT (id)
+        DO UPDATE SET n = t.n + excluded.n + (SELECT zero FROM gate FOR UPDATE) RETURNING *";
+    let (_directory, process) = Process::fresh(&[]);
+    let [mut upserter, mut keeper, mut rival] = [(); 3].map(|()| process.connect());
+    rival.run("CREATE TABLE t (id int PRIMARY KEY, n int, origin text); CREATE TABLE gate AS SELECT 0 AS zero");
+    for (change, expected) in [
+        ("UPDATE t SET n = 200", "1|201|existing"),
+        ("DELETE FROM t", "1|1|proposed"),
+        ("UPDATE t SET id = 2", "1|1|proposed"),
+    ] {
+        rival.run("DELETE FROM t; INSERT INTO t VALUES (1, 100, 'existing')");
+        keeper.run("BEGIN; UPDATE gate SET zero = 0");
+        upserter.send_query(UPSERT);
+        upserter.flush();
+        eventually(|| rival.run("SELECT 1 FROM pg_stat_activity WHERE wait_event_type = 'Lock'").pop());
+        rival.run(change);
+        keeper.run("COMMIT");
+        assert_eq!(upserter.outcome().unwrap(), [expected], "{change}");
+    }
 }
 
 #[test]
