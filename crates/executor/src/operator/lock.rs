@@ -3,6 +3,7 @@
 //! At READ COMMITTED, a statement that finds that another transaction has changed a row goes on with the new
 //! version, if that still satisfies its conditions when joined with the same rows of the other tables. Those rows are
 //! still in their slots, so the recheck decodes the new version into its own and evaluates the conditions again.
+//! The old version is put back before the input goes on, since a join may yet compare it with other rows.
 
 use std::sync::Arc;
 
@@ -20,6 +21,29 @@ use crate::compiler::{Columns, Compiler, Field};
 use crate::expr::{Code, all_hold};
 use crate::run::{Run, Slot, StoredRow, row_id};
 use crate::stored::table_with_indexes;
+
+/// What rechecks have overwritten in the slots of the input's present row.
+#[derive(Default)]
+pub(crate) struct Displaced(Vec<(Slot, Value)>);
+
+impl Displaced {
+    fn take(&mut self, slots: impl Iterator<Item = Slot>, run: &mut Run) {
+        self.0.extend(slots.map(|slot| (slot, std::mem::replace(&mut run.slots[slot], Value::Null))));
+    }
+
+    /// A slot may have been overwritten several times.
+    #[inline]
+    pub fn restore(&mut self, run: &mut Run) {
+        while let Some((slot, value)) = self.0.pop() {
+            run.slots[slot] = value;
+        }
+    }
+
+    #[inline]
+    pub fn forget(&mut self) {
+        self.0.clear();
+    }
+}
 
 /// The row of one source that is to be locked or changed.
 pub(crate) struct Claimed {
@@ -54,7 +78,9 @@ impl Claimed {
         seen: &mut Seen,
         version: Version,
         latest: &mut Vec<u8>,
+        displaced: &mut Displaced,
     ) -> Result<()> {
+        displaced.take(self.columns.slots(), run);
         seen.version = version;
         std::mem::swap(&mut self.bytes, latest);
         self.publish(table, run, *seen)
@@ -76,8 +102,7 @@ struct Lock {
     tables: Vec<LockedTable>,
     /// Each one's conditions, and the slots of its nullable side.
     outer_joins: Vec<(Vec<Code>, Vec<Slot>)>,
-    /// What a recheck has replaced with NULL. The input may count on it for its next row.
-    displaced: Vec<(Slot, Value)>,
+    displaced: Displaced,
     recheck: Vec<Code>,
     latest: Vec<u8>,
 }
@@ -100,7 +125,7 @@ impl Lock {
             match table.heap.lock(run.host()?.session(), snapshot, seen, *mode, patience, &mut self.latest)? {
                 Claim::Done => {}
                 Claim::Changed(version) => {
-                    row.advance(table, run, &mut seen, version, &mut self.latest)?;
+                    row.advance(table, run, &mut seen, version, &mut self.latest, &mut self.displaced)?;
                     is_changed = true;
                 }
                 Claim::Busy if *wait == LockWait::NoWait => {
@@ -117,8 +142,7 @@ impl Lock {
     fn still_qualifies(&mut self, run: &mut Run) -> Result<bool> {
         for (on, nullable) in &mut self.outer_joins {
             if !all_hold(on, run)? {
-                let displace = |&slot: &Slot| (slot, std::mem::replace(&mut run.slots[slot], Value::Null));
-                self.displaced.extend(nullable.iter().map(displace));
+                self.displaced.take(nullable.iter().copied(), run);
             }
         }
         all_hold(&mut self.recheck, run)
@@ -127,12 +151,13 @@ impl Lock {
 
 impl Operator for Lock {
     fn open(&mut self, run: &mut Run) -> Result<()> {
+        self.displaced.forget();
         self.input.open(run)
     }
 
     fn next(&mut self, run: &mut Run) -> Result<bool> {
         loop {
-            self.displaced.drain(..).for_each(|(slot, value)| run.slots[slot] = value);
+            self.displaced.restore(run);
             if !self.input.next(run)? {
                 return Ok(false);
             }
@@ -143,7 +168,7 @@ impl Operator for Lock {
     }
 
     fn close(&mut self) {
-        self.displaced.clear();
+        self.displaced.forget();
         self.input.close();
     }
 }
@@ -186,6 +211,6 @@ impl Compiler<'_> {
             tables.push(LockedTable { name: relation.name.clone(), table, row, mode, wait: lock.wait });
         }
         let input = self.node(input)?;
-        Ok(Box::new(Lock { input, tables, outer_joins, displaced: Vec::new(), recheck, latest: Vec::new() }))
+        Ok(Box::new(Lock { input, tables, outer_joins, displaced: Displaced::default(), recheck, latest: Vec::new() }))
     }
 }

@@ -24,7 +24,7 @@ use crate::compiler::Compiler;
 use crate::expr::{Code, eval_into};
 use crate::run::{Run, Slot};
 pub(crate) use cte::CteState;
-pub(crate) use lock::Claimed;
+pub(crate) use lock::{Claimed, Displaced};
 pub(crate) use measure::node_address;
 pub(crate) use scan::set_system_columns;
 

@@ -16,6 +16,8 @@ pub(super) struct Merge {
     has_source: Code,
     join_conditions: Vec<Code>,
     clauses: Vec<Clause>,
+    /// The source's row has no match, and needs another call. After a race, the target's may have been changed too.
+    pub owes_insert: bool,
 }
 
 struct Clause {
@@ -41,22 +43,22 @@ fn first_action<'c>(clauses: &'c mut [Clause], when: MergeMatch, run: &mut Run) 
 }
 
 impl Merge {
-    /// Returns whether the joined row led to a change.
+    /// Makes at most one change for the joined row, and returns whether it has.
     pub fn apply(&mut self, target: &mut Target, run: &mut Run) -> Result<bool> {
-        let has_source = self.has_source.holds(run)?;
-        let (mut is_changed, mut is_matched) = (false, false);
-        if let Some(seen) = self.row.find(target.table(), run)? {
-            is_matched = has_source;
-            is_changed = self.change(target, seen, &mut is_matched, run)?;
+        if !std::mem::take(&mut self.owes_insert) {
+            let has_source = self.has_source.holds(run)?;
+            let (mut is_changed, mut is_matched) = (false, false);
+            if let Some(seen) = self.row.find(target.table(), run)? {
+                is_matched = has_source;
+                is_changed = self.change(target, seen, &mut is_matched, run)?;
+            }
+            self.owes_insert = has_source && !is_matched;
+            return Ok(is_changed);
         }
-        if has_source
-            && !is_matched
-            && let Some(Action::Insert(values)) = first_action(&mut self.clauses, MergeMatch::NotMatchedByTarget, run)?
-        {
-            target.insert(run, values)?;
-            is_changed = true;
+        match first_action(&mut self.clauses, MergeMatch::NotMatchedByTarget, run)? {
+            Some(Action::Insert(values)) => target.insert(run, values).map(|()| true),
+            _ => Ok(false),
         }
-        Ok(is_changed)
     }
 
     /// Acts on an existing row. If another transaction gets there first, it may no longer match the source's.
@@ -71,7 +73,7 @@ impl Merge {
             match claim {
                 Claim::Done => return Ok(true),
                 Claim::Changed(version) => {
-                    self.row.advance(&target.rules.table, run, &mut seen, version, target.writer.latest())?;
+                    target.advance(run, &mut self.row, &mut seen, version)?;
                     *is_matched = *is_matched && all_hold(&mut self.join_conditions, run)?;
                 }
                 Claim::Deleted | Claim::Busy => {
@@ -108,6 +110,12 @@ impl Compiler<'_> {
         });
         let clauses = clauses.collect::<Result<_>>()?;
         let (has_source, join_conditions) = (self.expr(has_source)?, self.exprs(&write.recheck)?);
-        Ok(Merge { row: self.claimed(write.target, write.relation.oid), has_source, join_conditions, clauses })
+        Ok(Merge {
+            row: self.claimed(write.target, write.relation.oid),
+            has_source,
+            join_conditions,
+            clauses,
+            owes_insert: false,
+        })
     }
 }

@@ -64,7 +64,7 @@ impl Change {
             match claim {
                 Claim::Done => return Ok(true),
                 Claim::Changed(version) => {
-                    self.row.advance(&target.rules.table, run, &mut seen, version, target.writer.latest())?;
+                    target.advance(run, &mut self.row, &mut seen, version)?;
                     if !all_hold(&mut self.recheck, run)? {
                         return Ok(false);
                     }
@@ -82,18 +82,34 @@ impl Change {
     }
 }
 
+impl Write {
+    /// Moves to the input's next row, unless there is more to do for this one.
+    #[inline]
+    fn find_work(&mut self, run: &mut Run) -> Result<bool> {
+        let owes_insert = matches!(&self.action, Action::Merge(merge) if merge.owes_insert);
+        if std::mem::take(&mut run.shared.is_paused) || owes_insert {
+            return Ok(true);
+        }
+        self.target.displaced.restore(run);
+        self.input.next(run)
+    }
+}
+
 impl Operator for Write {
     fn open(&mut self, run: &mut Run) -> Result<()> {
-        if let Action::Change(change) = &mut self.action {
-            change.paused_on = None;
+        match &mut self.action {
+            Action::Change(change) => change.paused_on = None,
+            Action::Merge(merge) => merge.owes_insert = false,
+            Action::Insert(_) | Action::Load(..) | Action::Upsert(..) => {}
         }
+        self.target.displaced.forget();
         self.input.open(run)
     }
 
     /// A pause looks like the end, but it is then called again.
     fn next(&mut self, run: &mut Run) -> Result<bool> {
-        let target = &mut self.target;
-        while std::mem::take(&mut run.shared.is_paused) || self.input.next(run)? {
+        while self.find_work(run)? {
+            let target = &mut self.target;
             let is_changed = match &mut self.action {
                 Action::Insert(values) => target.insert(run, values).map(|()| true)?,
                 Action::Load(values, transfer) => {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use spatedb_catalog::Relation;
-use spatedb_engine::{Claim, RowId, Seen};
+use spatedb_engine::{Claim, RowId, Seen, Version};
 use spatedb_error::{Error, Result, SqlState};
 use spatedb_planner::Write;
 use spatedb_query::Assignment;
@@ -13,7 +13,7 @@ use spatedb_types::Value;
 use super::WriteRules;
 use crate::compiler::{Columns, Compiler};
 use crate::expr::Code;
-use crate::operator::{Claimed, set_system_columns};
+use crate::operator::{Claimed, Displaced, set_system_columns};
 use crate::run::{Run, Slot};
 use crate::usage::{Meter, Use};
 use crate::violation::with_failing_row;
@@ -22,6 +22,7 @@ pub(super) struct Target {
     pub rules: WriteRules,
     pub writer: Writer,
     pub meter: Meter,
+    pub displaced: Displaced,
     /// Of an existing row, they have only the columns in `reads` and those assigned.
     old: Vec<Value>,
     pub new: Vec<Value>,
@@ -138,6 +139,11 @@ impl Target {
         }
     }
 
+    /// Moves on to the version that an update or a delete has reported in [`Claim::Changed`].
+    pub fn advance(&mut self, run: &mut Run, row: &mut Claimed, seen: &mut Seen, version: Version) -> Result<()> {
+        row.advance(&self.rules.table, run, seen, version, self.writer.latest(), &mut self.displaced)
+    }
+
     #[cold]
     fn whole_update(&self, row: &Claimed, set: &Assignments) -> Result<Vec<Value>> {
         let mut values = self.table().values(&row.bytes)?;
@@ -219,6 +225,7 @@ impl Target {
     }
 
     pub fn close(&mut self) {
+        self.displaced.forget();
         self.old.fill_with(Value::default);
         self.new.fill_with(Value::default);
     }
@@ -253,6 +260,7 @@ impl Compiler<'_> {
             rules,
             writer: Writer::default(),
             meter: Meter::new(write.relation.oid),
+            displaced: Displaced::default(),
             old: row.clone(),
             new: row,
             reads,

@@ -127,3 +127,53 @@ UPDATE person SET mood = 'calm';
 SELECT pg_advisory_unlock(1);
 \on main
 \resume
+
+-- A row that no longer matches leads MERGE to two changes, and both are returned.
+CREATE TABLE stock (k int, v int);
+INSERT INTO stock VALUES (1, 0);
+\on other
+BEGIN;
+UPDATE stock SET k = 2;
+\on main
+\blocks
+MERGE INTO stock USING (VALUES (1)) s (k) ON stock.k = s.k WHEN MATCHED THEN UPDATE SET v = 1 WHEN NOT MATCHED BY SOURCE THEN DELETE WHEN NOT MATCHED THEN INSERT VALUES (s.k, 9) RETURNING merge_action(), stock.*;
+\on other
+COMMIT;
+\on main
+\resume
+
+-- A join goes on with the version that it read, and not with the one that was rechecked.
+CREATE TABLE band AS SELECT n * 10 AS low, n FROM generate_series(0, 4) n;
+INSERT INTO stock SELECT -n FROM generate_series(1, 200) n;
+ANALYZE stock, band;
+\on other
+BEGIN;
+UPDATE stock SET k = 15 WHERE k > 0;
+\on main
+\blocks
+UPDATE stock SET v = n FROM band WHERE k BETWEEN low AND low + 9;
+\on other
+COMMIT;
+\on main
+\resume
+\on other
+BEGIN;
+UPDATE stock SET k = 25 WHERE k > 0;
+\on main
+\blocks
+SELECT * FROM stock JOIN band ON k BETWEEN low AND low + 9 FOR UPDATE OF stock;
+\on other
+COMMIT;
+\on main
+\resume
+\on other
+BEGIN;
+UPDATE stock SET k = 35 WHERE k > 0;
+\on main
+\blocks
+MERGE INTO stock USING band ON k BETWEEN low AND low + 9 WHEN MATCHED THEN UPDATE SET v = n;
+\on other
+COMMIT;
+\on main
+\resume
+SELECT * FROM stock WHERE k > 0;
