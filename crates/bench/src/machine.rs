@@ -21,7 +21,7 @@ pub struct Machine {
 }
 
 pub fn cores() -> u32 {
-    std::thread::available_parallelism().map_or(1, |cores| cores.get() as u32)
+    spatedb_os::Core::count() as u32
 }
 
 /// The share of the processors' time that is in use just now.

@@ -124,7 +124,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let mut counts: Vec<u64> =
         std::env::args().filter_map(|argument| argument.parse().ok()).filter(|count| *count > 0).collect();
     if counts.is_empty() {
-        counts = vec![1, std::thread::available_parallelism()?.get() as u64];
+        counts = vec![1, spatedb_os::Core::count() as u64];
     }
     let dir = tempfile::tempdir()?;
     let engine = Engine::open(Arc::new(RealDisk), Config::new(dir.path()))?;

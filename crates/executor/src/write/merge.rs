@@ -5,7 +5,7 @@ use spatedb_error::{Error, Result, SqlState};
 use spatedb_planner::Write;
 use spatedb_query::{Expr, MergeAction, MergeClause, MergeMatch};
 
-use super::target::{Assignments, Target, Verb, changed_by_function};
+use super::target::{Assignments, Target, changed_by_function};
 use crate::compiler::Compiler;
 use crate::expr::{Code, all_hold};
 use crate::operator::Claimed;
@@ -16,8 +16,8 @@ pub(super) struct Merge {
     has_source: Code,
     join_conditions: Vec<Code>,
     clauses: Vec<Clause>,
-    /// The source's row has no match, and needs another call. After a race, the target's may have been changed too.
-    pub owes_insert: bool,
+    /// The source's row has no match. After a race, the target's may have been changed too.
+    owes_insert: bool,
 }
 
 struct Clause {
@@ -43,18 +43,33 @@ fn first_action<'c>(clauses: &'c mut [Clause], when: MergeMatch, run: &mut Run) 
 }
 
 impl Merge {
+    pub fn open(&mut self) {
+        self.owes_insert = false;
+    }
+
+    /// Whether the joined row needs another [`Self::apply`].
+    pub fn is_unfinished(&self) -> bool {
+        self.owes_insert
+    }
+
     /// Makes at most one change for the joined row, and returns whether it has.
     pub fn apply(&mut self, target: &mut Target, run: &mut Run) -> Result<bool> {
-        if !std::mem::take(&mut self.owes_insert) {
-            let has_source = self.has_source.holds(run)?;
-            let (mut is_changed, mut is_matched) = (false, false);
-            if let Some(seen) = self.row.find(target.table(), run)? {
-                is_matched = has_source;
-                is_changed = self.change(target, seen, &mut is_matched, run)?;
-            }
-            self.owes_insert = has_source && !is_matched;
-            return Ok(is_changed);
+        if std::mem::take(&mut self.owes_insert) { self.insert(target, run) } else { self.meet(target, run) }
+    }
+
+    /// Deals with the target's row, if there is one, and finds whether the source's is left without a match.
+    fn meet(&mut self, target: &mut Target, run: &mut Run) -> Result<bool> {
+        let has_source = self.has_source.holds(run)?;
+        let (mut is_changed, mut is_matched) = (false, false);
+        if let Some(seen) = self.row.find(target.table(), run)? {
+            is_matched = has_source;
+            is_changed = self.change(target, seen, &mut is_matched, run)?;
         }
+        self.owes_insert = has_source && !is_matched;
+        Ok(is_changed)
+    }
+
+    fn insert(&mut self, target: &mut Target, run: &mut Run) -> Result<bool> {
         match first_action(&mut self.clauses, MergeMatch::NotMatchedByTarget, run)? {
             Some(Action::Insert(values)) => target.insert(run, values).map(|()| true),
             _ => Ok(false),
@@ -66,7 +81,7 @@ impl Merge {
         loop {
             let when = if *is_matched { MergeMatch::Matched } else { MergeMatch::NotMatchedBySource };
             let claim = match first_action(&mut self.clauses, when, run)? {
-                Some(Action::Update(set)) => target.update(run, &self.row, seen, set, Verb::Update)?,
+                Some(Action::Update(set)) => target.update(run, &self.row, seen, set)?,
                 Some(Action::Delete) => target.delete(run, &self.row, seen)?,
                 _ => return Ok(false),
             };

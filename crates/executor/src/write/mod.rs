@@ -17,7 +17,7 @@ use crate::operator::{Boxed, Claimed, Operator};
 use crate::run::Run;
 use merge::Merge;
 pub use rules::WriteRules;
-use target::{Assignments, Target, Verb, changed_by_function};
+use target::{Assignments, Target, changed_by_function};
 use transfer::Transfer;
 use upsert::OnConflict;
 pub use upsert::Upsert;
@@ -58,7 +58,7 @@ impl Change {
         let Some(mut seen) = seen else { return Ok(false) };
         loop {
             let claim = match &mut self.set {
-                Some(set) => target.update(run, &self.row, seen, set, Verb::Update)?,
+                Some(set) => target.update(run, &self.row, seen, set)?,
                 None => target.delete(run, &self.row, seen)?,
             };
             match claim {
@@ -86,8 +86,8 @@ impl Write {
     /// Moves to the input's next row, unless there is more to do for this one.
     #[inline]
     fn find_work(&mut self, run: &mut Run) -> Result<bool> {
-        let owes_insert = matches!(&self.action, Action::Merge(merge) if merge.owes_insert);
-        if std::mem::take(&mut run.shared.is_paused) || owes_insert {
+        let is_unfinished = matches!(&self.action, Action::Merge(merge) if merge.is_unfinished());
+        if std::mem::take(&mut run.shared.is_paused) || is_unfinished {
             return Ok(true);
         }
         self.target.displaced.restore(run);
@@ -99,7 +99,7 @@ impl Operator for Write {
     fn open(&mut self, run: &mut Run) -> Result<()> {
         match &mut self.action {
             Action::Change(change) => change.paused_on = None,
-            Action::Merge(merge) => merge.owes_insert = false,
+            Action::Merge(merge) => merge.open(),
             Action::Insert(_) | Action::Load(..) | Action::Upsert(..) => {}
         }
         self.target.displaced.forget();

@@ -26,6 +26,8 @@ pub(super) struct Target {
     /// Of an existing row, they have only the columns in `reads` and those assigned.
     old: Vec<Value>,
     pub new: Vec<Value>,
+    /// Where the proposed row waits while an upsert updates.
+    aside: Vec<Value>,
     reads: ColumnSet,
     returned: Returned,
     view_checks: Vec<(String, Code)>,
@@ -102,14 +104,21 @@ impl Target {
     }
 
     /// Nothing is written unless it returns [`Claim::Done`], but `new` is overwritten in any case.
-    pub fn update(
-        &mut self,
-        run: &mut Run,
-        row: &Claimed,
-        seen: Seen,
-        set: &mut Assignments,
-        verb: Verb,
-    ) -> Result<Claim> {
+    #[inline]
+    pub fn update(&mut self, run: &mut Run, row: &Claimed, seen: Seen, set: &mut Assignments) -> Result<Claim> {
+        self.assign(run, row, seen, set, Verb::Update)
+    }
+
+    /// An update that leaves the proposed row in `new`, as a retry needs it.
+    pub fn upsert(&mut self, run: &mut Run, row: &Claimed, seen: Seen, set: &mut Assignments) -> Result<Claim> {
+        self.aside.resize_with(self.new.len(), Value::default);
+        std::mem::swap(&mut self.new, &mut self.aside);
+        let claim = self.assign(run, row, seen, set, Verb::Upsert);
+        std::mem::swap(&mut self.new, &mut self.aside);
+        claim
+    }
+
+    fn assign(&mut self, run: &mut Run, row: &Claimed, seen: Seen, set: &mut Assignments, verb: Verb) -> Result<Claim> {
         if !self.reads.is_empty() {
             self.rules.table.decode(&row.bytes, &self.reads, &mut self.old)?;
             self.reads.iter().for_each(|column| self.new[column] = self.old[column].clone());
@@ -228,6 +237,7 @@ impl Target {
         self.displaced.forget();
         self.old.fill_with(Value::default);
         self.new.fill_with(Value::default);
+        self.aside.clear();
     }
 }
 
@@ -263,6 +273,7 @@ impl Compiler<'_> {
             displaced: Displaced::default(),
             old: row.clone(),
             new: row,
+            aside: Vec::new(),
             reads,
             returned,
             view_checks,

@@ -10,7 +10,7 @@ use spatedb_query::{Action, Body, Insert, OutputColumn, Query, Select, SourceId}
 use spatedb_table::Unique;
 use spatedb_types::Value;
 
-use super::target::{Assignments, Target, Verb};
+use super::target::{Assignments, Target};
 use crate::compiler::{Columns, Compiler};
 use crate::expr::Code;
 use crate::operator::Claimed;
@@ -128,12 +128,7 @@ impl OnConflict {
         {
             return Ok(Outcome::Skipped);
         }
-        // The update builds its row where the proposed one is, which a retry needs as it was.
-        let blank = vec![Value::Null; target.new.len()];
-        let proposed = std::mem::replace(&mut target.new, blank);
-        let claim = target.update(run, &self.existing, seen, &mut update.set, Verb::Upsert);
-        target.new = proposed;
-        match claim? {
+        match target.upsert(run, &self.existing, seen, &mut update.set)? {
             Claim::Done => Ok(Outcome::Changed),
             // A subquery in the assignments has run a CTE that changed the row.
             Claim::ChangedBySelf { .. } => Ok(Outcome::Skipped),

@@ -71,6 +71,33 @@ fn racing_upserts_lose_nothing() {
     assert_eq!(process.connect().run("SELECT count(*), min(hits), max(hits) FROM tally"), [expected]);
 }
 
+/// Each write enters in a journal what it means to add to its key, so one that is lost, repeated or changed shows.
+#[test]
+fn every_kind_of_write_racing_for_three_keys_agrees_with_its_journal() {
+    const WRITES: [&str; 7] = [
+        "INSERT INTO t VALUES (KEY, STEP) ON CONFLICT (id) DO UPDATE SET n = t.n + excluded.n RETURNING STEP",
+        "INSERT INTO t VALUES (KEY, STEP) ON CONFLICT (id) DO UPDATE SET n = (SELECT t.n + excluded.n) WHERE t.n > 0
+         RETURNING STEP",
+        "INSERT INTO t VALUES (KEY, STEP) ON CONFLICT DO NOTHING RETURNING STEP",
+        "UPDATE t SET n = n + STEP WHERE id = KEY RETURNING STEP",
+        "UPDATE t SET n = (SELECT t.n + STEP) WHERE id = KEY RETURNING new.n - old.n",
+        "MERGE INTO t USING (VALUES (KEY, STEP)) v (k, d) ON id = k WHEN MATCHED THEN UPDATE SET n = n + d RETURNING d",
+        "DELETE FROM t WHERE id = KEY RETURNING -n",
+    ];
+    let (_directory, process) = Process::fresh(&["-c", "synchronous_commit=off"]);
+    let mut auditor = process.connect();
+    auditor.run("CREATE TABLE t (id int PRIMARY KEY, n bigint); CREATE TABLE journal (id int, step bigint)");
+    in_parallel(&process, |client, dice| {
+        for _ in 0..1000 {
+            let (write, key, step) = (dice.choice(WRITES).unwrap(), dice.u32(..3), dice.u32(1..10));
+            let sql = format!("WITH w (step) AS ({write}) INSERT INTO journal SELECT KEY, step FROM w");
+            client.run(&sql.replace("KEY", &key.to_string()).replace("STEP", &step.to_string()));
+        }
+    });
+    let drift = "SELECT sum(step) - coalesce(min(n), 0) FROM journal LEFT JOIN t USING (id) GROUP BY id";
+    assert_eq!(auditor.run(drift), ["0"; 3]);
+}
+
 /// A gate stops the upsert after it has read the existing row, and before it has written it.
 #[test]
 fn an_upsert_that_loses_a_race_tries_again_with_the_row_that_it_proposed() {
@@ -132,8 +159,7 @@ fn commits_do_not_wait_for_a_crowd_that_never_commits() {
     let mut reader = process.connect();
     reader.run("CREATE TABLE t (n int)");
     // Enough for every event loop to expect more commits.
-    let mut crowd: Vec<_> =
-        (0..6 * thread::available_parallelism().unwrap().get()).map(|_| process.connect()).collect();
+    let mut crowd: Vec<_> = (0..6 * Core::count()).map(|_| process.connect()).collect();
     crowd.iter_mut().for_each(|client| _ = client.run("BEGIN"));
     process.connect().run("INSERT INTO t VALUES (0)");
 

@@ -1,14 +1,13 @@
 //! Connections that prepare the same text share its executions, and must not be able to tell.
 
-use std::thread::available_parallelism;
-
+use spatedb_os::Core;
 use spatedb_testclient::{Body, Client};
 
 use crate::process::{Process, eventually};
 
 /// The newest connection goes to the event loop that has the fewest, so each loop gets one of each crowd.
 fn crowd(process: &Process, setup: &str) -> Vec<Client> {
-    let mut clients: Vec<_> = (0..available_parallelism().unwrap().get()).map(|_| process.connect()).collect();
+    let mut clients: Vec<_> = (0..Core::count()).map(|_| process.connect()).collect();
     for client in &mut clients {
         client.run(setup);
     }
