@@ -9,7 +9,7 @@ use spatedb_engine::Snapshot;
 use spatedb_error::{Error, Result, SqlState};
 use spatedb_executor::{Environment, WriteRules};
 use spatedb_parser::ast::QualifiedName;
-use spatedb_table::{BulkWriter, Resources};
+use spatedb_table::{BulkWriter, Inserted, Resources, Writer};
 use spatedb_types::{Kind, Value};
 
 use crate::Host;
@@ -20,8 +20,14 @@ const FILLED_COLUMNS: usize = 4;
 pub(super) struct RejectTable {
     relation: Arc<Relation>,
     rules: WriteRules,
-    writer: BulkWriter,
+    method: Method,
     snapshot: Snapshot,
+}
+
+enum Method {
+    Bulk(Box<BulkWriter>),
+    /// For a table with queued checks. The load empties the queue between its own rows, so each must be in place by then.
+    Single(Box<Writer>),
 }
 
 impl RejectTable {
@@ -53,7 +59,11 @@ impl RejectTable {
         let filled: Vec<_> = relation.live_columns().take(FILLED_COLUMNS).map(|(position, _)| position).collect();
         catalog.require_columns(host.current_role(), &relation, Privileges::INSERT, &filled)?;
         let rules = WriteRules::new(&relation, &catalog)?;
-        Ok(Self { relation, rules, writer: BulkWriter::new(resources), snapshot: host.session().snapshot() })
+        let method = match rules.has_later_checks() {
+            true => Method::Single(Box::default()),
+            false => Method::Bulk(Box::new(BulkWriter::new(resources))),
+        };
+        Ok(Self { relation, rules, method, snapshot: host.session().snapshot() })
     }
 
     pub fn add(&mut self, host: &mut dyn Host, line: u64, raw: &[u8], error: &Error) -> Result<()> {
@@ -62,10 +72,11 @@ impl RejectTable {
             .map_err(|error| error.context(format!("COPY REJECT_TABLE {name}, line {line}")))
     }
 
-    pub fn finish(mut self, host: &mut dyn Host) -> Result<()> {
-        match self.writer.finish(self.rules.table(), host.session(), &self.snapshot)? {
+    pub fn finish(self, host: &mut dyn Host) -> Result<()> {
+        let Method::Bulk(writer) = self.method else { return Ok(()) };
+        match writer.finish(self.rules.table(), host.session(), &self.snapshot)? {
             Some(conflict) => Err(self.rules.duplicate_error(conflict.index, &conflict.values, host)),
-            None => self.rules.end_statement(host),
+            None => Ok(()),
         }
     }
 
@@ -83,8 +94,19 @@ impl RejectTable {
         }
         self.rules.complete(&mut values, Environment::Session(host))?;
         let table = self.rules.table().clone();
-        self.writer.push(&table, &mut self.rules.index_context(host), &self.snapshot, &values)?;
-        self.rules.after_insert(host, &values)
+        let inserted = match &mut self.method {
+            Method::Bulk(writer) => {
+                return writer.push(&table, &mut self.rules.index_context(host), &self.snapshot, &values);
+            }
+            Method::Single(writer) => {
+                writer.insert(&table, &mut self.rules.index_context(host), &self.snapshot, &values)?
+            }
+        };
+        if let Inserted::Conflict(conflict) = inserted {
+            return Err(self.rules.duplicate_error(conflict.index, &values, host));
+        }
+        self.rules.after_insert(host, &values)?;
+        self.rules.end_statement(host)
     }
 }
 

@@ -18,7 +18,7 @@ use crate::status::Status;
 use crate::txn::{Standing, Txn};
 
 /// A row as a statement saw it.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub struct Seen {
     pub row: RowId,
     pub version: Version,

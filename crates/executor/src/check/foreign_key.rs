@@ -9,7 +9,7 @@ use spatedb_error::{Error, Result, SqlState};
 use spatedb_planner::builtin_call;
 use spatedb_query::{
     Action, Assignment, Body, Cast, CastMethod, Delete, Expr, ExprKind, FromItem, LockStrength, LockWait, Oid, Query,
-    RowLocking, Select, SourceId, Update,
+    RowLocking, Select, SourceId, SystemColumn, Test, Update,
 };
 use spatedb_types::{Type, Value, registry};
 
@@ -24,9 +24,13 @@ const MAX_KEPT: usize = 64;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Task {
-    /// Finds and locks the referenced row. These two take a referencing key, and the others a referenced one.
+    /// Finds and locks the row that a referencing key refers to.
     FindParent,
+    /// Finds a row of a transaction's that has a referencing key. The transaction's id comes last.
     FindOrphan,
+    /// Finds a row of a transaction's whose key is partly NULL.
+    FindMixed,
+    /// This and the rest take a referenced key.
     FindReplacement,
     FindChild,
     OnDelete,
@@ -63,8 +67,12 @@ pub(super) fn enforce(
 
 impl Enforcer<'_> {
     fn check_parent(&mut self, values: &[Value]) -> Result<()> {
-        let is_mixed = values.iter().any(Value::is_null);
-        if !is_mixed && (self.run(Task::FindParent, values)? || !self.run(Task::FindOrphan, values)?) {
+        let is_mixed = values.is_empty();
+        if !is_mixed && self.run(Task::FindParent, values)? {
+            return Ok(());
+        }
+        let xmin = Value::from(self.host.session().txn_id().map_or(0, |id| id.0 as u32));
+        if !self.run(if is_mixed { Task::FindMixed } else { Task::FindOrphan }, &[values, &[xmin]].concat())? {
             return Ok(());
         }
         let (child, parent) = self.tables()?;
@@ -170,9 +178,17 @@ impl Enforcer<'_> {
         let (referenced, referencing) =
             (columns(&parent, &self.key.referenced_columns), columns(&child, &self.constraint.columns));
         let children = || Some(self.equal(&parameters(&referenced), &referencing));
+        let xmin = || Expr::new(ExprKind::System(SourceId::TABLE, SystemColumn::Xmin), Type::XID);
         Ok(match task {
             Task::FindParent => find(&parent, Some(self.equal(&referenced, &parameters(&referencing)))),
-            Task::FindOrphan => find(&child, Some(same_values(&referencing)?)),
+            Task::FindOrphan => find(&child, Some(same_values(&[referencing, vec![xmin()]].concat())?)),
+            Task::FindMixed => {
+                let some = |test| {
+                    let terms = referencing.iter().map(|column| ExprKind::Is(Box::new(column.clone()), test));
+                    Expr::new(ExprKind::Or(terms.map(|term| Expr::new(term, Type::BOOL)).collect()), Type::BOOL)
+                };
+                find(&child, Some(Expr::and(vec![some(Test::Null), some(Test::NotNull), same_values(&[xmin()])?])))
+            }
             Task::FindReplacement => find(&parent, Some(same_values(&referenced)?)),
             Task::FindChild => find(&child, children()),
             Task::OnDelete if self.key.on_delete == ReferentialAction::Cascade => {

@@ -62,13 +62,17 @@ impl LaterChecks {
 
 fn queue_own(host: &mut dyn Host, constraint: &Constraint, old: Option<&[Value]>, new: &[Value]) {
     let values = key(&constraint.columns, new);
-    let is_exempt = constraint.foreign_key().is_some_and(|foreign| {
-        let is_null =
-            if foreign.match_full { values.clone().all(Value::is_null) } else { values.clone().any(Value::is_null) };
-        is_null || !host.enforces_foreign_keys()
-    });
-    if !is_exempt && old.is_none_or(|old| key(&constraint.columns, old).ne(values.clone())) {
-        host.deferred_checks().for_statement.push(constraint.oid, Cause::Written, values);
+    if old.is_some_and(|old| key(&constraint.columns, old).eq(values.clone())) {
+        return;
+    }
+    match constraint.foreign_key() {
+        Some(_) if !host.enforces_foreign_keys() => {}
+        Some(foreign) if values.clone().any(Value::is_null) => {
+            if foreign.match_full && !values.clone().all(Value::is_null) {
+                host.deferred_checks().for_statement.push(constraint.oid, Cause::Written, []);
+            }
+        }
+        _ => host.deferred_checks().for_statement.push(constraint.oid, Cause::Written, values),
     }
 }
 

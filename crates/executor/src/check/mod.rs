@@ -2,7 +2,7 @@
 //!
 //! A write queues an event with the key in question. The statement's events are handled in order when it ends, and
 //! those of deferred constraints are kept for the commit. A cascade queues further events instead of recursing. Events
-//! name no row: one that fails is an error only if some row still has its key.
+//! name no row: a new key that fails is an error only if some row that this transaction wrote still has it.
 
 mod foreign_key;
 mod later;
@@ -74,8 +74,8 @@ impl DeferredChecks {
     }
 
     /// Where the events of a statement that is about to start will begin.
-    pub(crate) fn statement_mark(&self) -> usize {
-        self.for_statement.end()
+    pub(crate) fn statement_mark(&mut self) -> usize {
+        self.for_statement.mark()
     }
 
     fn first_waiting(&self) -> usize {

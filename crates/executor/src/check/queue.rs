@@ -9,7 +9,7 @@ use crate::store::release;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Cause {
-    /// A row of the constraint's own table took the key.
+    /// A row of the constraint's own table took the key. A foreign key that is partly NULL comes with no values.
     Written,
     /// A referenced row with the key was deleted.
     Deleted,
@@ -52,6 +52,12 @@ impl Queue {
 
     pub fn end(&self) -> usize {
         self.tail_start() + self.tail.len()
+    }
+
+    /// The end, as a place that will be read from: the next event is kept even if it repeats the last.
+    pub fn mark(&mut self) -> usize {
+        self.last = None;
+        self.end()
     }
 
     /// A check that repeats the last one is left out: loads often bring a parent's children together.

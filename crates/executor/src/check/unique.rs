@@ -30,14 +30,18 @@ pub(super) fn enforce(host: &mut dyn Host, constraint: &Constraint, values: &[Va
     let tag = LockTag::Object(foldhash::quality::FixedState::default().hash_one((oid, &bytes)));
     session.lock(tag, LockMode::Exclusive, LockScope::Transaction, Wait::Block)?;
     let (mut reader, only_key) = (Reader::default(), (Bound::Included(&bytes[..]), Bound::Included(&bytes[..])));
+    let mut suspects = None;
     loop {
         let snapshot = session.latest_snapshot();
         reader.seek(&table, &snapshot, 0, only_key, Direction::Forward);
         let Some(first) = reader.advance(&table, session, &snapshot)? else { return Ok(()) };
         let Some(second) = reader.advance(&table, session, &snapshot)? else { return Ok(()) };
-        // An open transaction may be taking one of the two away.
-        if !table.heap.wait_for_writer(session, first.row)? && !table.heap.wait_for_writer(session, second.row)? {
+        if suspects == Some([first, second]) {
             return Err(violation::duplicate(&index, &table.values(reader.bytes())?, host));
         }
+        // A transaction may be taking one of the two away, or have done so since the snapshot. Only a new one can tell.
+        let has_waited =
+            table.heap.wait_for_writer(session, first.row)? || table.heap.wait_for_writer(session, second.row)?;
+        suspects = (!has_waited).then_some([first, second]);
     }
 }

@@ -67,3 +67,28 @@ copy stock from stdin (on_error ignore, reject_table rejects) on conflict (sku) 
 \.
 select * from stock order by sku;
 select line, sqlstate from rejects;
+
+-- The reject table's own keys hold
+create table known_line (line bigint primary key);
+insert into known_line values (1), (3);
+create table keyed (k int primary key);
+create table keyed_rejects (line bigint references known_line, raw text unique deferrable, sqlstate text, message text);
+copy keyed from stdin (on_error ignore, reject_table keyed_rejects);
+1
+x
+2
+\.
+copy keyed from stdin (on_error ignore, reject_table keyed_rejects);
+x
+1
+x
+2
+\.
+copy keyed from stdin (on_error ignore, reject_table keyed_rejects);
+x
+1
+1
+2
+\.
+select line, raw, sqlstate from keyed_rejects;
+select * from keyed;
