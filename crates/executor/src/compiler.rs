@@ -12,7 +12,7 @@ use spatedb_planner::{PRESENT, Subplan};
 use spatedb_query::{SourceId, SystemColumn};
 use spatedb_types::Value;
 
-use crate::run::{Dependencies, Frame, Run, Shared, Slot};
+use crate::run::{Dependencies, Expiries, Frame, Run, Shared, Slot};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
 pub(crate) enum Field {
@@ -35,6 +35,8 @@ pub(crate) struct Compiler<'a> {
     /// Every use and every production of a slot, in order.
     uses: Vec<Slot>,
     produced: Vec<Slot>,
+    /// For each volatile result that is cached, its slot among some [`Expiries`], and the outer columns that it reads.
+    expiries: Vec<(Slot, Vec<Slot>)>,
     /// How many calls so far may give another result each time.
     pub volatile_calls: usize,
     pub calls_sql_functions: bool,
@@ -60,6 +62,7 @@ pub(crate) struct Mark {
     slots: usize,
     uses: usize,
     produced: usize,
+    volatile_calls: usize,
 }
 
 /// The demanded columns of one source.
@@ -81,6 +84,7 @@ impl<'a> Compiler<'a> {
             awaited: Vec::new(),
             uses: Vec::new(),
             produced: Vec::new(),
+            expiries: Vec::new(),
             volatile_calls: 0,
             pausable_writes: Vec::new(),
             calls_sql_functions: false,
@@ -157,7 +161,12 @@ impl<'a> Compiler<'a> {
     }
 
     pub fn mark(&self) -> Mark {
-        Mark { slots: self.awaited.len(), uses: self.uses.len(), produced: self.produced.len() }
+        Mark {
+            slots: self.awaited.len(),
+            uses: self.uses.len(),
+            produced: self.produced.len(),
+            volatile_calls: self.volatile_calls,
+        }
     }
 
     /// The slots that were demanded before the mark, and have been produced since.
@@ -177,8 +186,31 @@ impl<'a> Compiler<'a> {
         self.uses[mark.uses..].iter().any(|&slot| self.awaited[slot])
     }
 
-    pub fn dependencies_since(&self, mark: Mark) -> Dependencies {
-        Dependencies::new(self.inputs_since(mark))
+    pub fn is_volatile_since(&self, mark: Mark) -> bool {
+        self.volatile_calls > mark.volatile_calls
+    }
+
+    /// For caching what has been compiled since the mark.
+    pub fn dependencies_since(&mut self, mark: Mark) -> Dependencies {
+        let mut slots = self.inputs_since(mark);
+        if self.is_volatile_since(mark) {
+            let columns =
+                self.demands.iter().filter(|((_, field), slot)| *field < Field::Edition && slots.contains(slot));
+            let columns = columns.map(|(_, &slot)| slot).collect();
+            let expiry = self.new_slot();
+            self.expiries.push((expiry, columns));
+            slots.push(expiry);
+        }
+        Dependencies::new(slots)
+    }
+
+    /// Those of the caches since the mark that read a column which the caller supplies. It knows its own by whether
+    /// their producer is still to come.
+    pub fn take_expiries(&mut self, mark: Mark, supplies: impl Fn(bool) -> bool) -> Expiries {
+        let taken = self.expiries.extract_if(.., |(expiry, columns)| {
+            *expiry >= mark.slots && columns.iter().any(|&column| supplies(self.awaited[column]))
+        });
+        Expiries(taken.map(|(expiry, _)| expiry).collect())
     }
 }
 

@@ -112,6 +112,11 @@ impl<'a> Run<'a> {
     }
 
     #[inline]
+    /// Changes a counter, so that what depends on it is computed again.
+    pub fn bump(&mut self, slot: Slot) {
+        self.slots[slot] = Value::Int(self.slots[slot].as_int().map_or(0, |count| count + 1));
+    }
+
     pub fn set_null(&mut self, slots: &[Slot]) {
         slots.iter().for_each(|&slot| self.slots[slot] = Value::Null);
     }
@@ -139,6 +144,16 @@ impl Dependencies {
         self.values.clear();
         self.values.extend(run.values(&self.slots));
         true
+    }
+}
+
+/// Slots that volatile results depend on. They change with each outer row, even if its values are those of the last.
+pub(crate) struct Expiries(pub Vec<Slot>);
+
+impl Expiries {
+    #[inline]
+    pub fn expire(&self, run: &mut Run) {
+        self.0.iter().for_each(|&slot| run.bump(slot));
     }
 }
 

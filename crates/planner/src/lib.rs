@@ -59,6 +59,8 @@ struct Planner<'a> {
     /// The planner's own ids count down from the top, away from the binder's.
     last_id: u32,
     subplans: BTreeMap<SourceId, Subplan>,
+    /// The subplan for each origin of a [`spatedb_query::SubqueryKind::Row`].
+    assigned_rows: BTreeMap<u32, SourceId>,
     /// The outputs of the subqueries that were merged into their parents.
     merged: BTreeMap<SourceId, Vec<Expr>>,
     /// For each subplan and merged subquery, the sources that a use of it amounts to using.
@@ -87,6 +89,7 @@ impl<'a> Planner<'a> {
             parameters,
             last_id: u32::MAX,
             subplans: BTreeMap::new(),
+            assigned_rows: BTreeMap::new(),
             merged: BTreeMap::new(),
             stands_for: BTreeMap::new(),
             inline_ctes: BTreeMap::new(),

@@ -76,10 +76,15 @@ impl<'a> Planner<'a> {
             }
         });
         outcome?;
-        if !matches!(expr.kind, ExprKind::Subquery(_)) {
+        let ExprKind::Subquery(subquery) = &expr.kind else { return Ok(()) };
+        let id = self.new_source();
+        if let SubqueryKind::Row { origin } = subquery.kind
+            && let first = *self.assigned_rows.entry(origin).or_insert(id)
+            && first != id
+        {
+            *expr = Expr::column(first, 0, expr.ty);
             return Ok(());
         }
-        let id = self.new_source();
         let uses = self.uses(expr);
         self.stands_for.insert(id, uses);
         if let ExprKind::Subquery(subquery) = std::mem::replace(expr, Expr::column(id, 0, expr.ty)).kind {
@@ -99,7 +104,7 @@ impl<'a> Planner<'a> {
         let (kind, rows) = match kind {
             SubqueryKind::Exists => (SubplanKind::Exists, Rows { outputs: Vec::new(), ..rows }),
             SubqueryKind::Scalar => (SubplanKind::Scalar, rows),
-            SubqueryKind::Row => (SubplanKind::Row(names), rows),
+            SubqueryKind::Row { .. } => (SubplanKind::Row(names), rows),
             SubqueryKind::Array => (SubplanKind::Array, rows),
             SubqueryKind::Quantified { quantifier, row, test } => {
                 let mut node = rows.project(row);

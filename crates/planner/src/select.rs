@@ -32,7 +32,7 @@ impl Planner<'_> {
         self.prepare_list(&mut list)?;
         self.prepare_all(|preparer| select.walk_mut(preparer))?;
         self.drop_unused_joins(&mut list, &select);
-        let Select { grouping, windowing, outputs, distinct, locks, .. } = select;
+        let Select { grouping, windowing, mut outputs, distinct, locks, .. } = select;
         let locking = self.locking(&list, locks)?;
 
         let mut order_by = order_by.to_vec();
@@ -79,7 +79,8 @@ impl Planner<'_> {
             }
             (None, None) => (self.join(list, Goal::ALL_ROWS)?.node, 0),
         };
-        if let Some(windowing) = windowing {
+        if let Some(mut windowing) = windowing {
+            node = self.settle_window_keys(node, &mut windowing.windows, &mut outputs);
             node = windows(node, windowing, &mut window_order);
             let is_steady = !order.iter().any(|key| self.is_volatile(&key.expr));
             if distinct != Distinct::All && is_steady && window_order.starts_with(&order) {
@@ -157,6 +158,26 @@ impl Planner<'_> {
             node: if computed.is_empty() { node } else { Rows { node, outputs: computed }.project(source) },
             outputs,
         }
+    }
+
+    /// Evaluates volatile keys once a row, so that the sort, the window and an output that repeats a key all agree.
+    fn settle_window_keys(&mut self, node: Node, windows: &mut [Window], outputs: &mut [Expr]) -> Node {
+        let (source, mut computed) = (self.new_source(), Vec::new());
+        let settle = |expr: &mut Expr, computed: &[Expr]| {
+            if let Some(position) = computed.iter().position(|known| known == expr) {
+                *expr = Expr { collation: expr.collation, ..Expr::column(source, position, expr.ty) };
+            }
+        };
+        for Window { partition_by, order_by, .. } in windows {
+            for key in partition_by.iter_mut().chain(order_by.iter_mut().map(|key| &mut key.expr)) {
+                if self.is_volatile(key) && !computed.contains(key) {
+                    computed.push(key.clone());
+                }
+                settle(key, &computed);
+            }
+        }
+        outputs.iter_mut().for_each(|output| settle(output, &computed));
+        if computed.is_empty() { node } else { Rows { node, outputs: computed }.project(source) }
     }
 
     /// Runs the set-returning calls, the innermost first, and leaves references to their values in their places.

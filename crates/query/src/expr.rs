@@ -289,8 +289,11 @@ pub enum SubqueryKind {
     Exists,
     /// One column of at most one row.
     Scalar,
-    /// All the columns of at most one row, as a record.
-    Row,
+    /// All the columns of at most one row, as a record: the right side of `SET (a, b) =`. Each assignment has a copy,
+    /// and copies with the same `origin` run as one.
+    Row {
+        origin: u32,
+    },
     Array,
     /// `IN`, `ANY` and `ALL`. The test is made for each row of the query, whose columns it finds under `row`.
     Quantified {

@@ -4,7 +4,7 @@ use spatedb_catalog::Column;
 use spatedb_error::{Error, Result};
 use spatedb_parser::ast;
 use spatedb_query::{Assignment, CastMethod, Expr, ExprKind, Position, SubqueryKind, Subscript};
-use spatedb_types::{CastContext, Kind, Type, Volatility};
+use spatedb_types::{CastContext, Kind, Type};
 
 use super::target::{Command, Target};
 use crate::binder::{Binder, Near};
@@ -81,11 +81,8 @@ impl Binder<'_> {
             ast::ExprKind::Subquery(query) => {
                 let query = self.subquery(query, source.at)?;
                 let types: Vec<_> = query.columns.iter().map(|column| column.ty).collect();
-                let row = subquery_expr(SubqueryKind::Row, query, Type::RECORD, Position::new(source.at));
-                // Each column gets its own copy of the subquery, so the copies must agree.
-                if types.len() > 1 && self.catalog.volatility(&row) == Volatility::Volatile {
-                    return Err(Error::unsupported("assigning several columns from a volatile subquery").at(source.at));
-                }
+                let kind = SubqueryKind::Row { origin: self.new_source().0 };
+                let row = subquery_expr(kind, query, Type::RECORD, Position::new(source.at));
                 types
                     .into_iter()
                     .enumerate()

@@ -13,6 +13,7 @@ mod sql_function;
 mod subplan;
 
 use spatedb_error::{Error, Result, SqlState};
+use spatedb_planner::SubplanKind;
 use spatedb_query::{Expr, ExprKind};
 use spatedb_types::{Collation, Comparison, Value};
 
@@ -170,10 +171,9 @@ impl Compiler<'_> {
     }
 
     pub fn expr(&mut self, expr: &Expr) -> Result<Code> {
-        let (mark, volatile_calls) = (self.mark(), self.volatile_calls);
+        let mark = self.mark();
         let code = self.step(expr)?;
-        let is_steady =
-            self.subplans.is_some() && self.volatile_calls == volatile_calls && !self.has_inputs_since(mark);
+        let is_steady = self.subplans.is_some() && !self.is_volatile_since(mark) && !self.has_inputs_since(mark);
         Ok(match code {
             Code::Closure(_) | Code::Arithmetic(_) if is_steady => {
                 Code::Once(Box::new(Once { code, generation: None, value: Value::Null }))
@@ -188,8 +188,10 @@ impl Compiler<'_> {
             ExprKind::Param(index) => Ok(Code::Parameter(*index as usize)),
             ExprKind::Column(column) => match self.subplans.map(|subplans| subplans.get(&column.source)) {
                 None => Ok(Code::Parameter(column.index.into())),
-                Some(Some(subplan)) => self.subplan(column.source, subplan),
-                Some(None) => Ok(Code::Slot(self.demand(column.source, Field::Column(column.index)))),
+                Some(Some(subplan)) if !matches!(subplan.kind, SubplanKind::Row(_)) => {
+                    self.subplan(column.source, subplan)
+                }
+                Some(_) => Ok(Code::Slot(self.demand(column.source, Field::Column(column.index)))),
             },
             ExprKind::System(source, column) if self.subplans.is_some() => {
                 Ok(Code::Slot(self.demand(*source, Field::System(*column))))

@@ -10,9 +10,9 @@ use spatedb_types::{Array, Field, Value};
 use super::container::record_fields;
 use super::logic::Verdict;
 use super::{Code, eval_into};
-use crate::compiler::Compiler;
+use crate::compiler::{self, Compiler};
 use crate::operator::RowSource;
-use crate::run::{Dependencies, Run};
+use crate::run::{Dependencies, Expiries, Run, Slot};
 use crate::store::KeyTable;
 
 /// It remembers its last result, and so runs again only when a column that it uses has changed.
@@ -22,6 +22,7 @@ pub(crate) struct Subplan {
     /// Of the result, or for [`Kind::Hashed`] of the table.
     dependencies: Dependencies,
     volatile: bool,
+    expiries: Expiries,
     result: Value,
     row: Vec<Value>,
 }
@@ -60,6 +61,7 @@ impl Members {
 impl Subplan {
     fn eval(&mut self, run: &mut Run) -> Result<Value> {
         if self.dependencies.changed(run) || (self.volatile && !matches!(self.kind, Kind::Hashed(..))) {
+            self.expiries.expire(run);
             self.source.open(run)?;
             self.result = self.compute(run)?;
         }
@@ -147,8 +149,20 @@ impl Compiler<'_> {
         }))
     }
 
+    /// The row subplans that the expressions so far take fields of, each with the slot where they expect its value.
+    pub fn assigned_rows(&mut self) -> Result<Vec<(Slot, Code)>> {
+        let mut rows = Vec::new();
+        for (&id, plan) in self.subplans.into_iter().flatten().rev() {
+            if let Some(slot) = self.take_field(id, compiler::Field::Column(0)) {
+                rows.push((slot, self.subplan(id, plan)?));
+            }
+        }
+        Ok(rows)
+    }
+
     fn new_subplan(&mut self, plan: &spatedb_planner::Subplan) -> Result<Subplan> {
-        let mut mark = self.mark();
+        let start = self.mark();
+        let mut mark = start;
         let outputs = &plan.rows.outputs;
         let kind = match &plan.kind {
             SubplanKind::Exists => Kind::Exists,
@@ -164,7 +178,9 @@ impl Compiler<'_> {
             }
         };
         let source = self.rows(&plan.rows)?;
-        let dependencies = self.dependencies_since(mark);
-        Ok(Subplan { kind, source, dependencies, volatile: plan.volatile, result: Value::Null, row: Vec::new() })
+        let dependencies = Dependencies::new(self.inputs_since(mark));
+        let expiries = self.take_expiries(start, |is_awaited| is_awaited);
+        let (volatile, result) = (plan.volatile, Value::Null);
+        Ok(Subplan { kind, source, dependencies, volatile, expiries, result, row: Vec::new() })
     }
 }

@@ -7,7 +7,7 @@
 
 use spatedb_error::{Error, Result};
 use spatedb_planner::{GroupMethod, Node};
-use spatedb_query::{Aggregate, AggregateCall, Expr, Grouping, Oid};
+use spatedb_query::{Aggregate, AggregateCall, Expr, ExprKind, Grouping, Oid};
 use spatedb_types::key::Order;
 use spatedb_types::{Accumulator, Args, Body, Collation, FunctionId, Type, Value};
 
@@ -109,12 +109,18 @@ struct Call {
 }
 
 struct Sorting {
-    keys: Vec<Code>,
+    /// With `DISTINCT`, they end with every argument.
+    keys: Vec<SortKey>,
     orders: Vec<Order>,
-    /// With `DISTINCT`, the collation of each argument.
-    distinct: Option<Vec<Collation>>,
+    is_distinct: bool,
     sorter: Option<RowSorter>,
     key: Vec<Value>,
+}
+
+enum SortKey {
+    /// An argument is evaluated once, since it may be volatile.
+    Argument(usize, Collation),
+    Other(Code),
 }
 
 struct HashAggregate {
@@ -202,7 +208,7 @@ impl HashAggregate {
         let (mut sorted, mut previous, mut current_group) = (sorter.finish()?, Vec::new(), None);
         while let Some(record) = sorted.next_record()? {
             run.step()?;
-            if sorting.distinct.is_some() && record.key == previous {
+            if sorting.is_distinct && record.key == previous {
                 continue;
             }
             record.key.clone_into(&mut previous);
@@ -231,8 +237,13 @@ impl HashAggregate {
 
 impl Sorting {
     fn push(&mut self, group: usize, args: &[Value], run: &mut Run) -> Result<()> {
-        eval_into(&mut self.keys, run, &mut self.key)?;
-        self.key.extend(self.distinct.iter().flatten().zip(args).map(|(collation, arg)| collation.sort_key(arg)));
+        self.key.clear();
+        for key in &mut self.keys {
+            self.key.push(match key {
+                SortKey::Argument(position, collation) => collation.sort_key(&args[*position]),
+                SortKey::Other(code) => code.eval(run)?,
+            });
+        }
         let sorter = match &mut self.sorter {
             Some(sorter) => sorter,
             None => self.sorter.insert(RowSorter::new(run)?),
@@ -374,6 +385,16 @@ impl Compiler<'_> {
         Ok(KeyedInput::new(Box::new(each), set_keys, self.outputs_since(mark)))
     }
 
+    fn aggregate_key(&mut self, expr: &Expr, args: &[&Expr]) -> Result<SortKey> {
+        let key = expr.clone().into_own_sort_key();
+        // A row's value no longer says which collations its fields have.
+        let has_collated_fields = matches!(expr.kind, ExprKind::Row { .. }) && key != *expr;
+        Ok(match args.iter().position(|arg| *arg == expr) {
+            Some(position) if !has_collated_fields => SortKey::Argument(position, Collation(expr.collation)),
+            _ => SortKey::Other(self.expr(&key)?),
+        })
+    }
+
     fn aggregate_call(&mut self, call: &AggregateCall, slot: Slot) -> Result<Call> {
         let sort_keys = || call.order_by.iter().map(|key| &key.expr);
         let (direct, args): (&[Expr], Vec<&Expr>) =
@@ -381,9 +402,14 @@ impl Compiler<'_> {
         let mut sorting = None;
         if call.distinct || !call.order_by.is_empty() {
             let orders = call.order_by.iter().map(order_of).chain(args.iter().map(|_| Order::ASCENDING)).collect();
-            let keys = self.exprs(&sort_keys().map(|key| key.clone().into_own_sort_key()).collect::<Vec<_>>())?;
-            let distinct = call.distinct.then(|| args.iter().map(|arg| Collation(arg.collation)).collect());
-            sorting = Some(Box::new(Sorting { keys, orders, distinct, sorter: None, key: Vec::new() }));
+            let mut keys = sort_keys().map(|key| self.aggregate_key(key, &args)).collect::<Result<Vec<_>>>()?;
+            if call.distinct {
+                keys.extend(
+                    (0..).zip(&args).map(|(position, arg)| SortKey::Argument(position, Collation(arg.collation))),
+                );
+            }
+            let is_distinct = call.distinct;
+            sorting = Some(Box::new(Sorting { keys, orders, is_distinct, sorter: None, key: Vec::new() }));
         }
         Ok(Call {
             folder: Folder::new(call.function, direct.iter().chain(args.iter().copied()), call.ty, call.collation)?,

@@ -66,7 +66,7 @@ fn with_state<T>(run: &mut Run, index: usize, work: impl FnOnce(&mut CteState, &
 /// Tells whatever has cached something from a buffer that its rows have changed.
 fn bump(run: &mut Run, edition: Option<Slot>) {
     if let Some(slot) = edition {
-        run.slots[slot] = Value::Int(run.slots[slot].as_int().map_or(0, |edition| edition + 1));
+        run.bump(slot);
     }
 }
 
@@ -99,17 +99,23 @@ impl Operator for CteScan {
 
 struct With {
     input: Boxed,
-    /// Each CTE's state, its edition, and whether it writes.
-    ctes: Vec<(usize, Option<Slot>, bool)>,
+    /// Each comes after those that it reads.
+    ctes: Vec<Definition>,
+}
+
+struct Definition {
+    state: usize,
+    edition: Option<Slot>,
+    writes: bool,
     dependencies: Dependencies,
 }
 
 impl Operator for With {
     fn open(&mut self, run: &mut Run) -> Result<()> {
-        if self.dependencies.changed(run) {
-            for &(state, edition, _) in &self.ctes {
-                run.shared.ctes[state].iter_mut().for_each(|state| state.reset());
-                bump(run, edition);
+        for cte in &mut self.ctes {
+            if cte.dependencies.changed(run) {
+                run.shared.ctes[cte.state].iter_mut().for_each(|state| state.reset());
+                bump(run, cte.edition);
             }
         }
         self.input.open(run)
@@ -119,8 +125,8 @@ impl Operator for With {
         if self.input.next(run)? {
             return Ok(true);
         }
-        for &(state, _, _) in self.ctes.iter().rev().filter(|(_, _, writes)| *writes) {
-            while with_state(run, state, CteState::extend)? {}
+        for cte in self.ctes.iter().rev().filter(|cte| cte.writes) {
+            while with_state(run, cte.state, CteState::extend)? {}
         }
         Ok(false)
     }
@@ -197,15 +203,17 @@ impl Compiler<'_> {
     pub(super) fn with(&mut self, ctes: &[Cte], input: &Node) -> Result<Boxed> {
         let states: Vec<usize> = ctes.iter().map(|cte| self.new_cte_state(cte.id, None)).collect();
         let input = self.node(input)?;
-        let (mark, enclosing) = (self.mark(), std::mem::replace(&mut self.in_cte, true));
+        let enclosing = std::mem::replace(&mut self.in_cte, true);
         let mut compiled = Vec::new();
         for (cte, state) in ctes.iter().zip(states).rev() {
             let edition = self.take_field(cte.id, Field::Edition);
+            let mark = self.mark();
             self.shared.ctes[state] = CteState::new(Some(self.rows(&cte.rows)?), cte.rows.outputs.len());
-            compiled.insert(0, (state, edition, cte.writes));
+            let dependencies = self.dependencies_since(mark);
+            compiled.insert(0, Definition { state, edition, writes: cte.writes, dependencies });
         }
         self.in_cte = enclosing;
-        Ok(Box::new(With { input, ctes: compiled, dependencies: self.dependencies_since(mark) }))
+        Ok(Box::new(With { input, ctes: compiled }))
     }
 
     /// Every other reader of the CTE has been compiled, so its name can now stand for the previous round.

@@ -5,9 +5,9 @@ use spatedb_planner::{Join, JoinKind, Node};
 use spatedb_types::Value;
 
 use super::{Boxed, Operator};
-use crate::compiler::Compiler;
+use crate::compiler::{Compiler, Mark};
 use crate::expr::{Code, all_hold};
-use crate::run::{Dependencies, Run, Slot};
+use crate::run::{Dependencies, Expiries, Run, Slot};
 use crate::store::RowBuffer;
 
 struct LoopJoin {
@@ -16,6 +16,7 @@ struct LoopJoin {
     inner: Boxed,
     inner_slots: Vec<Slot>,
     conditions: Vec<Code>,
+    expiries: Expiries,
     /// Whether the outer row has been yielded with a match, and may have more.
     is_within_row: bool,
 }
@@ -42,6 +43,7 @@ impl Operator for LoopJoin {
             return Ok(true);
         }
         while self.outer.next(run)? {
+            self.expiries.expire(run);
             self.inner.open(run)?;
             let is_matched = self.next_match(run)?;
             self.is_within_row = is_matched && matches!(self.kind, JoinKind::Inner | JoinKind::Left);
@@ -110,15 +112,31 @@ impl Operator for Materialize {
 impl Compiler<'_> {
     pub(super) fn loop_join(&mut self, join: &Join) -> Result<Boxed> {
         let conditions = self.exprs(&join.conditions)?;
+        let mark = self.mark();
         let (inner, inner_slots) = self.node_with_outputs(&join.inner)?;
         let outer = self.node(&join.outer)?;
-        Ok(Box::new(LoopJoin { kind: join.kind, outer, inner, inner_slots, conditions, is_within_row: false }))
+        let expiries = self.take_expiries(mark, |is_awaited| !is_awaited);
+        Ok(Box::new(LoopJoin {
+            kind: join.kind,
+            outer,
+            inner,
+            inner_slots,
+            conditions,
+            expiries,
+            is_within_row: false,
+        }))
     }
 
     pub(super) fn materialize(&mut self, input: &Node) -> Result<Boxed> {
         let mark = self.mark();
-        let (input, slots) = self.node_with_outputs(input)?;
+        let input = self.node(input)?;
+        Ok(self.materialized(input, mark))
+    }
+
+    /// Buffers an operator that has been compiled since the mark.
+    pub(super) fn materialized(&mut self, input: Boxed, mark: Mark) -> Boxed {
+        let slots = self.outputs_since(mark);
         let (dependencies, rows) = (self.dependencies_since(mark), RowBuffer::new(slots.len()));
-        Ok(Box::new(Materialize { input, slots, dependencies, rows, is_complete: false, position: 0, row: Vec::new() }))
+        Box::new(Materialize { input, slots, dependencies, rows, is_complete: false, position: 0, row: Vec::new() })
     }
 }

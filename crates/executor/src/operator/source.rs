@@ -165,17 +165,15 @@ impl Compiler<'_> {
         Ok(Box::new(ValuesScan { columns, values: values.clone(), codes, next_cell: 0, next_code: 0, row: Vec::new() }))
     }
 
-    /// The row number always follows the functions' columns, and is read only `WITH ORDINALITY`.
+    /// The row number always follows the functions' columns, and is read only `WITH ORDINALITY`. Reading the rows again
+    /// does not call a volatile function again.
     pub(super) fn functions(&mut self, source: SourceId, functions: &[TableFunction]) -> Result<Boxed> {
+        let mark = self.mark();
         let columns = self.take(source);
         let calls = functions.iter().map(|function| Ok((self.set_call(&function.expr)?, function.fields.clone())));
-        Ok(Box::new(Expand {
-            calls: calls.collect::<Result<_>>()?,
-            input: unit(),
-            columns,
-            ordinal: None,
-            row: Vec::new(),
-        }))
+        let calls = calls.collect::<Result<_>>()?;
+        let scan = Box::new(Expand { calls, input: unit(), columns, ordinal: None, row: Vec::new() });
+        Ok(if self.is_volatile_since(mark) { self.materialized(scan, mark) } else { scan })
     }
 
     pub(super) fn expand(&mut self, source: SourceId, input: &Node, calls: &[Expr]) -> Result<Boxed> {

@@ -45,6 +45,8 @@ struct Returned {
 }
 
 pub(super) struct Assignments {
+    /// The subqueries of `SET (a, b) =`, which run before the values take their fields.
+    rows: Vec<(Slot, Code)>,
     values: Vec<(usize, Code)>,
     /// With the generated ones.
     pub columns: ColumnSet,
@@ -52,6 +54,9 @@ pub(super) struct Assignments {
 
 impl Assignments {
     fn eval(&mut self, run: &mut Run, row: &mut [Value]) -> Result<()> {
+        for (slot, subquery) in &mut self.rows {
+            run.slots[*slot] = subquery.eval(run)?;
+        }
         for (column, value) in &mut self.values {
             row[*column] = value.eval(run)?;
         }
@@ -285,6 +290,6 @@ impl Compiler<'_> {
         let values = assignments.iter().map(|assignment| Ok((assignment.column.into(), self.expr(&assignment.value)?)));
         let values: Vec<(usize, Code)> = values.collect::<Result<_>>()?;
         let columns = values.iter().map(|&(column, _)| column).chain(target.rules.generated.iter().copied()).collect();
-        Ok(Assignments { values, columns })
+        Ok(Assignments { rows: self.assigned_rows()?, values, columns })
     }
 }

@@ -371,7 +371,7 @@ impl<'a> Printer<'a> {
 
     fn subquery(&mut self, subquery: &'a Subquery) {
         match &subquery.kind {
-            SubqueryKind::Scalar | SubqueryKind::Row => self.push("("),
+            SubqueryKind::Scalar | SubqueryKind::Row { .. } => self.push("("),
             SubqueryKind::Array => self.push("ARRAY("),
             SubqueryKind::Exists => self.push("(EXISTS ("),
             SubqueryKind::Quantified { quantifier, test, .. } => self.push("(").subquery_test(*quantifier, test),

@@ -9,6 +9,7 @@ use spatedb_types::{Accumulator, Body, Value};
 
 use super::frame::Frame;
 use super::{Partition, Position};
+use crate::expr::{Code, eval_onto};
 use crate::operator::aggregate::Folder;
 use crate::run::Run;
 
@@ -67,6 +68,19 @@ impl Function {
             Kind::Shift(_) | Kind::PercentRank | Kind::CumeDist | Kind::Ntile => true,
             _ => false,
         }
+    }
+
+    /// Appends its part of a buffered row. The arguments are not evaluated for a row that the filter rejects.
+    pub fn read_inputs(&self, computed: &mut [Code], run: &mut Run, row: &mut Vec<Value>) -> Result<()> {
+        if let Some(filter) = self.filter {
+            let counts = computed[filter].holds(run)?;
+            row.push(counts.into());
+            if !counts {
+                row.resize(self.args.end, Value::Null);
+                return Ok(());
+            }
+        }
+        eval_onto(&mut computed[self.args.clone()], run, row)
     }
 
     pub fn reset(&mut self) {

@@ -13,7 +13,7 @@ use spatedb_types::Value;
 
 use super::{Boxed, Operator};
 use crate::compiler::{Compiler, Field};
-use crate::expr::{Code, eval_into};
+use crate::expr::{Code, eval_onto};
 use crate::run::{Run, Slot};
 use crate::store::{RowBuffer, release};
 use frame::Framer;
@@ -64,7 +64,11 @@ impl Window {
     fn read_row(&mut self, run: &mut Run, row: &mut Vec<Value>) -> Result<bool> {
         self.is_exhausted = self.is_exhausted || !self.input.next(run)?;
         if !self.is_exhausted {
-            eval_into(&mut self.computed, run, row)?;
+            row.clear();
+            eval_onto(&mut self.computed[..self.partition.sort_keys.end], run, row)?;
+            for (_, function) in &self.functions {
+                function.read_inputs(&mut self.computed, run, row)?;
+            }
             row.extend(run.values(&self.slots));
         }
         Ok(!self.is_exhausted)
