@@ -44,8 +44,9 @@ MERGE INTO t USING (VALUES (1), (2)) v (k) ON id = k
 WHEN MATCHED AND k = 1 THEN UPDATE SET (a, b) = (SELECT nextval('s'), k)
 WHEN MATCHED THEN UPDATE SET a = 0 RETURNING id, a, b;
 CREATE FUNCTION stamp() RETURNS SETOF t BEGIN ATOMIC
-    UPDATE t SET (a, c) = (SELECT nextval('s'), id), b = 0, d = 0 RETURNING *; END;
+    UPDATE t SET (b, a) = (SELECT id, nextval('s')), c = id, (d) = (SELECT 0) RETURNING *; END;
 SELECT sum(a), count(DISTINCT a), bool_and(c = id) FROM stamp();
+SELECT pg_get_function_sqlbody('stamp'::regproc);
 
 -- What reads an outer row is computed again for each, though its values repeat.
 ALTER SEQUENCE s RESTART;

@@ -2,6 +2,7 @@
 
 use spatedb_query::{
     Action, Assignment, Body, ExprKind, FromItem, Insert, Merge, MergeAction, MergeMatch, Modify, OnConflict, Query,
+    SubqueryKind,
 };
 
 use super::Labels;
@@ -14,6 +15,21 @@ fn other_items(action: &Action) -> &[FromItem] {
         Action::Update(update) => &update.from,
         Action::Delete(delete) => &delete.using,
         Action::Merge(merge) => std::slice::from_ref(&merge.source),
+    }
+}
+
+/// The subquery of a `SET (a, b) =` that a value comes from, its origin, and which of its fields the value is.
+fn assigned_field(value: &Expr) -> Option<(&Expr, u32, u16)> {
+    match &super::expr::without_implicit_casts(value).kind {
+        ExprKind::Field(row, field) => match &row.kind {
+            ExprKind::Subquery(subquery) if let SubqueryKind::Row { origin } = subquery.kind => {
+                Some((row, origin, *field))
+            }
+            _ => None,
+        },
+        ExprKind::SetField { value, .. } => assigned_field(value),
+        ExprKind::Subscript(subscript) => assigned_field(subscript.assign.as_ref()?),
+        _ => None,
     }
 }
 
@@ -93,10 +109,23 @@ impl<'a> Printer<'a> {
     }
 
     fn assignments(&mut self, table: &Relation, assignments: &'a [Assignment]) {
-        self.push(" SET ").list(assignments, |p, Assignment { column, value }| {
-            p.name(&table.columns[usize::from(*column)].name);
-            let value = p.assigned_part(value);
-            p.push(" = ").bare(value);
+        // Those that take the fields of one subquery go together, in the order of the fields.
+        let mut items: Vec<Vec<&Assignment>> = Vec::new();
+        let origin = |assignment: &Assignment| assigned_field(&assignment.value).map(|(_, origin, _)| origin);
+        for assignment in assignments {
+            match items.iter_mut().find(|item| origin(item[0]).is_some() && origin(item[0]) == origin(assignment)) {
+                Some(item) => item.push(assignment),
+                None => items.push(vec![assignment]),
+            }
+        }
+        self.push(" SET ").list(items, |p, mut item| {
+            item.sort_by_key(|assignment| assigned_field(&assignment.value).map(|(.., field)| field));
+            let (row, mut value) = (assigned_field(&item[0].value), &item[0].value);
+            p.push_if(row.is_some(), "(").list(item, |p, assignment| {
+                p.name(&table.columns[usize::from(assignment.column)].name);
+                value = p.assigned_part(&assignment.value);
+            });
+            p.push_if(row.is_some(), ")").push(" = ").bare(row.map_or(value, |(row, ..)| row));
         });
     }
 
