@@ -7,6 +7,7 @@ use spatedb_table::ShortRow;
 use spatedb_types::fast;
 
 use super::convert::Converter;
+pub(super) use vector::Wide;
 
 /// The 64 bytes that a word of marks covers, and enough after them to read eight from any.
 pub(super) type Text = [u8; 72];
@@ -39,9 +40,18 @@ pub(super) struct Progress {
     marks: u64,
 }
 
-#[inline]
-pub(super) fn read(integers: &[Integer], text: &Text, marks: u64, row: &mut ShortRow) -> Progress {
-    vector::read(integers, text, Progress { fields: 0, bytes: 0, marks }, row)
+pub(super) trait Reader: Copy {
+    fn read(self, integers: &[Integer], text: &Text, marks: u64, row: &mut ShortRow) -> Progress;
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Singly;
+
+impl Reader for Singly {
+    #[inline(always)]
+    fn read(self, integers: &[Integer], text: &Text, marks: u64, row: &mut ShortRow) -> Progress {
+        read_singly(integers, text, Progress { fields: 0, bytes: 0, marks }, row)
+    }
 }
 
 #[inline(always)]
@@ -65,11 +75,16 @@ fn read_singly(integers: &[Integer], text: &Text, mut done: Progress, row: &mut 
 
 #[cfg(not(target_arch = "x86_64"))]
 mod vector {
-    use super::{Integer, Progress, ShortRow, Text};
+    pub(in crate::from) type Wide = super::Singly;
 
-    #[inline(never)]
-    pub(super) fn read(integers: &[Integer], text: &Text, done: Progress, row: &mut ShortRow) -> Progress {
-        super::read_singly(integers, text, done, row)
+    impl Wide {
+        pub fn detect() -> Option<Self> {
+            None
+        }
+
+        pub fn run<R>(self, work: impl FnOnce() -> R) -> R {
+            work()
+        }
     }
 }
 
@@ -78,26 +93,41 @@ mod vector {
 mod vector {
     use std::arch::x86_64::*;
 
-    use super::{Integer, Progress, ShortRow, Text, eight_bytes, read_singly};
+    use super::{Integer, Progress, Reader, ShortRow, Text, eight_bytes, read_singly};
 
-    #[inline]
-    pub(super) fn read(integers: &[Integer], text: &Text, done: Progress, row: &mut ShortRow) -> Progress {
-        if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("bmi1") {
-            // SAFETY: this processor has both.
-            unsafe { read_avx2(integers, text, done, row) }
-        } else {
-            read_singly(integers, text, done, row)
+    /// Proof that the processor has AVX2, BMI1 and BMI2.
+    #[derive(Clone, Copy)]
+    pub(in crate::from) struct Wide(());
+
+    impl Wide {
+        pub fn detect() -> Option<Self> {
+            let has_bmi = is_x86_feature_detected!("bmi1") && is_x86_feature_detected!("bmi2");
+            (has_bmi && is_x86_feature_detected!("avx2")).then_some(Self(()))
+        }
+
+        /// Lets all that is inlined into `work` use them.
+        pub fn run<R>(self, work: impl FnOnce() -> R) -> R {
+            #[target_feature(enable = "avx2,bmi1,bmi2")]
+            fn enabled<R>(work: impl FnOnce() -> R) -> R {
+                work()
+            }
+            // SAFETY: `self` proves that the processor has them.
+            unsafe { enabled(work) }
         }
     }
 
-    #[target_feature(enable = "avx2,bmi1")]
-    fn read_avx2(integers: &[Integer], text: &Text, mut done: Progress, row: &mut ShortRow) -> Progress {
-        for four in integers.as_chunks().0 {
-            let Some((numbers, next)) = read_four(four, text, done) else { break };
-            four.iter().zip(numbers).for_each(|(integer, number)| row.integer(number as u64, integer.width.into()));
-            done = next;
+    impl Reader for Wide {
+        #[inline(always)]
+        fn read(self, integers: &[Integer], text: &Text, marks: u64, row: &mut ShortRow) -> Progress {
+            let mut done = Progress { fields: 0, bytes: 0, marks };
+            for four in integers.as_chunks().0 {
+                // SAFETY: `self` proves that the processor has the instructions.
+                let Some((numbers, next)) = (unsafe { read_four(four, text, done) }) else { break };
+                four.iter().zip(numbers).for_each(|(integer, number)| row.integer(number as u64, integer.width.into()));
+                done = next;
+            }
+            read_singly(integers, text, done, row)
         }
-        read_singly(integers, text, done, row)
     }
 
     /// [`leading_digits`](spatedb_types::fast::leading_digits) in each of four lanes.

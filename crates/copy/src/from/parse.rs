@@ -11,7 +11,7 @@ use super::input::Chunk;
 use super::marks::Marks;
 use super::shape::{Cell, InputField, Origin, Shape};
 use super::split::{Field, Flaw, Row, Splitter, bad_format};
-use super::sprint::Sprinter;
+use super::sprint::{Input, LAP, Sprint, Sprinter};
 use super::unescape::unescape;
 use crate::columns::Column;
 use crate::options::{Format, Header};
@@ -83,14 +83,20 @@ impl<'a> Parser<'a> {
             }
         }
         let mut to_walk = if is_doubtful { u32::MAX } else { 0 };
-        while flow.is_continue() {
+        'rows: while flow.is_continue() {
             if let (0, Some(sprinter)) = (to_walk, &mut self.sprinter) {
-                let (start, marks) = splitter.place();
-                if let Some(row) = sprinter.row(data, start, marks, chunk.newline) {
-                    splitter.seek(row.next);
+                let ((mut start, marks), mut rows) = (splitter.place(), [Sprint::default(); LAP]);
+                let count = sprinter.lap(Input { data, marks, newline: chunk.newline }, start, &mut rows);
+                for row in &rows[..count] {
                     lines += 1;
                     let place = Place { line: lines, lines: 1, span: start..row.end };
-                    flow = emit(Ok(BuiltRow { place, bytes: row.bytes, defaulted: &[], is_incomplete: false }));
+                    start = row.next;
+                    if emit(Ok(BuiltRow { place, bytes: row.bytes, defaulted: &[], is_incomplete: false })).is_break() {
+                        break 'rows;
+                    }
+                }
+                splitter.seek(start);
+                if count == LAP {
                     continue;
                 }
                 to_walk = ROWS_WALKED;
