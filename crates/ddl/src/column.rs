@@ -127,8 +127,8 @@ impl Supply<'_> {
                 return Ok(());
             }
         };
-        if kind == DefaultKind::Virtual && ty.is_domain() {
-            return Err(error!(FEATURE_NOT_SUPPORTED, "virtual generated column \"{name}\" cannot have a domain type"));
+        if kind == DefaultKind::Virtual {
+            check_virtual_type(name, *ty)?;
         }
         // `DEFAULT NULL` is the same as none, unless it overrides a domain's.
         let is_null = matches!(&expr.kind, ExprKind::Const(value) if value.is_null());
@@ -138,12 +138,19 @@ impl Supply<'_> {
     }
 }
 
+pub(crate) fn check_virtual_type(name: &str, ty: Type) -> Result<()> {
+    if ty.is_domain() {
+        return Err(error!(FEATURE_NOT_SUPPORTED, "virtual generated column \"{name}\" cannot have a domain type"));
+    }
+    Ok(())
+}
+
 /// Attaches the supplies of some of a table's columns, and stores the result.
 pub(crate) fn attach_all(cx: &mut Context, table: Oid, supplies: &[(u16, Supply)]) -> Result<()> {
     if supplies.is_empty() {
         return Ok(());
     }
-    let mut draft = Relation::clone(&*cx.relation(table)?);
+    let mut draft: Relation = cx.draft(table)?;
     for &(position, supply) in supplies {
         // No generation expression may read a generated column, even one that is still to be bound.
         if let Supply::Generated(_, kind) = supply {

@@ -52,11 +52,18 @@ impl Context<'_> {
         self.relation(relation)
     }
 
-    /// Locks anything but a relation, and returns the definition that is current under the lock.
+    /// Locks a definition, and returns the one that is current under the lock. For a relation that is not the lock
+    /// that its readers and writers take.
     pub fn lock_object<T: Definition>(&mut self, oid: Oid, mode: LockMode) -> Result<Arc<T>> {
         let (catalog, session) = self.host.sessions();
         catalog.lock_object(session, oid, mode)?;
         self.get(oid)
+    }
+
+    /// A copy to change and then store whole. `GRANT` takes no lock on a relation, so one that is copied in any other
+    /// way may be out of date by then.
+    pub fn draft<T: Definition>(&mut self, oid: Oid) -> Result<T> {
+        Ok(T::clone(&*self.lock_object(oid, LockMode::Exclusive)?))
     }
 
     pub fn new_oid(&mut self) -> Result<Oid> {

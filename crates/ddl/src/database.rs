@@ -108,7 +108,7 @@ fn require_free(cx: &Context, name: &str) -> Result<()> {
 
 pub(crate) fn alter(cx: &mut Context, name: &str, options: &[NamedOption]) -> Result<()> {
     let oid = owned(cx, name)?;
-    let mut database = Database::clone(&*cx.lock_object(oid, LockMode::Exclusive)?);
+    let mut database: Database = cx.draft(oid)?;
     distinct(options)?.try_for_each(|option| set_option(&mut database, option))?;
     if !database.allow_connections && oid == cx.catalog().database_oid() {
         return Err(error!(INVALID_PARAMETER_VALUE, "cannot disallow connections for current database"));

@@ -278,7 +278,7 @@ fn check_body(cx: &mut Context, function: &Function, text: &str, polymorphic: bo
 
 pub(crate) fn alter(cx: &mut Context, reference: &ast::FunctionRef, options: &[FunctionOption]) -> Result<()> {
     let oid = cx.function(reference)?.oid;
-    let mut function = Function::clone(&*cx.lock_object(oid, LockMode::Exclusive)?);
+    let mut function: Function = cx.draft(oid)?;
     options.iter().try_for_each(|option| apply(cx, &mut function, option))?;
     cx.update(oid, |old| *old = function)
 }

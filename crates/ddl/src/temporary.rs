@@ -52,8 +52,9 @@ fn check_references(cx: &Context, table: &Relation) -> Result<()> {
 
 /// Drops the connection's temporary objects, for `DISCARD TEMP` and before it closes. The caller commits.
 pub fn drop_temporary_objects(host: &mut dyn Host) -> Result<()> {
-    let cx = Context { host };
+    let mut cx = Context { host };
     let Some(schema) = cx.path().temp_schema(&cx.catalog()) else { return Ok(()) };
+    relations(&cx.catalog(), schema).try_for_each(|relation| cx.require_unused(relation, "DROP TABLE"))?;
     let (catalog, session) = cx.host.sessions();
     catalog.drop_temporary_schema(session, schema)
 }

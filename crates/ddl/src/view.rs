@@ -39,7 +39,8 @@ pub(crate) fn create(cx: &mut Context, statement: &ast::CreateView) -> Result<()
     let place = cx.place(&statement.name, persistence)?;
     if let Some(old) = cx.catalog().relation_named(place.schema, name).filter(|_| statement.or_replace) {
         cx.require(Right::Alter, old.oid)?;
-        let mut view = Relation::clone(&*cx.lock(old.oid, LockMode::AccessExclusive)?);
+        cx.lock(old.oid, LockMode::AccessExclusive)?;
+        let mut view: Relation = cx.draft(old.oid)?;
         lookup::require_kind(&view, ast::RelationKind::View)?;
         cx.require_unused(&view, "CREATE OR REPLACE VIEW")?;
         extend_columns(cx, &mut view, columns)?;

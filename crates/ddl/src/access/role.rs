@@ -58,7 +58,7 @@ pub(super) fn alter(cx: &mut Context, role: &RoleSpec, options: &[RoleOption]) -
             _ => require_control(cx, oid, "alter")?,
         }
     }
-    let mut role = Role::clone(&*cx.lock_object(oid, LockMode::Exclusive)?);
+    let mut role: Role = cx.draft(oid)?;
     options.iter().try_for_each(|option| apply(cx, &mut role, option))?;
     if oid == oid::SUPERUSER && !role.superuser {
         return Err(error!(FEATURE_NOT_SUPPORTED, "permission denied to alter role")

@@ -67,7 +67,8 @@ fn fill(cx: &mut Context, table: Oid, position: u16) -> Result<()> {
         let missing = Some(cx.evaluate(&value)?).filter(|value| !value.is_null());
         return cx.update_column(table.oid, position, |column| column.missing = missing);
     }
-    storage::rewrite(cx, Relation::clone(&table), &[(position, value)])?;
+    let draft = cx.draft(table.oid)?;
+    storage::rewrite(cx, draft, &[(position, value)])?;
     index::rebuild_all(cx, table.oid)
 }
 

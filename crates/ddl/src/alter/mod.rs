@@ -226,7 +226,8 @@ fn set_persistence(cx: &mut Context, relation: &Relation, persistence: Persisten
     if relation.table().is_none() {
         return cx.update(relation.oid, set);
     }
-    storage::rewrite(cx, Relation { persistence, ..relation.clone() }, &[])?;
+    let draft = Relation { persistence, ..cx.draft(relation.oid)? };
+    storage::rewrite(cx, draft, &[])?;
     index::rebuild_all(cx, relation.oid)?;
     catalog.owned_sequences(relation.oid).try_for_each(|(sequence, _)| cx.update(sequence.oid, set))
 }

@@ -4,7 +4,9 @@
 //! right values, and then every check, index and foreign key over those columns is bound again for the new types.
 
 use spatedb_binder::{TableExpr, bind_collation, bind_table_expr, cast};
-use spatedb_catalog::{Address, Constraint, ConstraintKind, IndexKey, Object, Oid, Part, Relation, RelationKind};
+use spatedb_catalog::{
+    Address, Constraint, ConstraintKind, DefaultKind, IndexKey, Object, Oid, Part, Relation, RelationKind,
+};
 use spatedb_engine::LockMode;
 use spatedb_error::Result;
 use spatedb_parser::ast::{self, AlterColumn, AlterTableAction};
@@ -17,9 +19,15 @@ use crate::context::Context;
 use crate::table::storage;
 use crate::{column, index, rows, sequence, user_type};
 
+const MICROSECOND_DIGITS: i32 = 6;
+
 pub(super) fn run<'a>(cx: &mut Context, table: Oid, actions: impl Iterator<Item = &'a AlterTableAction>) -> Result<()> {
+    let mut actions = actions.peekable();
+    if actions.peek().is_none() {
+        return Ok(());
+    }
+    let mut new: Relation = cx.draft(table)?;
     let old = cx.relation(table)?;
-    let mut new = Relation::clone(&old);
     let mut values: Vec<(u16, Expr)> = Vec::new();
     for action in actions {
         let AlterTableAction::AlterColumn { name, action: AlterColumn::SetType { type_name, collation, using } } =
@@ -39,15 +47,22 @@ pub(super) fn run<'a>(cx: &mut Context, table: Oid, actions: impl Iterator<Item 
         if let Some(identity) = column.identity {
             sequence::retype(cx, identity.sequence, ty)?;
         }
-        values.push((position, conversion(cx, &old, position, ty, using.as_ref())?));
+        let mut value = conversion(cx, &old, position, ty, using.as_ref())?;
         require_no_dependents(cx, &old, position)?;
         convert_default(cx, column)?;
-    }
-    if values.is_empty() {
-        return Ok(());
+        // We store a virtual column too, but its value is its expression's, and not the old value converted.
+        if let Some(generated) = column.default.as_ref().filter(|default| default.kind == DefaultKind::Virtual) {
+            column::check_virtual_type(&name.name, ty)?;
+            value = generated.expr.clone();
+        }
+        values.push((position, value));
     }
     user_type::require_unopened(cx, &old, None)?;
-    let rewritten = old.table().is_some() && values.iter().any(|(position, value)| !keeps_bytes(value, *position));
+    let codec = |table: &Relation, position: u16| Codec::of(table.columns[usize::from(position)].ty);
+    let keeps_bytes = |(position, value): &(u16, Expr)| {
+        codec(&old, *position) == codec(&new, *position) && keeps_value(value, *position)
+    };
+    let rewritten = old.table().is_some() && !values.iter().all(keeps_bytes);
     if rewritten {
         storage::rewrite(cx, new, &values)?;
     } else {
@@ -73,7 +88,11 @@ pub(super) fn columns_read<'a, 't>(
     let mut columns = Vec::new();
     for action in actions {
         if let AlterTableAction::AlterColumn { action: AlterColumn::SetType { using: Some(using), .. }, .. } = action {
-            columns.extend(Address::columns_in(&bind_table_expr(cx.host, table, using, TableExpr::Using)?));
+            let value = bind_table_expr(cx.host, table, using, TableExpr::Using)?;
+            match value.any_expr(|part| matches!(part.kind, ExprKind::WholeRow(_))) {
+                true => columns.extend(table.live_columns().map(|(position, _)| position)),
+                false => columns.extend(Address::columns_in(&value)),
+            }
         }
     }
     Ok(columns.into_iter().map(|position| &table.columns[usize::from(position)].name).collect())
@@ -156,8 +175,8 @@ fn require_no_dependents(cx: &Context, table: &Relation, position: u16) -> Resul
     Ok(())
 }
 
-/// Whether a conversion leaves every value of the column as it is stored, and cannot fail.
-fn keeps_bytes(value: &Expr, position: u16) -> bool {
+/// Whether a conversion leaves every value of the column as it is, and cannot fail.
+fn keeps_value(value: &Expr, position: u16) -> bool {
     let ExprKind::Cast(cast) = &value.kind else {
         return value.kind == ExprKind::Column(ColumnRef { source: SourceId::TABLE, index: position });
     };
@@ -167,13 +186,19 @@ fn keeps_bytes(value: &Expr, position: u16) -> bool {
         CastMethod::Modifier if to.kind() == Kind::Varchar => {
             from.max_length().is_some_and(|old| Some(old) <= to.max_length())
         }
+        CastMethod::Modifier
+            if matches!(to.kind(), Kind::Time | Kind::TimeTz | Kind::Timestamp | Kind::TimestampTz) =>
+        {
+            let digits = |ty: Type| if ty.modifier() < 0 { MICROSECOND_DIGITS } else { ty.modifier() };
+            digits(from) <= digits(to)
+        }
         CastMethod::Modifier => from
             .precision_and_scale()
             .zip(to.precision_and_scale())
             .is_some_and(|(old, new)| old.1 == new.1 && old.0 <= new.0),
         _ => false,
     };
-    harmless && Codec::of(from) == Codec::of(to) && keeps_bytes(cast.arg.unlabelled(), position)
+    harmless && keeps_value(cast.arg.unlabelled(), position)
 }
 
 struct Change<'a> {
@@ -261,7 +286,7 @@ impl Change<'_> {
             if doubtful && constraint.validated {
                 constraint::check_rows(cx, &constraint)?;
             }
-            cx.update(constraint.oid, |old| *old = constraint)?;
+            cx.update(constraint.oid, |stored: &mut Constraint| stored.kind = constraint.kind)?;
         }
         Ok(())
     }

@@ -63,7 +63,8 @@ pub(crate) fn vacuum(cx: &mut Context, options: &[NamedOption], tables: &[Vacuum
         let Some(table) = lock(cx, oid, mode, &options, "vacuum")? else { continue };
         if options.full {
             cx.require_unused(&table, "VACUUM")?;
-            cx.as_role(table.owner, |cx| storage::rewrite(cx, Relation::clone(&table), &[]))?;
+            let draft = cx.draft(oid)?;
+            cx.as_role(table.owner, |cx| storage::rewrite(cx, draft, &[]))?;
             index::rebuild_all(cx, oid)?;
         }
         if options.analyze {

@@ -15,7 +15,7 @@ pub(crate) fn new_heap(cx: &mut Context, persistence: Persistence) -> Result<Han
 
 /// Leaves a table and its indexes empty.
 pub(crate) fn empty(cx: &mut Context, table: Oid) -> Result<()> {
-    let mut next = Relation::clone(&*cx.relation(table)?);
+    let mut next: Relation = cx.draft(table)?;
     let heap = new_heap(cx, next.persistence)?;
     install(cx, &mut next, heap)?;
     forget_statistics(cx, table)?;
@@ -25,8 +25,9 @@ pub(crate) fn empty(cx: &mut Context, table: Oid) -> Result<()> {
     Ok(())
 }
 
-/// Copies a table's rows into the shape of `next`, which becomes its definition. `values` has an expression over the
-/// old row for each of the new columns that is not simply the old one. The caller then rebuilds the indexes.
+/// Copies a table's rows into the shape of `next`, a [draft](Context::draft) which becomes its definition. `values` has
+/// an expression over the old row for each of the new columns that is not simply the old one. The caller then rebuilds
+/// the indexes.
 pub(crate) fn rewrite(cx: &mut Context, mut next: Relation, values: &[(u16, Expr)]) -> Result<()> {
     let old = cx.relation(next.oid)?;
     let heap = new_heap(cx, next.persistence)?;

@@ -17,3 +17,9 @@ SELECT count(*), to_regclass('dropped') FROM emptied;
 INSERT INTO emptied VALUES (1);
 DISCARD TEMP;
 SELECT * FROM t;
+
+-- A table that a cursor reads cannot be discarded.
+CREATE TEMP TABLE being_read AS SELECT 1 AS n;
+BEGIN; DECLARE reader CURSOR FOR SELECT * FROM being_read;
+DISCARD TEMP;
+ROLLBACK;
