@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use spatedb_catalog::{Index, Relation};
 use spatedb_query::logic::{both_ways, call_comparison, comparison, implies, membership, same};
-use spatedb_query::{Expr, ExprKind, SortExpr, SourceId, SystemColumn, Test};
+use spatedb_query::{CastMethod, Expr, ExprKind, SortExpr, SourceId, SystemColumn, Test};
 use spatedb_types::{Comparison, Interval, Kind, Type, Value, registry, resolve};
 
 use crate::estimate::{MIN_PAGES, rows_per_page};
@@ -265,9 +265,10 @@ impl Planner<'_> {
         Node::new(NodeKind::Scan(Scan { source, relation, alias, access, filter }), Estimate::source(rows, total))
     }
 
-    /// Puts those with subplans last, and returns the cost of testing a row.
+    /// Puts the cheapest first, as PostgreSQL does, since users rely on `kind = 'n'` to guard `value::int > 0` wherever
+    /// it is written. Returns the cost of testing a row.
     pub(crate) fn order_conditions(&self, conditions: &mut [Expr]) -> f64 {
-        conditions.sort_by_key(|condition| self.has_subplan(condition));
+        conditions.sort_by_cached_key(|condition| (self.subplan_cost(condition) > 0.0, calls_per_row(condition)));
         conditions.iter().map(|condition| CONDITION_COST + self.subplan_cost(condition)).sum()
     }
 
@@ -281,6 +282,22 @@ impl Planner<'_> {
         };
         expr.free_sources().into_iter().filter_map(cost).sum()
     }
+}
+
+/// `None` if it is made of constants and parameters.
+fn calls_per_row(expr: &Expr) -> Option<usize> {
+    let mut below = matches!(expr.kind, ExprKind::Column(_) | ExprKind::System(..) | ExprKind::Operand).then_some(0);
+    expr.for_each_child(|child| below = calls_per_row(child).map(|calls| calls + below.unwrap_or(0)).or(below));
+    let own = match &expr.kind {
+        ExprKind::Cast(cast) => match cast.method {
+            CastMethod::Relabel => 0,
+            CastMethod::Text => 2,
+            _ => 1,
+        },
+        ExprKind::Call(_) | ExprKind::Distinct(_) | ExprKind::NullIf(_) | ExprKind::Quantified(..) => 1,
+        _ => 0,
+    };
+    below.map(|below| below + own)
 }
 
 fn is_key(operand: &Expr, key: &Expr) -> bool {

@@ -237,14 +237,15 @@ impl Planner<'_> {
     }
 
     fn can_merge(&self, id: SourceId, query: &Query, place: Place) -> bool {
-        let Some(select) = plain_select(query) else { return false };
+        // A volatile output or condition must be evaluated for each of the subquery's rows, and not for each joined row.
+        let Some(select) = plain_select(query).filter(|_| !self.is_volatile_query(query)) else { return false };
         if place.nullable || place.computed_depth >= MAX_COMPUTED_DEPTH {
             // Anything but a column of its own would not become NULL with the rest.
             let outside = query.free_sources();
             let is_own_column = |output: &Expr| column(output).is_some_and(|of| !outside.contains(&of.source));
             return !self.whole_rows.contains(&id) && select.outputs.iter().all(is_own_column);
         }
-        !select.outputs.iter().any(|output| has_subquery(output) || self.is_volatile(output))
+        !select.outputs.iter().any(has_subquery)
     }
 
     fn add_conditions(&mut self, list: &mut JoinList, filter: Option<Expr>, place: Place) {

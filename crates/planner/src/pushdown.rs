@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use spatedb_query::{Body, Distinct, Expr, ExprKind, Grouping, Query, Select, SourceId};
+use spatedb_query::{Body, Distinct, Expr, ExprKind, Grouping, Query, Select, SetOperator, SourceId};
 
 use crate::facts::{has_subquery, returns_set, size};
 use crate::from::conjuncts;
@@ -21,8 +21,9 @@ impl Planner<'_> {
         }
         match &mut query.body {
             Body::Select(select) => self.push_into_select(condition, source, select),
+            // The condition may raise an error for the very rows that an `EXCEPT` is there to remove.
+            Body::SetOperation(operation) if operation.operator == SetOperator::Except => false,
             Body::SetOperation(operation) => {
-                // An `EXCEPT` could yield rows that fail it if only the right side were filtered.
                 self.push_down(condition, source, &mut operation.left)
                     && self.push_down(condition, source, &mut operation.right)
             }

@@ -50,7 +50,11 @@ impl AutoIndex {
         if !matches!(self.state, State::Built) {
             return Ok(false);
         }
-        eval_into(&mut self.values, run, &mut self.key)?;
+        match eval_into(&mut self.values, run, &mut self.key) {
+            // A data exception. The scan's other conditions may keep it from ever needing the key.
+            Err(error) if error.state().code().starts_with("22") => return Ok(false),
+            evaluated => evaluated?,
+        }
         let hash = self.hash(self.key.iter());
         let start = self.entries.partition_point(|&entry| entry < hash);
         let count = self.entries[start..].iter().take_while(|&&entry| entry & !self.address_mask == hash).count();

@@ -67,3 +67,9 @@ SELECT (SELECT n + x FROM nextval('s') n) FROM three;
 SELECT (SELECT sum(n + x) FROM generate_series(1, nextval('s')) n) FROM three;
 WITH one AS MATERIALIZED (SELECT 1)
 SELECT (WITH c AS (SELECT nextval('s') AS v FROM one) SELECT v + x FROM c) FROM three;
+
+-- A subquery's condition is tested for its own rows, and not for those of a join with it.
+ALTER SEQUENCE s RESTART;
+CREATE TABLE lines AS SELECT n % 3 * 10 AS x FROM generate_series(1, 30) n;
+SELECT x, count(*) FROM (SELECT * FROM three WHERE nextval('s') % 2 = 1) q JOIN lines USING (x) GROUP BY x;
+SELECT count(*) FROM (SELECT * FROM three WHERE nextval('s') % 2 = 1) q, generate_series(x, x + 3);
