@@ -7,10 +7,21 @@ use crate::numeric::Rounding;
 use crate::scan::{self, Append};
 use crate::{Args, Builder, CastContext, Context, Kind, Numeric, Oid, Type, Value};
 
-/// An `oid`, `xid` or `cid`. As in C, a negative number wraps around.
+/// An `oid`, `xid` or `cid`. As in C, a leading zero means octal, and a negative number wraps around.
 pub fn parse_u32(text: &str, ty: Type) -> Result<u32> {
-    match crate::integer::parse_any_spelling(text, ty)? {
-        Some(value) if (i64::from(i32::MIN)..=i64::from(u32::MAX)).contains(&value) => Ok(value as u32),
+    let (negative, rest) = scan::split_sign(scan::trim(text));
+    let (radix, digits) = match rest.as_bytes() {
+        _ if ty == Type::TID => (10, rest),
+        [b'0', b'x' | b'X', ..] => (16, &rest[2..]),
+        [b'0', ..] => (8, rest),
+        _ => (10, rest),
+    };
+    if digits.is_empty() || !digits.chars().all(|digit| digit.is_digit(radix)) {
+        return Err(invalid_syntax(ty, text));
+    }
+    match u32::from_str_radix(digits, radix) {
+        Ok(value) if !negative => Ok(value),
+        Ok(value) if value <= i32::MIN.unsigned_abs() => Ok(value.wrapping_neg()),
         _ => bail!(NUMERIC_VALUE_OUT_OF_RANGE, "value \"{text}\" is out of range for type {ty}"),
     }
 }

@@ -113,6 +113,12 @@ impl Plan {
         })
     }
 
+    /// Checks the keys of the row just written, if it may be rejected for them.
+    #[inline]
+    pub fn end_row(&self, host: &mut dyn Host, rules: &mut WriteRules) -> Result<()> {
+        if self.tolerance == Tolerance::BadRows && self.is_row_by_row { rules.end_statement(host) } else { Ok(()) }
+    }
+
     /// Whether a [`Completer`] would have nothing to do.
     #[inline]
     pub fn is_complete(&self, row: &BuiltRow) -> bool {

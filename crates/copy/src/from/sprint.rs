@@ -75,6 +75,7 @@ impl<'a> Sprinter<'a> {
         }
         let is_usual = !options.is_binary()
             && options.default.is_none()
+            && options.dialect.escape != options.dialect.delimiter
             && steps.len() == shape.fields.len()
             && shape.fields.iter().all(|field| !field.force_null && !field.force_not_null)
             && steps.iter().all(|step| !matches!(step.converter, Converter::General));

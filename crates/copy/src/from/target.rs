@@ -6,7 +6,7 @@ use spatedb_executor::{Use, WriteRules};
 use spatedb_parser::ast;
 use spatedb_table::{BulkWriter, Inserted, Resources, RowBatch, Writer};
 
-use super::fault::{Ending, Tolerance};
+use super::fault::Ending;
 use super::lines::LineMap;
 use super::plan::{Finished, Plan};
 use super::upsert::Upserter;
@@ -91,11 +91,9 @@ impl Target {
                 }
                 rules.after_insert(host, values)?;
             }
-            Method::Upsert(upserter) => upserter.write(host, plan, rules, Finished { bytes, values }, line)?,
+            Method::Upsert(upserter) => return upserter.write(host, plan, rules, Finished { bytes, values }, line),
         }
-        if plan.tolerance == Tolerance::BadRows && plan.is_row_by_row {
-            rules.end_statement(host)?;
-        }
+        plan.end_row(host, rules)?;
         self.row_count += 1;
         Ok(())
     }

@@ -100,7 +100,9 @@ impl Upserter {
                 return self.put_off(table, row, line);
             }
         }
-        self.row_count += u64::from(self.clause.apply(host, row.values, conflict)?);
+        let is_changed = self.clause.apply(host, row.values, conflict)?;
+        plan.end_row(host, rules)?;
+        self.row_count += u64::from(is_changed);
         Ok(())
     }
 

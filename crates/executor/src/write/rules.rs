@@ -46,10 +46,11 @@ impl WriteRules {
         let defaults = (0..).take(relation.columns.len()).map(|column| column_default(relation, column, catalog));
         let defaults = defaults.collect::<Result<Vec<_>>>()?;
         let is_null = |default: &spatedb_query::Expr| matches!(default.kind, ExprKind::Const(Value::Null));
-        let has_default = defaults
-            .iter()
-            .map(|default| !is_null(if let ExprKind::Cast(cast) = &default.kind { &cast.arg } else { default }))
-            .collect();
+        let has_default = relation.columns.iter().zip(&defaults).map(|(column, default)| {
+            let unconverted = if let ExprKind::Cast(cast) = &default.kind { &cast.arg } else { default };
+            column.default_expr().is_some() || !is_null(unconverted)
+        });
+        let has_default = has_default.collect();
         Ok(Self {
             defaults: Evaluator::new(&defaults, catalog)?,
             has_default,

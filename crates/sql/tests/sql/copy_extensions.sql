@@ -92,3 +92,11 @@ x
 \.
 select line, raw, sqlstate from keyed_rejects;
 select * from keyed;
+
+-- A row that a foreign key rejects is not counted as loaded
+create table owned (id int primary key, maker int references maker);
+copy owned from stdin (format csv, on_error ignore, reject_table rejects) on conflict (id) do update set maker = excluded.maker;
+1,1
+2,9
+1,9
+\.

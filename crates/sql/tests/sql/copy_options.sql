@@ -78,3 +78,20 @@ COPY frozen FROM stdin (FREEZE);
 1
 \.
 ROLLBACK;
+
+-- A column's DEFAULT NULL is a default, and its domain checks it.
+CREATE DOMAIN required AS int NOT NULL;
+CREATE TABLE null_defaults (i int, v varchar(5) DEFAULT NULL, r required DEFAULT NULL);
+COPY null_defaults (i) FROM STDIN;
+1
+\.
+COPY null_defaults FROM STDIN (DEFAULT 'D');
+1	D	2
+\.
+
+-- An escape character that is also the delimiter
+CREATE TABLE escaped (i int, a text, b text);
+COPY escaped FROM STDIN (FORMAT csv, ESCAPE ',');
+0,a,b
+1,"a,",c
+\.

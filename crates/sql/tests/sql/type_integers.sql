@@ -22,3 +22,7 @@ SELECT random(3, 3), random(1.50, 1.5), random() BETWEEN 0 AND 1;
 SELECT random(2, 1);
 SELECT '1/FF'::pg_lsn + 1, 16 + '0/0'::pg_lsn, '1/0'::pg_lsn - 2.5;
 SELECT '0/1'::pg_lsn - 2;
+
+-- Identifiers are read as C reads them.
+SELECT '010'::oid, ' 0x1F '::oid, '-01'::oid, '0'::oid, '010'::xid, '010'::regclass::oid, '(010,010)'::tid, '-2147483648'::oid;
+SELECT t, pg_input_is_valid(t, 'oid') FROM unnest('{08,1_0,0x,0o7,"",-,+1,4294967295,4294967296,-2147483649}'::text[]) t;
