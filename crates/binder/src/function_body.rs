@@ -26,37 +26,33 @@ pub fn bind_function_body(
     Ok(queries)
 }
 
-/// Readies the statements of a function for a call with these actual types. Unless `result` is `void`, the last has
-/// exactly one column, of that type.
+/// Readies one statement of a function for a call with these actual types, and says whether it is the last. Unless
+/// `result` is `void`, the last has exactly one column, of that type. `None` if the body is empty.
 pub fn bind_function_call(
     resolver: &mut dyn Resolver,
     function: &Function,
     arguments: &[Type],
     result: Type,
-) -> Result<Vec<Bound>> {
+    index: usize,
+) -> Result<Option<(Bound, bool)>> {
     let parsed = match &function.body {
         FunctionBody::Text(text) => spatedb_parser::parse(text).map_err(|error| in_body(function, error))?,
         FunctionBody::Bound { .. } => Vec::new(),
     };
     let stored = if let FunctionBody::Bound { statements, .. } = &function.body { &statements[..] } else { &[] };
-    let count = parsed.len() + stored.len();
-    if count == 0 {
-        binder(resolver, function, arguments).function_result(function, arguments, None, result)?;
-    }
-    let bind = |index: usize| {
-        let mut binder = binder(resolver, function, arguments);
-        let mut query = match parsed.get(index) {
-            Some(parsed) => binder.statement(&parsed.statement).map_err(|error| in_body(function, error))?,
-            None => binder.import(&stored[index])?,
-        };
-        if index + 1 == count && result != Type::VOID {
-            query = binder
-                .function_result(function, arguments, Some(query), result)?
-                .ok_or_else(|| Error::internal("no result"))?;
-        }
-        binder.finish(query)
+    let mut binder = binder(resolver, function, arguments);
+    let mut query = match (parsed.get(index), stored.get(index)) {
+        (Some(parsed), _) => binder.statement(&parsed.statement).map_err(|error| in_body(function, error))?,
+        (_, Some(stored)) => binder.import(stored)?,
+        (None, None) => return binder.function_result(function, arguments, None, result).map(|_| None),
     };
-    (0..count).map(bind).collect()
+    let is_last = index + 1 == parsed.len() + stored.len();
+    if is_last && result != Type::VOID {
+        query = binder
+            .function_result(function, arguments, Some(query), result)?
+            .ok_or_else(|| Error::internal("no result"))?;
+    }
+    Ok(Some((binder.finish(query)?, is_last)))
 }
 
 fn binder<'r>(resolver: &'r mut dyn Resolver, function: &Function, types: &[Type]) -> Binder<'r> {

@@ -19,10 +19,12 @@ pub struct SearchPath {
 
 impl SearchPath {
     /// `names` are the setting's items, unquoted. `session_id` is the engine session's.
-    pub fn new(names: impl IntoIterator<Item = String>, catalog: &Catalog, role: Oid, session_id: u32) -> Self {
-        let user = catalog.role_name(role);
-        let names = names.into_iter().map(|name| if name == "$user" { user.to_owned() } else { name }).collect();
-        Self { names, role, temp_schema: format!("{TEMP_ALIAS}_{session_id}") }
+    pub fn new(names: impl IntoIterator<Item = String>, role: Oid, session_id: u32) -> Self {
+        Self { names: names.into_iter().collect(), role, temp_schema: format!("{TEMP_ALIAS}_{session_id}") }
+    }
+
+    fn names<'a>(&'a self, catalog: &'a Catalog) -> impl Iterator<Item = &'a str> {
+        self.names.iter().map(|name| if name == "$user" { catalog.role_name(self.role) } else { name })
     }
 
     /// The same path with another schema ahead of the rest.
@@ -82,7 +84,7 @@ impl SearchPath {
     /// The listed schemas that exist: `current_schemas(false)`.
     pub fn explicit_schemas(&self, catalog: &Catalog) -> Vec<Oid> {
         let mut schemas = Vec::new();
-        for schema in self.names.iter().filter_map(|name| self.usable_schema(catalog, name)) {
+        for schema in self.names(catalog).filter_map(|name| self.usable_schema(catalog, name)) {
             if !schemas.contains(&schema) {
                 schemas.push(schema);
             }
@@ -108,11 +110,8 @@ impl SearchPath {
     }
 
     /// The name of the schema where new objects go, which may be a `pg_temp` that does not exist yet.
-    pub fn creation_schema(&self, catalog: &Catalog) -> Option<&str> {
-        self.names
-            .iter()
-            .map(String::as_str)
-            .find(|&name| name == TEMP_ALIAS || self.usable_schema(catalog, name).is_some())
+    pub fn creation_schema<'a>(&'a self, catalog: &'a Catalog) -> Option<&'a str> {
+        self.names(catalog).find(|&name| name == TEMP_ALIAS || self.usable_schema(catalog, name).is_some())
     }
 
     /// None too if the qualifier names no schema.

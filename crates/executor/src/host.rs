@@ -4,7 +4,7 @@ use std::any::TypeId;
 use std::ops::Range;
 use std::sync::Arc;
 
-use spatedb_catalog::{Actor, Catalog, Function, Relation};
+use spatedb_catalog::{Actor, Catalog, Function, Relation, SearchPath};
 use spatedb_engine::{Isolation, LockMode, Session};
 use spatedb_error::{Error, Result};
 use spatedb_query::{Oid, Query};
@@ -36,9 +36,19 @@ pub trait Host: Context {
         needed: &[u16],
     ) -> Result<Vec<Vec<Value>>>;
 
-    /// Binds a SQL function's statements for execution, given the actual types of its arguments and result, and locks
-    /// their tables. The current role must be allowed to run them. The last statement's columns are converted to the result's type, or to those of its fields.
-    fn bind_function(&mut self, function: &Function, arguments: &[Type], result: Type) -> Result<Vec<Query>>;
+    /// Binds one statement of a SQL function for execution, given the actual types of its arguments and result, and
+    /// locks its tables. The current role must be allowed to run it. Also says whether it is the last, whose columns
+    /// are converted to the result's type, or to those of its fields. `None` if the body is empty.
+    fn bind_function(
+        &mut self,
+        function: &Function,
+        arguments: &[Type],
+        result: Type,
+        index: usize,
+    ) -> Result<Option<(Query, bool)>>;
+
+    /// Where a statement that is bound now finds its names.
+    fn current_path(&self) -> &SearchPath;
 
     /// Puts a function's `SET` clauses in force, until the result is given to [`Host::leave_settings`].
     fn enter_settings(&mut self, settings: &[(String, String)]) -> Result<Range<usize>>;

@@ -152,7 +152,13 @@ impl Template {
             }
             match token.kind {
                 INT_LIT | DECIMAL_LIT | STRING_LIT => {
-                    if stands_alone(places[depth], before, next.kind) && self.push_literal(token, sql, negative) {
+                    // With a sign that stays in the text, these two are of a narrower type than without.
+                    let is_extreme = !negative
+                        && matches!(token.text(sql).trim_start_matches('0'), "2147483648" | "9223372036854775808");
+                    if !is_extreme
+                        && stands_alone(places[depth], before, next.kind)
+                        && self.push_literal(token, sql, negative)
+                    {
                         self.key.push_str(&sql[copied..start]);
                         self.push_parameter()?;
                         copied = token.end as usize;

@@ -104,7 +104,7 @@ impl Cluster {
             roles: Roles::new(&role.name, role.oid),
             effective: Effective::new(&settings),
             identity: Actor { current_role: role.oid, session_role: role.oid },
-            search_path: SearchPath::new([], catalog.catalog(), role.oid, engine.id()),
+            search_path: SearchPath::new([], role.oid, engine.id()),
             epoch: 0,
             reported: Vec::new(),
             report_due: true,

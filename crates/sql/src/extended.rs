@@ -120,10 +120,12 @@ impl Connection {
             return Err(Error::new(SqlState::PROTOCOL_VIOLATION, message));
         }
         portal.formats.extend_from_slice(results.0);
-        // A query sees the data as it is when its portal opens. Anything else starts when it is run.
+        // A query sees the data as it is when its portal opens. Anything else, and one that writes, starts when it is run.
         if let Some(ast::Statement::Query(_)) = prepared.statement {
             let planned = self.lock_and_plan(prepared, &portal.arguments)?;
-            if let Outcome::Rows(rows) = self.run_plan(planned, &portal.arguments)? {
+            if !planned.plan.writes
+                && let Outcome::Rows(rows) = self.run_plan(planned, &portal.arguments)?
+            {
                 portal.state = State::Sending(rows);
             }
         }

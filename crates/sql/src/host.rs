@@ -172,15 +172,23 @@ impl spatedb_executor::Host for Connection {
         views::scan(self, relation.oid).map_or_else(|| spatedb_system::scan(self, relation, equalities, needed), Ok)
     }
 
-    fn bind_function(&mut self, function: &Function, arguments: &[Type], result: Type) -> Result<Vec<Query>> {
-        let statements =
-            spatedb_binder::bind_function_call(self, function, arguments, result).map_err(without_position)?;
+    fn bind_function(
+        &mut self,
+        function: &Function,
+        arguments: &[Type],
+        result: Type,
+        index: usize,
+    ) -> Result<Option<(Query, bool)>> {
+        let bound = spatedb_binder::bind_function_call(self, function, arguments, result, index);
+        let Some((bound, is_last)) = bound.map_err(without_position)? else { return Ok(None) };
         if self.transaction.modes.read_only {
-            statements
-                .iter()
-                .try_for_each(|bound| self.refuse_writes(&bound.locks, crate::plan::command_of(&bound.query)))?;
+            self.refuse_writes(&bound.locks, crate::plan::command_of(&bound.query))?;
         }
-        statements.into_iter().map(spatedb_binder::Bound::permitted).collect()
+        Ok(Some((bound.permitted()?, is_last)))
+    }
+
+    fn current_path(&self) -> &SearchPath {
+        &self.search_path
     }
 
     fn enter_settings(&mut self, settings: &[(String, String)]) -> Result<Range<usize>> {

@@ -38,16 +38,17 @@ impl Connection {
         self.catalog.catalog().has_privileges_of(self.identity.current_role, role)
     }
 
-    /// Checks the value of a setting that names a role. Nothing is asked of any other setting.
-    pub(crate) fn check_role_setting(&mut self, setting: &str, name: Option<&str>) -> Result<()> {
+    /// Checks the value of a setting that names a role, and returns whether that name stood for another role when it
+    /// was last used. Nothing is asked of any other setting.
+    pub(crate) fn check_role_setting(&mut self, setting: &str, name: Option<&str>) -> Result<bool> {
         let is_role = setting.eq_ignore_ascii_case("role");
         if !is_role && !setting.eq_ignore_ascii_case("session_authorization") {
-            return Ok(());
+            return Ok(false);
         }
         if self.roles.imposed.is_some() {
             return Err(denied(format!("cannot set parameter \"{setting}\" within security-definer function")));
         }
-        let Some(name) = name.filter(|&name| !is_role || name != "none") else { return Ok(()) };
+        let Some(name) = name.filter(|&name| !is_role || name != "none") else { return Ok(false) };
         let (catalog, login) = (self.catalog.refresh(&self.engine), self.roles.login.1);
         let missing = || Error::new(SqlState::INVALID_PARAMETER_VALUE, format!("role \"{name}\" does not exist"));
         let role = catalog.role_named(name).ok_or_else(missing)?.oid;
@@ -57,9 +58,10 @@ impl Connection {
         if !is_role && role != login && !catalog.is_superuser(login) {
             return Err(denied(format!("permission denied to set session authorization \"{name}\"")));
         }
+        let has_moved = self.roles.find(name).is_some_and(|known| known != role);
         self.roles.named.retain(|(known, _)| known != name);
         self.roles.named.push((name.to_owned(), role));
-        Ok(())
+        Ok(has_moved)
     }
 
     /// Works out who the user is and where names are found.
@@ -84,6 +86,6 @@ impl Connection {
 
     fn resolve_search_path(&mut self) {
         let names = spatedb_parser::split_names(self.settings.get("search_path").text(), ',').unwrap_or_default();
-        self.search_path = SearchPath::new(names, self.catalog.catalog(), self.identity.current_role, self.engine.id());
+        self.search_path = SearchPath::new(names, self.identity.current_role, self.engine.id());
     }
 }

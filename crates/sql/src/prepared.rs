@@ -4,6 +4,7 @@
 //! another core reads.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use atomic_refcell::AtomicRefCell;
 use foldhash::HashMap;
@@ -34,6 +35,8 @@ pub struct Prepared {
     sharing: Sharing,
     /// Planning waits for the first arguments.
     stage: AtomicRefCell<Stage>,
+    /// It has outlived the binding that its parameters' types were inferred in.
+    is_rebound: AtomicBool,
 }
 
 impl Prepared {
@@ -192,7 +195,8 @@ impl Connection {
         let stage = AtomicRefCell::new(
             resolved.map_or(Stage::Parsed, |resolved| Stage::Resolved(Box::new(resolved), premises)),
         );
-        Ok(Arc::new(Prepared { text: text.to_owned(), statement, parameter_types, columns, sharing, stage }))
+        let (text, is_rebound) = (text.to_owned(), AtomicBool::new(false));
+        Ok(Arc::new(Prepared { text, statement, parameter_types, columns, sharing, stage, is_rebound }))
     }
 
     /// Takes a cached statement's locks, and says whether preparing its text again would give the same.
@@ -204,7 +208,7 @@ impl Connection {
             Stage::Resolved(resolved, _) => &resolved.basis,
             Stage::Planned(planned) => &planned.basis,
         };
-        Ok(!basis.reads_clock && self.relock(basis)?)
+        Ok(!basis.reads_clock && !prepared.is_rebound.load(Relaxed) && self.relock(basis)?)
     }
 
     /// The plan of a plannable statement, with its locks taken.
@@ -217,6 +221,7 @@ impl Connection {
         };
         if !stands {
             *prepared.stage.borrow_mut() = Stage::Parsed;
+            prepared.is_rebound.store(true, Relaxed);
         }
         let planned = self.plan_locked(prepared, arguments)?;
         if planned.plan.prefers_literals && !planned.basis.reads_clock {

@@ -70,10 +70,13 @@ impl Connection {
             return self.set_transaction_mode(name, text);
         }
         self.catalog.refresh(&self.engine);
-        self.check_role_setting(name, text)?;
+        let names_new_role = self.check_role_setting(name, text)?;
         self.settings.set(name, text, lifetime, Scope::open_to(self.is_superuser()))?;
         if name.eq_ignore_ascii_case("session_authorization") {
             self.settings.set("role", Some("none"), lifetime, Scope::Session)?;
+        }
+        if names_new_role {
+            self.resolve_identity();
         }
         if name.eq_ignore_ascii_case("transaction_timeout") {
             self.apply_settings();

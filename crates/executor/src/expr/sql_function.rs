@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::sync::Arc;
 
-use spatedb_catalog::{CatalogVersion, Function, Privileges};
+use spatedb_catalog::{CatalogVersion, Function, Privileges, SearchPath};
 use spatedb_engine::Snapshot;
 use spatedb_error::{Error, Result, SqlState};
 use spatedb_query::{Oid, Query};
@@ -11,7 +11,7 @@ use spatedb_types::{Field, Kind, Type, UserTypeShape, Value, Volatility};
 
 use crate::host::viewer;
 use crate::run::Run;
-use crate::{Execution, Host};
+use crate::{Execution, Host, statement};
 
 /// How deeply calls may nest.
 const MAX_DEPTH: u32 = 500;
@@ -21,22 +21,25 @@ thread_local! {
     static DEPTH: Cell<u32> = const { Cell::new(0) };
 }
 
-/// One place where a function is called. Its body is planned at the first call, which lets it be recursive.
+/// One place where a function is called. Each statement is planned just before it first runs, which lets the function be
+/// recursive, and lets one statement set the search path for the next.
 pub(crate) struct SqlFunction {
     definition: Arc<Function>,
     types: Vec<Type>,
     result: Type,
-    body: Option<Body>,
+    body: Vec<Statement>,
     /// The role that last called it, and was found to be allowed to under this version.
     caller: Option<(Oid, CatalogVersion)>,
 }
 
-struct Body {
-    statements: Vec<Execution>,
+struct Statement {
+    execution: Execution,
+    is_last: bool,
     /// Present if the last statement's columns are the fields of the result.
     fields: Option<Arc<[Field]>>,
     catalog: CatalogVersion,
-    /// The caller's run that it was bound in. Binding takes locks, so a body that reads tables serves no other.
+    path: SearchPath,
+    /// The caller's run that it was bound in. Binding takes locks, so one that reads tables serves no other.
     generation: u64,
 }
 
@@ -60,7 +63,7 @@ impl Drop for Nesting {
 
 impl SqlFunction {
     pub fn new(definition: Arc<Function>, types: Vec<Type>, result: Type) -> Self {
-        Self { definition, types, result, body: None, caller: None }
+        Self { definition, types, result, body: Vec::new(), caller: None }
     }
 
     /// All its values, which are at most one unless it returns a set.
@@ -96,7 +99,7 @@ impl SqlFunction {
         // No two connections have the same version, so a body is never used by one that it was not bound for.
         if self.caller != Some((role, catalog.version())) {
             catalog.require(role, self.definition.oid, Privileges::EXECUTE)?;
-            (self.caller, self.body) = (Some((role, catalog.version())), None);
+            (self.caller, self.body) = (Some((role, catalog.version())), Vec::new());
         }
         Ok(())
     }
@@ -108,38 +111,54 @@ impl SqlFunction {
         snapshot: Option<&Snapshot>,
         generation: u64,
     ) -> Result<Vec<Value>> {
-        let is_current = |body: &Body| {
-            body.catalog == host.catalog().version()
-                && (body.generation == generation || body.statements.iter().all(|statement| !statement.reads_tables))
-        };
-        let mut body = match self.body.take().filter(is_current) {
-            Some(body) => body,
-            None => self.prepare(host, generation).map_err(|error| self.within(error, "during startup"))?,
-        };
-        let values = self.run(&mut body, arguments, snapshot, host);
-        self.body = Some(body);
-        values
+        let (is_void, mut values) = (self.result.kind() == Kind::Void, Vec::new());
+        for index in 0.. {
+            if !self.body.get(index).is_some_and(|statement| statement.is_current(host, generation)) {
+                let prepared =
+                    self.prepare(index, host, generation).map_err(|error| self.within(error, "during startup"));
+                let Some(statement) = prepared? else { break };
+                self.body.truncate(index);
+                self.body.push(statement);
+            }
+            let statement = &mut self.body[index];
+            let is_last = statement.is_last;
+            let wanted = if !is_last || is_void {
+                0
+            } else if self.definition.returns_set {
+                usize::MAX
+            } else {
+                1
+            };
+            statement.execution.start(arguments, snapshot.cloned().unwrap_or_else(|| host.session().snapshot()));
+            let outcome = statement.read(wanted, host, &mut values);
+            statement.execution.finish();
+            outcome.map_err(|error| self.within(error, &format!("statement {}", index + 1)))?;
+            if is_last {
+                break;
+            }
+        }
+        Ok(if is_void && !self.definition.returns_set { vec![Value::Null] } else { values })
     }
 
     fn within(&self, error: Error, place: &str) -> Error {
         error.context(format!("SQL function \"{}\" {place}", self.definition.name))
     }
 
-    fn prepare(&self, host: &mut dyn Host, generation: u64) -> Result<Body> {
-        let queries = host.bind_function(&self.definition, &self.types, self.result)?;
-        let fields = queries.last().and_then(|last| self.result_fields(last, host));
-        let mut statements = Vec::new();
-        for query in queries {
-            if query.writes() && self.definition.volatility != Volatility::Volatile {
-                return Err(Error::new(
-                    SqlState::FEATURE_NOT_SUPPORTED,
-                    "a write is not allowed in a non-volatile function",
-                ));
-            }
-            let plan = spatedb_planner::plan(query, host.catalog(), host, &[])?;
-            statements.push(Execution::new(&plan, host.catalog())?);
+    /// `None` if the body is empty.
+    fn prepare(&self, index: usize, host: &mut dyn Host, generation: u64) -> Result<Option<Statement>> {
+        let Some((query, is_last)) = host.bind_function(&self.definition, &self.types, self.result, index)? else {
+            return Ok(None);
+        };
+        if query.writes() && self.definition.volatility != Volatility::Volatile {
+            return Err(Error::new(
+                SqlState::FEATURE_NOT_SUPPORTED,
+                "a write is not allowed in a non-volatile function",
+            ));
         }
-        Ok(Body { statements, fields, catalog: host.catalog().version(), generation })
+        let fields = self.result_fields(&query, host).filter(|_| is_last);
+        let execution = statement::prepare(query, host)?;
+        let (catalog, path) = (host.catalog().version(), host.current_path().clone());
+        Ok(Some(Statement { execution, is_last, fields, catalog, path, generation }))
     }
 
     fn result_fields(&self, last: &Query, host: &dyn Host) -> Option<Arc<[Field]>> {
@@ -158,36 +177,28 @@ impl SqlFunction {
         };
         Some(last.columns.iter().map(field).collect())
     }
+}
 
-    fn run(
-        &self,
-        body: &mut Body,
-        arguments: &[Value],
-        snapshot: Option<&Snapshot>,
-        host: &mut dyn Host,
-    ) -> Result<Vec<Value>> {
-        let is_void = self.result.kind() == Kind::Void;
-        let (count, mut values) = (body.statements.len(), Vec::new());
-        for (statement, number) in body.statements.iter_mut().zip(1..) {
-            statement.start(arguments, snapshot.cloned().unwrap_or_else(|| host.session().snapshot()));
-            let mut read = || {
-                while let Some(row) = statement.next(host)? {
-                    if number == count && !is_void {
-                        values.push(match &body.fields {
-                            Some(fields) => Value::record(fields.clone(), row.to_vec()),
-                            None => row.first().cloned().unwrap_or_default(),
-                        });
-                        if !self.definition.returns_set {
-                            break;
-                        }
-                    }
+impl Statement {
+    fn is_current(&self, host: &dyn Host, generation: u64) -> bool {
+        self.catalog == host.catalog().version()
+            && (self.generation == generation || !self.execution.reads_tables)
+            && self.path == *host.current_path()
+    }
+
+    /// Runs until it has the `wanted` values. If that is none, it runs to its end.
+    fn read(&mut self, wanted: usize, host: &mut dyn Host, values: &mut Vec<Value>) -> Result<()> {
+        while let Some(row) = self.execution.next(host)? {
+            if wanted > 0 {
+                values.push(match &self.fields {
+                    Some(fields) => Value::record(fields.clone(), row.to_vec()),
+                    None => row.first().cloned().unwrap_or_default(),
+                });
+                if values.len() == wanted {
+                    break;
                 }
-                Ok(())
-            };
-            let outcome = read();
-            statement.finish();
-            outcome.map_err(|error| self.within(error, &format!("statement {number}")))?;
+            }
         }
-        Ok(if is_void && !self.definition.returns_set { vec![Value::Null] } else { values })
+        Ok(())
     }
 }

@@ -266,12 +266,18 @@ impl Settings {
         self.journal.len()
     }
 
-    /// Restores the settings that these changes touched. Later changes to others stand.
+    /// Restores the settings that these changes touched. Later changes to others stand, as do those for the session.
     pub fn take_back(&mut self, changes: std::ops::Range<usize>) {
         let mut later = self.journal.split_off(changes.end);
+        let lasting = self.journal[changes.start..].iter().filter_map(|(position, before)| {
+            let lasting = &self.entries[*position].set.lasting;
+            (*lasting != before.lasting).then(|| (*position, lasting.clone()))
+        });
+        let lasting: Vec<_> = lasting.collect();
         later.retain(|(position, _)| self.journal[changes.start..].iter().all(|(restored, _)| restored != position));
         self.roll_back_to(SettingsMark(changes.start));
         self.journal.append(&mut later);
+        lasting.into_iter().for_each(|(position, value)| self.assign(position, value, Lifetime::Session));
     }
 
     pub fn commit(&mut self) {

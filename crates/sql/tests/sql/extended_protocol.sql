@@ -114,3 +114,30 @@ DROP TABLE t; CREATE TABLE t (n int);
 DEALLOCATE ALL;
 \bind - all
 \sync
+
+-- The types of a parameter are inferred again, though the last statement with this text outlived them.
+CREATE TABLE migrated (v int);
+\parse - : INSERT INTO migrated VALUES ($1)
+\sync
+\on other
+ALTER TABLE migrated ALTER v TYPE text;
+\on main
+\bind - - 1
+\execute -
+\sync
+\parse - : INSERT INTO migrated VALUES ($1)
+\describe S -
+\bind - - 007
+\execute -
+\sync
+SELECT * FROM migrated;
+
+-- A query that writes starts when it is executed.
+BEGIN;
+\parse marking : WITH u AS (UPDATE migrated SET v = v || '!' RETURNING v) SELECT * FROM u ORDER BY v
+\bind late marking
+\sync
+UPDATE migrated SET v = 'x' WHERE v = '1';
+\execute late
+\sync
+COMMIT;

@@ -25,3 +25,7 @@ SELECT k, n, i FROM t WHERE k < 100 ORDER BY 2;
 SELECT k + 1 FROM t WHERE k > -5 GROUP BY k + 1;
 CREATE UNIQUE INDEX ON t (s) WHERE k > 0;
 INSERT INTO t (k, s) VALUES (9, 'b''') ON CONFLICT (s) WHERE k > 0 DO UPDATE SET n = 9 RETURNING k, n, 1;
+
+-- The least integer is one, even where its sign is not lifted with it.
+CREATE TABLE extreme AS SELECT 2 AS n, 0::bigint AS b;
+UPDATE extreme SET b = n * -2147483648;
