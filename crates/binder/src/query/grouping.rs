@@ -24,6 +24,8 @@ type Set = Vec<usize>;
 pub(super) struct GroupBy {
     keys: Vec<Expr>,
     sets: Option<Vec<Set>>,
+    /// The outputs that it refers to by name or by number.
+    named: Vec<usize>,
 }
 
 impl Binder<'_> {
@@ -31,9 +33,9 @@ impl Binder<'_> {
         if select.group_by.is_empty() {
             return Ok(None);
         }
-        let (mut keys, mut sets) = (Vec::new(), vec![Set::new()]);
+        let (mut group_by, mut sets) = (GroupBy::default(), vec![Set::new()]);
         for item in &select.group_by {
-            let choices = self.in_clause(Clause::GroupBy, |this| this.group_item(item, &mut keys, targets))?;
+            let choices = self.in_clause(Clause::GroupBy, |this| this.group_item(item, &mut group_by, targets))?;
             check_set_count(sets.len() * choices.len())?;
             sets = sets.iter().flat_map(|set| choices.iter().map(move |choice| union([set, choice]))).collect();
         }
@@ -41,13 +43,13 @@ impl Binder<'_> {
             let mut seen = BTreeSet::new();
             sets.retain(|set| seen.insert(BTreeSet::from_iter(set.clone())));
         }
-        Ok(Some(GroupBy { keys, sets: Some(sets).filter(|sets| sets.len() > 1) }))
+        Ok(Some(GroupBy { sets: Some(sets).filter(|sets| sets.len() > 1), ..group_by }))
     }
 
     /// The grouping sets that an item stands for.
-    fn group_item(&mut self, item: &ast::GroupItem, keys: &mut Vec<Expr>, targets: &mut Targets) -> Result<Vec<Set>> {
+    fn group_item(&mut self, item: &ast::GroupItem, group_by: &mut GroupBy, targets: &mut Targets) -> Result<Vec<Set>> {
         let mut elements = |items: &[ast::Expr]| {
-            items.iter().map(|item| self.group_keys(item, keys, targets)).collect::<Result<Vec<_>>>()
+            items.iter().map(|item| self.group_keys(item, group_by, targets)).collect::<Result<Vec<_>>>()
         };
         Ok(match item {
             ast::GroupItem::Empty => vec![Set::new()],
@@ -70,7 +72,7 @@ impl Binder<'_> {
             ast::GroupItem::Sets(items) => {
                 let mut sets = Vec::new();
                 for item in items {
-                    sets.extend(self.group_item(item, keys, targets)?);
+                    sets.extend(self.group_item(item, group_by, targets)?);
                     check_set_count(sets.len())?;
                 }
                 sets
@@ -79,12 +81,14 @@ impl Binder<'_> {
     }
 
     /// The keys of `a` or `(a, b)`.
-    fn group_keys(&mut self, item: &ast::Expr, keys: &mut Vec<Expr>, targets: &mut Targets) -> Result<Set> {
+    fn group_keys(&mut self, item: &ast::Expr, group_by: &mut GroupBy, targets: &mut Targets) -> Result<Set> {
         if let ast::ExprKind::Row { fields, explicit: false } = &item.kind {
-            let sets = fields.iter().map(|field| self.group_keys(field, keys, targets)).collect::<Result<Vec<_>>>()?;
+            let sets =
+                fields.iter().map(|field| self.group_keys(field, group_by, targets)).collect::<Result<Vec<_>>>()?;
             return Ok(union(&sets));
         }
-        let key = self.group_key(item, targets)?;
+        let key = self.group_key(item, &mut group_by.named, targets)?;
+        let keys = &mut group_by.keys;
         let position = keys.iter().position(|known| same(known, &key)).unwrap_or_else(|| {
             keys.push(key);
             keys.len() - 1
@@ -94,7 +98,7 @@ impl Binder<'_> {
     }
 
     /// Unlike in `ORDER BY`, a name is first looked for among the input's columns.
-    fn group_key(&mut self, item: &ast::Expr, targets: &mut Targets) -> Result<Expr> {
+    fn group_key(&mut self, item: &ast::Expr, named: &mut Vec<usize>, targets: &mut Targets) -> Result<Expr> {
         let is_input = match &item.kind {
             ast::ExprKind::Column(names) if names.len() == 1 => {
                 self.column_in(self.level(), &names[0], item.at)?.is_some()
@@ -106,6 +110,7 @@ impl Binder<'_> {
             self.require_equality(&mut key)?;
             return Ok(key);
         };
+        named.push(output);
         let output = &mut targets.exprs[output];
         if let Some(at) = find_column(&[output], self.level().aggregate_source) {
             Clause::GroupBy.check_aggregate("aggregate functions", at.offset().unwrap_or(item.at))?;
@@ -159,6 +164,7 @@ impl Binder<'_> {
         let pending = std::mem::take(&mut self.level_mut().aggregates);
         let written_keys = group_by.keys.len();
         let inputs = select.from.iter().flat_map(FromItem::sources).map(|source| source.id).collect();
+        group_by.claim_constants(&mut select.outputs, key_source);
         let mut keys =
             KeyFinder { binder: self, group_by, written_keys, key_source, inputs, subqueries: 0, error: None };
         select.outputs.iter_mut().chain(&mut having).for_each(|expr| keys.expr(expr));
@@ -169,11 +175,30 @@ impl Binder<'_> {
         match keys.error {
             Some(error) => Err(error),
             None => {
-                let GroupBy { keys, sets } = keys.group_by;
+                let GroupBy { keys, sets, .. } = keys.group_by;
                 Ok(Grouping { key_source, keys, written_keys, sets, aggregate_source, aggregates, having })
             }
         }
     }
+}
+
+impl GroupBy {
+    /// A constant is NULL in the sets that leave it out, but only as the output that was named, or else the first like it.
+    fn claim_constants(&self, outputs: &mut [Expr], source: SourceId) {
+        for (index, key) in (0..).zip(&self.keys).filter(|(_, key)| self.sets.is_some() && is_constant(key)) {
+            let alike: Vec<usize> = (0..outputs.len()).filter(|&output| same(key, &outputs[output])).collect();
+            let is_named = alike.iter().any(|output| self.named.contains(output));
+            for &output in &alike {
+                if self.named.contains(&output) || (!is_named && output == alike[0]) {
+                    outputs[output].kind = ExprKind::Column(ColumnRef { source, index });
+                }
+            }
+        }
+    }
+}
+
+fn is_constant(expr: &Expr) -> bool {
+    matches!(expr.kind, ExprKind::Const(_) | ExprKind::Param(_))
 }
 
 /// Replaces keys by references to them, and finds columns that are neither grouped nor aggregated.
@@ -252,18 +277,16 @@ impl VisitorMut for KeyFinder<'_, '_> {
             }
             _ => None,
         };
-        let may_be_key = match expr.kind {
-            // Only a grouping set that leaves it out can make a constant differ from itself.
-            ExprKind::Const(_) | ExprKind::Param(_) => self.group_by.sets.is_some() && self.subqueries == 0,
-            _ => self.subqueries == 0 || source.is_some(),
-        };
+        let may_be_key = !is_constant(expr) && (self.subqueries == 0 || source.is_some());
         let key = may_be_key.then(|| self.group_by.keys.iter().position(|key| same(key, expr))).flatten();
         let index = match (key, source.filter(|source| self.inputs.contains(source))) {
             (Some(index), _) => index,
             (None, None) => return expr.walk_mut(self),
             (None, Some(source)) if self.is_determined(source) => {
+                let index = self.group_by.keys.len();
                 self.group_by.keys.push(expr.clone());
-                self.group_by.keys.len() - 1
+                self.group_by.sets.iter_mut().flatten().for_each(|set| set.push(index));
+                index
             }
             (None, Some(source)) => {
                 self.error = self.error.take().or_else(|| Some(self.ungrouped(source, expr)));

@@ -62,3 +62,14 @@ select percentile_disc(amount) within group (order by id) from sale;
 select percentile_disc(count(*)) within group (order by id) from sale;
 select percentile_disc(rank() over ()) within group (order by id) from sale;
 select (select percentile_disc(f) within group (order by id) from (values (0.5)) v(f) group by f) from sale;
+
+-- What a primary key determines is in every grouping set.
+create table keyed (id int primary key, a int, b text);
+insert into keyed values (1, 2, 'x');
+select id, a, b, keyed, count(*) from keyed group by id, rollup (a) having b = 'x';
+
+-- A constant key is one output, and not every constant like it.
+select 0 k, 0 l, coalesce(sum(a), 0) + 0, a > 0 from keyed group by grouping sets ((1, a), (a)) having 0 = 0;
+select 0 l, 0 k from keyed group by grouping sets ((k, a), (a));
+select 0 l, 0 k from keyed group by grouping sets ((0::int, a), (a));
+select 'x' k, case when a > 0 then 'x' end from keyed group by grouping sets ((1, a), (a));
