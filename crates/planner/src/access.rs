@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use spatedb_catalog::{Index, Relation};
 use spatedb_query::logic::{both_ways, call_comparison, comparison, implies, membership, same};
-use spatedb_query::{CastMethod, Expr, ExprKind, SortExpr, SourceId, SystemColumn, Test};
-use spatedb_types::{Comparison, Interval, Kind, Type, Value, registry, resolve};
+use spatedb_query::{Callee, Expr, ExprKind, SortExpr, SourceId, SystemColumn, Test};
+use spatedb_types::{Comparison, Interval, Kind, Type, Value, Volatility, registry, resolve};
 
 use crate::estimate::{MIN_PAGES, rows_per_page};
 use crate::facts::{builtin_call, column, unwidened};
@@ -265,10 +265,10 @@ impl Planner<'_> {
         Node::new(NodeKind::Scan(Scan { source, relation, alias, access, filter }), Estimate::source(rows, total))
     }
 
-    /// Puts the cheapest first, as PostgreSQL does, since users rely on `kind = 'n'` to guard `value::int > 0` wherever
-    /// it is written. Returns the cost of testing a row.
+    /// Puts plain tests first, since PostgreSQL's users rely on `kind = 'n'` to guard `value::int > 0` wherever it is
+    /// written, and repeated subplans last. The rest stay as written. Returns the cost of testing a row.
     pub(crate) fn order_conditions(&self, conditions: &mut [Expr]) -> f64 {
-        conditions.sort_by_cached_key(|condition| (self.subplan_cost(condition) > 0.0, calls_per_row(condition)));
+        conditions.sort_by_cached_key(|condition| (self.subplan_cost(condition) > 0.0, !is_plain_test(condition)));
         conditions.iter().map(|condition| CONDITION_COST + self.subplan_cost(condition)).sum()
     }
 
@@ -284,20 +284,20 @@ impl Planner<'_> {
     }
 }
 
-/// `None` if it is made of constants and parameters.
-fn calls_per_row(expr: &Expr) -> Option<usize> {
-    let mut below = matches!(expr.kind, ExprKind::Column(_) | ExprKind::System(..) | ExprKind::Operand).then_some(0);
-    expr.for_each_child(|child| below = calls_per_row(child).map(|calls| calls + below.unwrap_or(0)).or(below));
-    let own = match &expr.kind {
-        ExprKind::Cast(cast) => match cast.method {
-            CastMethod::Relabel => 0,
-            CastMethod::Text => 2,
-            _ => 1,
+/// Whether it only compares columns with each other and with what is the same for all rows.
+fn is_plain_test(expr: &Expr) -> bool {
+    let expr = unwidened(expr);
+    let is_plain = match &expr.kind {
+        ExprKind::Call(call) | ExprKind::Distinct(call) | ExprKind::Quantified(_, call) => match call.callee {
+            Callee::Builtin(function) if function.volatility != Volatility::Volatile => expr.ty == Type::BOOL,
+            _ => return false,
         },
-        ExprKind::Call(_) | ExprKind::Distinct(_) | ExprKind::NullIf(_) | ExprKind::Quantified(..) => 1,
-        _ => 0,
+        ExprKind::Column(_) | ExprKind::And(_) | ExprKind::Or(_) | ExprKind::Not(_) | ExprKind::Is(..) => true,
+        _ => false,
     };
-    below.map(|below| below + own)
+    let mut has_plain_parts = true;
+    expr.for_each_child(|child| has_plain_parts = has_plain_parts && is_plain_test(child));
+    has_plain_parts && (is_plain || expr.free_sources().is_empty())
 }
 
 fn is_key(operand: &Expr, key: &Expr) -> bool {

@@ -160,23 +160,24 @@ impl Planner<'_> {
         }
     }
 
-    /// Evaluates volatile keys once a row, so that the sort, the window and an output that repeats a key all agree.
+    /// Evaluates volatile keys once a row, so that the sort, the window and the first output like a key agree.
     fn settle_window_keys(&mut self, node: Node, windows: &mut [Window], outputs: &mut [Expr]) -> Node {
         let (source, mut computed) = (self.new_source(), Vec::new());
-        let settle = |expr: &mut Expr, computed: &[Expr]| {
-            if let Some(position) = computed.iter().position(|known| known == expr) {
-                *expr = Expr { collation: expr.collation, ..Expr::column(source, position, expr.ty) };
-            }
-        };
+        let reference =
+            |position, key: &Expr| Expr { collation: key.collation, ..Expr::column(source, position, key.ty) };
         for Window { partition_by, order_by, .. } in windows {
             for key in partition_by.iter_mut().chain(order_by.iter_mut().map(|key| &mut key.expr)) {
                 if self.is_volatile(key) && !computed.contains(key) {
+                    if let Some(output) = outputs.iter_mut().find(|output| *output == key) {
+                        *output = reference(computed.len(), key);
+                    }
                     computed.push(key.clone());
                 }
-                settle(key, &computed);
+                if let Some(position) = computed.iter().position(|known| known == key) {
+                    *key = reference(position, key);
+                }
             }
         }
-        outputs.iter_mut().for_each(|output| settle(output, &computed));
         if computed.is_empty() { node } else { Rows { node, outputs: computed }.project(source) }
     }
 

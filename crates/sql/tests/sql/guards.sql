@@ -19,3 +19,15 @@ CREATE TABLE w AS SELECT n AS id, false AS hit FROM generate_series(1, 4000) n;
 ANALYZE w;
 SELECT v, (SELECT count(*) FROM w WHERE hit IS NULL AND id = v::int) FROM docs;
 SELECT v, (SELECT count(*) FROM w WHERE id = v::int) FROM docs;
+
+-- Nothing that may fail, or that has an effect, goes ahead of what is written before it.
+CREATE TABLE marked (v text);
+CREATE FUNCTION mark(text) RETURNS bool LANGUAGE sql AS 'INSERT INTO marked VALUES ($1) RETURNING true';
+CREATE FUNCTION is_positive(text) RETURNS bool LANGUAGE sql IMMUTABLE AS 'SELECT $1::int > 0';
+CREATE FUNCTION is_number(text) RETURNS bool LANGUAGE sql IMMUTABLE AS $$SELECT $1 ~ '^\d+$'$$;
+SELECT v FROM docs WHERE length(v) % 3 = 0 AND mark(v);
+SELECT * FROM marked;
+SELECT v FROM docs WHERE upper(k) = 'N' AND is_positive(v);
+SELECT v FROM docs WHERE is_number(v) AND v::int > 1;
+SELECT v FROM docs WHERE upper(lower(trim(k))) = 'N' AND v::int IN (1, 2, 4, 5, 6, 7);
+SELECT v FROM docs WHERE v::int > 1 AND v ~ '^\d+$';

@@ -73,3 +73,7 @@ ALTER SEQUENCE s RESTART;
 CREATE TABLE lines AS SELECT n % 3 * 10 AS x FROM generate_series(1, 30) n;
 SELECT x, count(*) FROM (SELECT * FROM three WHERE nextval('s') % 2 = 1) q JOIN lines USING (x) GROUP BY x;
 SELECT count(*) FROM (SELECT * FROM three WHERE nextval('s') % 2 = 1) q, generate_series(x, x + 3);
+
+-- Of outputs that are spelled alike, only one is a window's key.
+SELECT count(*) FILTER (WHERE a = b)
+FROM (SELECT nextval('s') AS a, nextval('s') AS b, rank() OVER (ORDER BY nextval('s')) FROM three) q;
