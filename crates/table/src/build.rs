@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::mpsc;
 
-use spatedb_engine::{Duplicate, HeapScan, Origin, Packed, Packer, RowId, Session, Snapshot, Uniqueness};
+use spatedb_engine::{Duplicate, HeapScan, Isolation, Origin, Packed, Packer, RowId, Session, Snapshot, Uniqueness};
 use spatedb_error::{Error, Result};
 use spatedb_types::Value;
 
@@ -24,7 +24,7 @@ pub fn build_index(
     index: usize,
     resources: Resources,
 ) -> Result<Option<Vec<Value>>> {
-    let snapshot = cx.session().latest_snapshot();
+    let snapshot = building_snapshot(table, cx.session())?;
     let threads = resources.threads.min(table.heap.page_count().div_ceil(SHARE_PAGES) as usize);
     let sorted = if threads > 1 && table.indexes[index].is_plain() {
         let sorters = (0..threads).map(|_| Sorter::new(cx.session().engine(), resources.memory_bytes / threads));
@@ -38,6 +38,24 @@ pub fn build_index(
         return Ok(None);
     };
     row_values(table, &snapshot, duplicate.row).map(Some)
+}
+
+/// One that sees the latest rows. It is the transaction's own if that does, so that the index serves the transaction.
+fn building_snapshot(table: &Table, session: &mut Session) -> Result<Snapshot> {
+    if session.isolation() == Isolation::ReadCommitted {
+        return Ok(session.latest_snapshot());
+    }
+    let (own, latest) = (session.snapshot(), session.latest_snapshot());
+    let (mut own_rows, mut latest_rows) = (table.heap.scan(), table.heap.scan());
+    loop {
+        own.check_interrupts()?;
+        let seen = own_rows.next(&own)?.map(|row| (row.id, row.version));
+        if seen != latest_rows.next(&latest)?.map(|row| (row.id, row.version)) {
+            return Ok(latest);
+        } else if seen.is_none() {
+            return Ok(own);
+        }
+    }
 }
 
 fn sort_in_parallel(table: &Table, index: usize, snapshot: &Snapshot, sorters: Vec<Sorter>) -> Result<Sorted> {

@@ -196,6 +196,31 @@ fn every_snapshot_finds_its_own_rows_in_the_heap_and_the_indexes() {
 }
 
 #[test]
+fn an_index_serves_the_snapshot_of_its_builder_unless_the_rows_have_changed_since() {
+    let engine = engine();
+    let (mut builder, mut other) = (engine.session(), engine.session());
+    for is_changed in [false, true] {
+        let mut table = create(&mut other, &[Type::INT4], &[]);
+        add(&table, &mut other, &[1.into()]);
+        commit(&mut other).unwrap();
+        builder.set_isolation(spatedb_engine::Isolation::RepeatableRead);
+        add(&table, &mut builder, &[2.into()]);
+        if is_changed {
+            assert_eq!(update(&table, &mut other, 0, 0, 9.into()), DONE);
+            commit(&mut other).unwrap();
+        }
+        table.indexes.push(index(&mut builder, 0, Unique::No));
+        assert_eq!(build_index(&table, &mut builder, 0, Resources::new(1 << 20)), Ok(None));
+
+        let (snapshot, mut reader) = (builder.snapshot(), Reader::default());
+        assert_eq!(table.indexes[0].tree.serves(&snapshot), !is_changed);
+        reader.seek(&table, &snapshot, 0, (Bound::Unbounded, Bound::Unbounded), Direction::Forward);
+        assert_eq!(values(drain(&mut reader, &table, &mut builder, &snapshot)), [[1.into()], [2.into()]]);
+        commit(&mut builder).unwrap();
+    }
+}
+
+#[test]
 fn a_snapshot_older_than_an_index_still_gets_its_range_in_order() {
     let engine = engine();
     let (mut session, mut watcher) = (engine.session(), engine.session());

@@ -105,6 +105,7 @@ fn publish(cx: &mut Context, table: Oid, mode: LockMode) -> Result<()> {
 /// Takes an invalid index from its readers, then from its writers, and then drops it.
 fn retire(cx: &mut Context, table: Oid, index: Oid) -> Result<()> {
     publish(cx, table, LockMode::AccessExclusive)?;
+    IndexKeys::new(&cx.catalog(), index)?.tree().retire();
     super::edit(cx, index, |index| index.retired = true)?;
     publish(cx, table, LockMode::AccessExclusive)?;
     cx.remove(index)

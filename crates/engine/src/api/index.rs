@@ -20,7 +20,7 @@ use crate::undo::{Change, Undo};
 pub struct Index(Arc<(Arc<Kernel>, Arc<Tree>)>);
 
 pub enum Origin<'a> {
-    /// A new index, filled from all the rows that this (latest) snapshot sees while writers are locked out.
+    /// A new index, filled from all the rows that this snapshot sees, which are the latest: writers are locked out.
     Build(&'a Snapshot),
     /// Rows that this transaction has just inserted.
     Load,
@@ -118,6 +118,12 @@ impl Index {
         session.txn.remember(kernel, Persistence::Logged, &Undo::new(self.id(), Change::Installed))?;
         self.set_built(session.assign_txn_id(), &session.latest_snapshot());
         Ok(())
+    }
+
+    /// Call it when its last reader has gone, and before writers stop maintaining it. They will no longer meet the ranges
+    /// that serializable transactions have read in it.
+    pub fn retire(&self) {
+        self.btree().kernel.dependencies.forget_space(self.id());
     }
 
     fn set_built(&self, by: TxnId, view: &Snapshot) {

@@ -57,6 +57,10 @@ impl Session {
         self.txn.isolation = level;
     }
 
+    pub fn isolation(&self) -> Isolation {
+        self.txn.isolation
+    }
+
     #[inline]
     pub fn set_timeouts(&mut self, timeouts: Timeouts) {
         self.txn.locks.timeouts = timeouts;

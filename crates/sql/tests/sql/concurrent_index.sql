@@ -55,3 +55,27 @@ DROP INDEX CONCURRENTLY squares CASCADE;
 BEGIN;
 CREATE INDEX CONCURRENTLY ON t (a);
 ROLLBACK;
+
+-- What a serializable transaction has read in an index still counts once writers have stopped maintaining it.
+\on main
+CREATE TABLE skew (k int); CREATE TABLE other (v int);
+INSERT INTO skew SELECT generate_series(1, 10000); CREATE INDEX by_k ON skew (k); ANALYZE skew;
+\on writer
+BEGIN ISOLATION LEVEL SERIALIZABLE; SELECT count(*) FROM other;
+\on reader
+BEGIN ISOLATION LEVEL SERIALIZABLE; SELECT count(*) FROM skew WHERE k = -5; INSERT INTO other VALUES (1);
+\on main
+\blocks
+DROP INDEX CONCURRENTLY by_k;
+\on late
+BEGIN; SELECT count(*) FROM skew;
+\on reader
+COMMIT;
+SELECT FROM pg_sleep(0.2);
+\on writer
+INSERT INTO skew VALUES (-5); COMMIT;
+ROLLBACK;
+\on late
+COMMIT;
+\on main
+\resume
