@@ -79,6 +79,33 @@ impl Object {
         }
         found.found
     }
+
+    /// Whether any part of any expression that it stores passes the test.
+    pub fn any_expr(&self, test: impl Fn(&Expr) -> bool) -> bool {
+        let holds = |expr: &Expr| expr.any_expr(&test);
+        match self {
+            Self::Relation(relation) => {
+                relation
+                    .live_columns()
+                    .any(|(_, column)| column.default.as_ref().is_some_and(|default| holds(&default.expr)))
+                    || match &relation.kind {
+                        RelationKind::Index(index) => {
+                            index.keys.iter().map(|key| &key.expr).chain(&index.predicate).any(holds)
+                        }
+                        RelationKind::View(view) => view.query.any_expr(&test),
+                        _ => false,
+                    }
+            }
+            Self::Constraint(constraint) => matches!(&constraint.kind, ConstraintKind::Check(check) if holds(check)),
+            Self::Type(ty) => matches!(&ty.kind, TypeKind::Domain(domain) if domain.default.iter().any(holds)),
+            Self::Function(function) => {
+                function.parameters.iter().flat_map(|parameter| &parameter.default).any(holds)
+                    || matches!(&function.body, FunctionBody::Bound { statements, .. }
+                        if statements.iter().any(|statement| statement.any_expr(&test)))
+            }
+            Self::Database(_) | Self::Role(_) | Self::Schema(_) | Self::Statistics(_) => false,
+        }
+    }
 }
 
 struct Collector {

@@ -7,7 +7,7 @@ use spatedb_binder::{bind_collation, bind_type};
 use spatedb_catalog::{
     Address, Catalog, Column, FunctionBody, Object, Oid, Relation, RelationKind, TypeKind, UserType,
 };
-use spatedb_error::Result;
+use spatedb_error::{Error, Result};
 use spatedb_parser::ast;
 use spatedb_query::{Expr, ExprKind};
 use spatedb_types::Type;
@@ -148,11 +148,32 @@ pub(crate) fn refuse_use(cx: &Context, subject: &str, used: &Use) -> Result<()> 
     ))
 }
 
-/// Stored rows of a composite type carry their fields' names and types, so these are fixed while a column holds any.
+/// Stored rows of a composite type carry their fields' names and types, so these are fixed while a column or an
+/// index holds any, or a stored expression spells one out.
 pub(crate) fn require_unstored(cx: &Context, relation: &Relation) -> Result<()> {
     let noun = relation.kind.noun().trim_start_matches("composite ");
-    let (columns, _) = uses(&cx.catalog(), relation.row_type);
-    columns.first().map_or(Ok(()), |used| refuse_use(cx, &format!("{noun} \"{}\"", relation.name), used))
+    let catalog = cx.catalog();
+    let (columns, types) = uses(&catalog, relation.row_type);
+    if let Some(used) = columns.first() {
+        return refuse_use(cx, &format!("{noun} \"{}\"", relation.name), used);
+    }
+    let spells_row = |expr: &Expr| match &expr.kind {
+        ExprKind::Const(value) => !value.is_null() && types.contains(&expr.ty.oid()),
+        ExprKind::Row { .. } => expr.ty.oid() == relation.row_type,
+        _ => false,
+    };
+    let holds_rows = |object: &&Object| {
+        let index = catalog.relation(object.oid()).and_then(|relation| relation.index());
+        index.is_some_and(|index| index.keys.iter().any(|key| types.contains(&key.expr.ty.oid())))
+            || object.any_expr(spells_row)
+    };
+    let user = types.iter().flat_map(|&ty| catalog.dependents(ty)).find(holds_rows);
+    user.map_or(Ok(()), |user| Err(used_by(cx, relation, user)))
+}
+
+fn used_by(cx: &Context, relation: &Relation, user: &Object) -> Error {
+    let [subject, user] = [relation.oid, user.oid()].map(|oid| cx.describe(Address::whole(oid)));
+    error!(FEATURE_NOT_SUPPORTED, "cannot alter {subject} because {user} uses its row type")
 }
 
 /// Stored expressions take rows apart by position and type, so fields cannot go or change while any has to do with them.
@@ -175,9 +196,8 @@ pub(crate) fn require_unopened(cx: &Context, relation: &Relation, dropped: Optio
         Object::Function(function) => matches!(function.body, FunctionBody::Bound { .. }),
         other => matches!(other, Object::Constraint(_)),
     };
-    let Some(user) = catalog.dependents(relation.row_type).find(has_expressions) else { return Ok(()) };
-    let [subject, user] = [relation.oid, user.oid()].map(|oid| cx.describe(Address::whole(oid)));
-    Err(error!(FEATURE_NOT_SUPPORTED, "cannot alter {subject} because {user} uses its row type"))
+    let user = catalog.dependents(relation.row_type).find(has_expressions);
+    user.map_or(Ok(()), |user| Err(used_by(cx, relation, user)))
 }
 
 pub(crate) fn require_not_recursive(cx: &Context, relation: &Relation, member: Type) -> Result<()> {
