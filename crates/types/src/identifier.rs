@@ -56,14 +56,19 @@ pub fn write_tid(tid: i64, out: &mut Vec<u8>) {
     out.text(&format!("({},{})", tid >> 16, tid & 0xffff));
 }
 
-pub fn parse_lsn(text: &str) -> Result<i64> {
-    let half = |digits: &str| u32::from_str_radix(digits, 16).ok().filter(|_| digits.len() <= 8).map(i64::from);
+pub fn parse_lsn(text: &str) -> Result<Value> {
+    let half = |digits: &str| u32::from_str_radix(digits, 16).ok().filter(|_| digits.len() <= 8).map(u64::from);
     let parts = || text.split_once('/').and_then(|(high, low)| Some(half(high)? << 32 | half(low)?));
-    parts().ok_or_else(|| invalid_syntax("pg_lsn", text))
+    parts().map(Value::lsn).ok_or_else(|| invalid_syntax("pg_lsn", text))
+}
+
+/// Undoes [`Value::lsn`].
+pub fn position(lsn: i64) -> u64 {
+    (lsn ^ i64::MIN).cast_unsigned()
 }
 
 pub fn write_lsn(lsn: i64, out: &mut Vec<u8>) {
-    out.text(&format!("{:X}/{:X}", (lsn >> 32) as u32, lsn as u32));
+    out.text(&format!("{:X}/{:X}", position(lsn) >> 32, position(lsn) as u32));
 }
 
 pub fn declare(b: &mut Builder) {
@@ -109,13 +114,13 @@ fn move_lsn(lsn: i64, bytes: &Numeric) -> Result<Value> {
     if !bytes.is_finite() {
         bail!(FEATURE_NOT_SUPPORTED, "cannot add {bytes} to pg_lsn");
     }
-    let moved = Numeric::from_scaled((lsn as u64).into(), 0).add(bytes)?.round(0, Rounding::Nearest)?;
+    let moved = Numeric::from_scaled(position(lsn).into(), 0).add(bytes)?.round(0, Rounding::Nearest)?;
     match moved.to_scaled(0).and_then(|moved| u64::try_from(moved).ok()) {
-        Some(moved) => Ok(Value::Int(moved as i64)),
+        Some(moved) => Ok(Value::lsn(moved)),
         None => bail!(INVALID_PARAMETER_VALUE, "pg_lsn out of range"),
     }
 }
 
 fn lsn_difference(a: &Args) -> Result<Value> {
-    Ok(Numeric::from_scaled(i128::from(a.int(0) as u64) - i128::from(a.int(1) as u64), 0).into())
+    Ok(Numeric::from_scaled(i128::from(a.int(0)) - i128::from(a.int(1)), 0).into())
 }

@@ -28,7 +28,7 @@ pub fn read_text(input: &str, ty: Type, cx: &dyn Context) -> Result<Value> {
         Kind::Bytea => bytea::parse(input)?.into(),
         Kind::Oid | Kind::Xid | Kind::Cid => identifier::parse_u32(input, base)?.into(),
         Kind::Tid => identifier::parse_tid(input)?.into(),
-        Kind::Lsn => identifier::parse_lsn(input)?.into(),
+        Kind::Lsn => identifier::parse_lsn(input)?,
         Kind::Date | Kind::Time | Kind::TimeTz | Kind::Timestamp | Kind::TimestampTz | Kind::Interval => {
             datetime::parse(input, base, cx)?
         }
@@ -71,7 +71,8 @@ pub fn read_binary(bytes: &[u8], ty: Type, cx: &dyn Context) -> Result<Value> {
         Kind::Char => Value::char(wire.u8()?),
         Kind::Int2 => (wire.u16()? as i16).into(),
         Kind::Int4 => wire.i32()?.into(),
-        Kind::Int8 | Kind::Xid8 | Kind::Lsn => wire.i64()?.into(),
+        Kind::Int8 | Kind::Xid8 => wire.i64()?.into(),
+        Kind::Lsn => Value::lsn(wire.i64()?.cast_unsigned()),
         Kind::Oid | Kind::Xid | Kind::Cid => wire.u32()?.into(),
         Kind::Tid => (i64::from(wire.u32()?) << 16 | i64::from(wire.u16()?)).into(),
         Kind::Float4 => f32::from_be_bytes(wire.array()?).into(),
@@ -143,6 +144,7 @@ pub fn write_binary(value: &Value, ty: Type, cx: &dyn Context, out: &mut Vec<u8>
             write_text(value, ty, cx, out)?
         }
         Value::Bool(value) => out.push((*value).into()),
+        Value::Int(value) if ty.kind() == Kind::Lsn => out.extend(identifier::position(*value).to_be_bytes()),
         Value::Int(value) => out.extend_from_slice(&value.to_be_bytes()[8 - ty.length().clamp(1, 8) as usize..]),
         Value::Float(value) if ty.kind() == Kind::Float4 => out.extend((*value as f32).to_be_bytes()),
         Value::Float(value) => out.extend(value.to_be_bytes()),

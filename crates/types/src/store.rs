@@ -187,7 +187,7 @@ impl<'a> Reader<'a> {
             JSONB => Value::Jsonb(Arc::new(self.json()?)),
             ARRAY => {
                 let dimensions = self.list(|input| Some(Dimension { length: input.int()?, lower: input.int()? }))?;
-                Array::new(dimensions, self.list(Self::value)?).ok()?.into()
+                Array::from_stored(dimensions, self.list(Self::value)?)?.into()
             }
             RECORD => {
                 let (fields, values) = (self.list(Self::field)?, self.list(Self::value)?);

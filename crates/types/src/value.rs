@@ -14,7 +14,7 @@ pub enum Value {
     Null,
     Bool(bool),
     /// `int2`, `int4` and `int8`; `oid`, the `reg*` types, `xid` and `cid` (never negative); `"char"` (0 to 255);
-    /// `xid8` and `pg_lsn`; and `tid`, as `block << 16 | offset`.
+    /// `xid8`; `pg_lsn`, as [`Value::lsn`] makes it; and `tid`, as `block << 16 | offset`.
     Int(i64),
     /// `float8`, and `float4` widened exactly.
     Float(f64),
@@ -92,6 +92,11 @@ impl Value {
     /// An array of one dimension, counted from one.
     pub fn array(elements: impl IntoIterator<Item = impl Into<Value>>) -> Self {
         Array::starting_at(1, elements.into_iter().map(Into::into).collect()).into()
+    }
+
+    /// A `pg_lsn`, less 2^63 so that it sorts as a signed number.
+    pub fn lsn(position: u64) -> Self {
+        Self::Int(position.cast_signed() ^ i64::MIN)
     }
 
     pub fn record(fields: Arc<[Field]>, values: Vec<Value>) -> Self {

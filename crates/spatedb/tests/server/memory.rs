@@ -54,3 +54,14 @@ fn connections_share_one_budget() {
     first.run("COMMIT");
     second.run(&hold);
 }
+
+#[test]
+fn what_could_be_stored_can_be_read_back() {
+    let (_directory, server) = Process::fresh(&["-c", "max_query_memory=64MB"]);
+    let mut client = server.connect();
+    client.run("CREATE TABLE wide AS SELECT ARRAY(SELECT generate_series(1, 700000)) AS x");
+    assert_eq!(client.run("SELECT cardinality(x) FROM wide"), ["700000"]);
+    let too_deep = "CREATE TABLE deep AS WITH RECURSIVE r (n, x) AS (SELECT 0, '1'::jsonb UNION ALL
+        SELECT n + 1, JSON_QUERY(x, 'strict $' WITH WRAPPER ERROR ON ERROR) FROM r WHERE n < 2001) TABLE r";
+    assert_eq!(client.query(too_deep).unwrap_err().state(), "54001");
+}

@@ -40,5 +40,5 @@ fn archive_now(connection: &mut Connection, _: &Arguments<'_>) -> Result<Value> 
         }
         connection.engine.sleep(Duration::from_millis(5))?;
     }
-    Ok(position.0.cast_signed().into())
+    Ok(Value::lsn(position.0))
 }

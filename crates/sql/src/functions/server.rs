@@ -51,11 +51,11 @@ fn port_of(address: Option<SocketAddr>) -> Value {
 }
 
 fn log_position(args: &Args<'_>) -> Result<Value> {
-    Ok(connection(args)?.engine.engine().log_position().0.cast_signed().into())
+    Ok(Value::lsn(connection(args)?.engine.engine().log_position().0))
 }
 
 fn durable_position(args: &Args<'_>) -> Result<Value> {
-    Ok(connection(args)?.engine.engine().durable_position().0.cast_signed().into())
+    Ok(Value::lsn(connection(args)?.engine.engine().durable_position().0))
 }
 
 fn blockers(args: &Args<'_>) -> Result<Vec<u32>> {

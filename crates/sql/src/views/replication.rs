@@ -14,8 +14,8 @@ fn moment(at: impl Into<Option<Time>>) -> Value {
     time(at.into().map(|at| at.0.cast_signed() - EPOCH_MICROS))
 }
 
-fn position(at: Option<Lsn>) -> Option<i64> {
-    at.map(|at| count(at.0))
+fn position(at: Option<Lsn>) -> Option<Value> {
+    at.map(|at| Value::lsn(at.0))
 }
 
 fn archive(connection: &Connection) -> ArchiveStatus {

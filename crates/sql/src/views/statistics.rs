@@ -131,7 +131,7 @@ view! {
 view! {
     SPATE_STAT_UNDO = 12909 "spate_stat_undo", |c| for undo in [c.cluster.observe_undo()];
     undo_bytes int8 = count(undo.bytes);
-    oldest_snapshot_lsn pg_lsn = undo.oldest_snapshot.map(|oldest| count(oldest.position));
+    oldest_snapshot_lsn pg_lsn = undo.oldest_snapshot.map(|oldest| Value::lsn(oldest.position));
     oldest_snapshot_lag_bytes int8 = undo.oldest_snapshot.map(|oldest| count(oldest.lag_bytes));
     oldest_snapshot_pid int4 = undo.oldest_snapshot.map(|oldest| oldest.connection);
     oldest_snapshot_xact_start timestamptz = time(undo.oldest_snapshot.and_then(|oldest| oldest.transaction_start));

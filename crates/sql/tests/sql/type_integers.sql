@@ -26,3 +26,9 @@ SELECT '0/1'::pg_lsn - 2;
 -- Identifiers are read as C reads them.
 SELECT '010'::oid, ' 0x1F '::oid, '-01'::oid, '0'::oid, '010'::xid, '010'::regclass::oid, '(010,010)'::tid, '-2147483648'::oid;
 SELECT t, pg_input_is_valid(t, 'oid') FROM unnest('{08,1_0,0x,0o7,"",-,+1,4294967295,4294967296,-2147483649}'::text[]) t;
+
+-- A pg_lsn has no sign.
+CREATE TABLE positions (at pg_lsn PRIMARY KEY);
+INSERT INTO positions VALUES ('FFFFFFFF/FFFFFFFF'), ('0/1'), ('80000000/0'), ('7FFFFFFF/FFFFFFFF');
+SELECT at, at - '0/1', at - 1, at > '1/0' FROM positions WHERE at > '0/0' ORDER BY at;
+SELECT min(at), max(at) FROM positions;

@@ -89,6 +89,17 @@ impl Array {
         Ok(if elements.is_empty() { Self::default() } else { Self { dimensions, elements } })
     }
 
+    /// What has been stored must be read back, however many elements it has and however short memory is.
+    pub(crate) fn from_stored(dimensions: Vec<Dimension>, elements: Vec<Value>) -> Option<Self> {
+        let times = |count: usize, d: &Dimension| {
+            d.lower.checked_add(d.length)?;
+            count.checked_mul(d.length.try_into().ok().filter(|&length| length > 0)?)
+        };
+        let count = dimensions.iter().try_fold(usize::from(!dimensions.is_empty()), times)?;
+        (count == elements.len() && check_dimension_count(dimensions.len()).is_ok())
+            .then_some(Self { dimensions, elements })
+    }
+
     /// One dimension, counted from `lower`. (`int2vector` and `oidvector` count from zero.)
     pub fn starting_at(lower: i32, elements: Vec<Value>) -> Self {
         let dimension = Dimension { length: elements.len() as i32, lower };

@@ -7,7 +7,7 @@ use super::parse::parse;
 use super::tree::Expr;
 use crate::errors::bail;
 use crate::json::node::Node;
-use crate::json::{build, populate};
+use crate::json::{build, edit, populate};
 use crate::{Args, Builder, Category, Json, Kind, Type, Value, read_text};
 
 const PARAMETERS: &str = "jsonb, jsonpath, wrapper text, omit_quotes bool, \
@@ -101,7 +101,7 @@ fn query(a: &Args) -> Result<Value> {
         };
         match (&item, ty.kind()) {
             (Json::String(text), _) if a.bool(OMIT_QUOTES) => read_text(text, ty, a.cx),
-            (_, Kind::Jsonb) if !ty.is_domain() => Ok(item.clone().into()),
+            (_, Kind::Jsonb) if !ty.is_domain() => edit::checked(item.clone()),
             (Json::Array(_), Kind::Array) | (Json::Object(_), Kind::Composite) => {
                 populate::convert(Node::Tree(&item), ty, &Value::Null, "", a.cx)
             }
