@@ -154,6 +154,7 @@ impl Template {
                 INT_LIT | DECIMAL_LIT | STRING_LIT => {
                     // With a sign that stays in the text, these two are of a narrower type than without.
                     let is_extreme = !negative
+                        && before[1] == MINUS
                         && matches!(token.text(sql).trim_start_matches('0'), "2147483648" | "9223372036854775808");
                     if !is_extreme
                         && stands_alone(places[depth], before, next.kind)
