@@ -166,7 +166,7 @@ impl Load<'_> {
             surveys.push(survey.map_err(|error| error.context(&source.name))?);
         }
         let is_complete = surveys.iter().all(|survey| survey.is_complete);
-        match Plan::make(&surveys, self.table.columns.as_deref(), self.options) {
+        match Plan::make(&surveys, &self.table, self.options) {
             Ok(plan) => {
                 self.tell_plan(&plan, &surveys);
                 Ok((surveys, plan))
@@ -178,7 +178,7 @@ impl Load<'_> {
 
     fn open(&self, source: &Source, progress: &ProgressBar) -> Result<input::Opened<'_>> {
         let known: Vec<_> = self.table.columns.iter().flatten().map(|column| column.name.as_str()).collect();
-        input::open(source, &self.options.layout, &known, progress).map_err(|error| error.context(&source.name))
+        input::open(source, self.options, &known, progress).map_err(|error| error.context(&source.name))
     }
 
     fn start_pass(&self, activity: &'static str) -> ProgressBar {

@@ -6,11 +6,12 @@
 use spatedb_error::{Error, Result, SqlState};
 
 use crate::console::quoted;
+use crate::failure::ambiguous;
 use crate::input::{Cell, Origin, Record, for_each_element};
 use crate::options::Spelling;
 use crate::plan::{FilePlan, Step};
 use crate::table::{Column, DEFAULT_MARKER, Kind, Syntax};
-use crate::value::date::{self, DEFAULT_EARLIEST_YEAR, ORDERS};
+use crate::value::date::{self, DEFAULT_EARLIEST_YEAR, ORDERS, Order};
 use crate::value::number::{self, Mark};
 use crate::value::{Truth, looks_missing, truth};
 
@@ -84,13 +85,16 @@ impl<'a> Encoder<'a> {
         }
         match step.kind {
             Kind::Integer | Kind::Number => write_number(text, cell.origin, step, out)?,
-            Kind::Date | Kind::Timestamp | Kind::ZonedTimestamp => write_date(text, step, self.spelling, out)?,
+            Kind::Date | Kind::Timestamp | Kind::ZonedTimestamp => write_date(text, step.order, self.spelling, out)?,
             Kind::Boolean => {
                 if let Some(Truth::Certain(is_true) | Truth::Likely(is_true) | Truth::Possible(is_true)) = truth(text) {
                     out.extend_from_slice(if is_true { b"true" } else { b"false" });
                 }
             }
-            Kind::Array if cell.origin == Origin::Json && write_array(text.as_bytes(), 1, out).is_none() => out.clear(),
+            Kind::Array if cell.origin == Origin::Json && text.starts_with('[') => {
+                write_array(text.as_bytes(), 1, step.element.unwrap_or(Kind::Other), self.spelling, out)?;
+            }
+            Kind::Array if step.element.is_some_and(Kind::is_date) => write_date_array(text, self.spelling, out)?,
             _ => {}
         }
         Ok(Some(if out.is_empty() { text.as_bytes() } else { out }))
@@ -127,12 +131,12 @@ fn write_number(text: &str, origin: Origin, step: &Step, out: &mut Vec<u8>) -> R
     Ok(())
 }
 
-fn write_date(text: &str, step: &Step, spelling: &Spelling, out: &mut Vec<u8>) -> Result<()> {
+fn write_date(text: &str, order: Option<Order>, spelling: &Spelling, out: &mut Vec<u8>) -> Result<()> {
     let invalid = |problem: &str| Error::new(SqlState::INVALID_DATETIME_FORMAT, format!("{} {problem}", quoted(text)));
     if let Some(moment) = date::parse(text) {
         let day = |order| moment.day(order, spelling.earliest_year.unwrap_or(DEFAULT_EARLIEST_YEAR));
         // Only the user's flag, and no other value, can turn 04-Mar-24 around.
-        let day = match moment.order.map_or(step.order, |own| spelling.date_order.or(Some(own))) {
+        let day = match moment.order.map_or(order, |own| spelling.date_order.or(Some(own))) {
             Some(order) => day(order),
             None => ORDERS.into_iter().find_map(day),
         };
@@ -155,23 +159,64 @@ pub fn null_hint(text: &str) -> String {
     format!("If it stands for a missing value, add --null {}.", quoted(text))
 }
 
-fn write_array(json: &[u8], dimension: usize, out: &mut Vec<u8>) -> Option<()> {
+/// An array's elements are not surveyed, so nothing but the flag or the date itself can settle its order.
+fn write_element_date(text: &str, spelling: &Spelling, out: &mut Vec<u8>) -> Result<()> {
+    if spelling.date_order.is_none() && order_matters(text) {
+        return Err(ambiguous(
+            format!("{} is ambiguous: the day or the month may come first", quoted(text)),
+            "Give the order with --date-order dmy, mdy or ymd.",
+        ));
+    }
+    write_date(text, spelling.date_order, spelling, out)
+}
+
+fn order_matters(text: &str) -> bool {
+    date::parse(text).filter(|moment| moment.order.is_none()).is_some_and(|moment| {
+        let mut days = ORDERS.into_iter().filter_map(|order| moment.day(order, DEFAULT_EARLIEST_YEAR));
+        days.next().is_some_and(|first| days.any(|day| day != first))
+    })
+}
+
+/// Rewrites those dates of an array in PostgreSQL's spelling that the server would read in an order of its own.
+fn write_date_array(text: &str, spelling: &Spelling, out: &mut Vec<u8>) -> Result<()> {
+    const PUNCTUATION: [char; 4] = ['{', '}', ',', '"'];
+    for piece in text.split_inclusive(PUNCTUATION) {
+        let element = piece.trim_end_matches(PUNCTUATION);
+        if date::parse(element.trim()).is_some_and(|moment| moment.order.is_none()) {
+            write_element_date(element.trim(), spelling, out)?;
+            out.extend_from_slice(&piece.as_bytes()[element.len()..]);
+        } else {
+            out.extend_from_slice(piece.as_bytes());
+        }
+    }
+    Ok(())
+}
+
+/// `kind` is that of the elements.
+fn write_array(json: &[u8], dimension: usize, kind: Kind, spelling: &Spelling, out: &mut Vec<u8>) -> Result<()> {
     out.push(b'{');
     for_each_element(json, |element, origin| {
         if origin == Origin::Null {
             out.extend_from_slice(b"NULL");
         } else if origin == Origin::Json && element.starts_with(b"[") && dimension < MAX_DIMENSIONS {
-            write_array(element, dimension + 1, out);
+            write_array(element, dimension + 1, kind, spelling, out)?;
         } else {
+            let mut rewritten = Vec::new();
+            if (origin, kind) == (Origin::String, Kind::Json) {
+                _ = serde_json::to_writer(&mut rewritten, &String::from_utf8_lossy(element));
+            } else if kind.is_date() {
+                write_element_date(String::from_utf8_lossy(element).trim(), spelling, &mut rewritten)?;
+            }
             out.push(b'"');
-            for &byte in element {
+            for &byte in if rewritten.is_empty() { element } else { &rewritten } {
                 out.extend(matches!(byte, b'"' | b'\\').then_some(b'\\').into_iter().chain([byte]));
             }
             out.push(b'"');
         }
         out.push(b',');
+        Ok(())
     })?;
     out.pop_if(|last| *last == b',');
     out.push(b'}');
-    Some(())
+    Ok(())
 }

@@ -1,5 +1,6 @@
 //! What a field's values have shown so far. A plan depends on nothing else of them, and a fact is never withdrawn.
 
+use std::net::Ipv4Addr;
 use std::ops::{BitOr, BitOrAssign};
 
 use crate::console::quoted;
@@ -250,11 +251,12 @@ fn of_number(number: Number<'_>, given: Option<Mark>) -> Facts {
         number.write(reading, &mut written);
         String::from_utf8_lossy(&written).parse::<i64>().is_ok()
     };
-    // 007, a telephone number, 12E3 and "1." are codes.
+    // 007, a telephone number, 12E3, "1." and 10.128.100.101 are codes.
     let is_code = (digits > 1 && reading.whole.starts_with('0'))
         || (number.has_plus && is_integer && digits >= 7)
         || (reading.fraction.is_none() && number.exponent.is_some_and(|exponent| !exponent.starts_with(['+', '-'])))
         || reading.fraction == Some("")
+        || (given.is_none() && reading.group_mark == Some('.') && number.body.parse::<Ipv4Addr>().is_ok())
         || number.body.len() > MAX_DIGITS;
     let may_be_code = is_integer && matches!(reading.group_mark, Some(' ' | '.')) && digits >= 9 && digits % 3 == 0;
     Fact::Number

@@ -1,5 +1,7 @@
 //! The table on the server, and all the SQL that is said about it. Every name is quoted here.
 
+use std::collections::HashMap;
+
 use spatedb_client::{Connection, Row, quote_identifier, quote_literal};
 use spatedb_error::{Error, Result, SqlState};
 
@@ -15,6 +17,7 @@ pub const REJECT_TABLE: &str = "pg_temp.spatedb_load_rejects";
 /// As much of a type as matters to the spelling of its values.
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub enum Kind {
+    /// Any word may be a value, and its spaces count.
     Text,
     Integer,
     Number,
@@ -33,6 +36,7 @@ impl Kind {
         match sql_type.split([' ', '(']).next().unwrap_or_default() {
             _ if sql_type.ends_with(']') => Self::Array,
             "text" | "varchar" | "character" | "char" | "bpchar" | "name" | "citext" => Self::Text,
+            "bytea" | "\"char\"" | "xml" | "tsvector" | "tsquery" | "jsonpath" | "ltree" => Self::Text,
             "smallint" | "integer" | "bigint" | "int" | "int2" | "int4" | "int8" => Self::Integer,
             "numeric" | "decimal" | "real" | "double" | "float" | "float4" | "float8" => Self::Number,
             "boolean" | "bool" => Self::Boolean,
@@ -58,6 +62,8 @@ pub struct Column {
     pub name: String,
     pub sql_type: String,
     pub kind: Kind,
+    /// The kind of an array's elements.
+    pub element: Option<Kind>,
     /// Whether its type comes from the values seen so far.
     pub is_inferred: bool,
     pub has_default: bool,
@@ -66,11 +72,21 @@ pub struct Column {
 }
 
 impl Column {
+    /// Without the server's word on a type, its name must do.
+    fn of_type(name: String, sql_type: &str, found: Option<&Type>) -> Self {
+        let column = Self::new(name, sql_type);
+        match found {
+            Some(&Type { kind, element, has_default }) => Self { kind, element, has_default, ..column },
+            None => column,
+        }
+    }
+
     pub fn new(name: String, sql_type: &str) -> Self {
         Self {
             name,
             sql_type: sql_type.to_owned(),
             kind: Kind::of(sql_type),
+            element: sql_type.split_once('[').map(|(element, _)| Kind::of(element.trim_end())),
             is_inferred: false,
             has_default: false,
             is_generated: false,
@@ -87,6 +103,42 @@ pub struct Table {
     pub columns: Option<Vec<Column>>,
     /// The columns of each unique key, and whether it is the primary one.
     keys: Vec<(Vec<String>, bool)>,
+    /// The types that `--type` names, as the server has them.
+    given_types: HashMap<String, Type>,
+}
+
+/// What is under a type's domains.
+#[derive(Clone, Copy)]
+struct Type {
+    kind: Kind,
+    element: Option<Kind>,
+    has_default: bool,
+}
+
+impl Type {
+    /// The types whose OIDs `oids` selects, by OID.
+    fn find_all(connection: &mut Connection, oids: &str) -> Result<HashMap<String, Self>> {
+        let layers = connection.query(&format!(
+            "WITH RECURSIVE layer (top, oid, depth) AS (
+                 SELECT oid, oid, 0 FROM pg_catalog.pg_type WHERE oid IN ({oids})
+                 UNION ALL
+                 SELECT l.top, CASE t.typtype WHEN 'd' THEN t.typbasetype ELSE t.typelem END, l.depth + 1
+                 FROM layer l JOIN pg_catalog.pg_type t ON t.oid = l.oid WHERE t.typtype = 'd' OR t.typcategory = 'A'
+             )
+             SELECT l.top, t.typtype, pg_catalog.format_type(t.oid, NULL), t.typdefault IS NOT NULL
+             FROM layer l JOIN pg_catalog.pg_type t ON t.oid = l.oid ORDER BY l.top, l.depth"
+        ))?;
+        let resolve = |layers: &[Row]| {
+            let mut kinds = layers.iter().filter_map(|layer| match text(layer, 1) {
+                "d" => None,
+                "e" => Some(Kind::Text),
+                _ => Some(Kind::of(text(layer, 2))),
+            });
+            let (kind, element) = (kinds.next().unwrap_or(Kind::Other), kinds.next_back());
+            (text(&layers[0], 0).to_owned(), Self { kind, element, has_default: text(&layers[0], 3) == "t" })
+        };
+        Ok(layers.chunk_by(|a, b| text(a, 0) == text(b, 0)).map(resolve).collect())
+    }
 }
 
 impl Table {
@@ -111,7 +163,13 @@ impl Table {
             return Err(unusable(format!("invalid table name {}", quoted(text))).hint("Use NAME or SCHEMA.NAME."));
         }
         let sql_name = parts.iter().map(|part| quote_identifier(part)).collect::<Vec<_>>().join(".");
-        Ok(Self { name: parts[parts.len() - 1].clone(), sql_name, columns: None, keys: Vec::new() })
+        Ok(Self {
+            name: parts[parts.len() - 1].clone(),
+            sql_name,
+            columns: None,
+            keys: Vec::new(),
+            given_types: HashMap::new(),
+        })
     }
 
     /// A shell eats the quotes of "Orders", so that spelling is tried after SQL's own.
@@ -129,30 +187,42 @@ impl Table {
             )
             .hint("Add --create to make it from the file."));
         }
+        let mut table = Self::named(&options.table)?;
         for (_, sql_type) in &options.creation.types {
             // The text goes into CREATE TABLE, so it must be a type's name and nothing more.
-            let found = connection.query_value(&format!("SELECT pg_catalog.to_regtype({})", quote_literal(sql_type)));
-            if !found.is_ok_and(|found| found.is_some()) {
-                return Err(unusable(format!("--type names {}, which is no type", quoted(sql_type))));
-            }
+            let oid = format!("SELECT pg_catalog.to_regtype({})::oid", quote_literal(sql_type));
+            let found = Type::find_all(connection, &oid).ok().and_then(|found| found.into_values().next());
+            let found =
+                found.ok_or_else(|| unusable(format!("--type names {}, which is no type", quoted(sql_type))))?;
+            table.given_types.insert(sql_type.clone(), found);
         }
-        Self::named(&options.table)
+        Ok(table)
+    }
+
+    /// A new column of a type that `--type` names.
+    pub fn given_column(&self, name: String, sql_type: &str) -> Column {
+        Column::of_type(name, sql_type, self.given_types.get(sql_type))
     }
 
     fn describe(&mut self, connection: &mut Connection, oid: u32) -> Result<()> {
         let attributes = connection.query(&format!(
-            "SELECT a.attnum, a.attname, pg_catalog.format_type(a.atttypid, a.atttypmod),
-                    pg_catalog.format_type(CASE t.typtype WHEN 'd' THEN t.typbasetype ELSE t.oid END, NULL),
+            "SELECT a.attnum, a.attname, pg_catalog.format_type(a.atttypid, a.atttypmod), a.atttypid,
                     a.atthasdef, a.attidentity, a.attgenerated
-             FROM pg_catalog.pg_attribute a JOIN pg_catalog.pg_type t ON t.oid = a.atttypid
+             FROM pg_catalog.pg_attribute a
              WHERE a.attrelid = {oid} AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum"
         ))?;
-        let column = |row: &Row| Column {
-            kind: Kind::of(text(row, 3)),
-            has_default: text(row, 4) == "t" || !text(row, 5).is_empty(),
-            is_always_identity: text(row, 5) == "a",
-            is_generated: !text(row, 6).is_empty(),
-            ..Column::new(text(row, 1).to_owned(), text(row, 2))
+        let types = Type::find_all(
+            connection,
+            &format!("SELECT atttypid FROM pg_catalog.pg_attribute WHERE attrelid = {oid}"),
+        )?;
+        let column = |row: &Row| {
+            let column = Column::of_type(text(row, 1).to_owned(), text(row, 2), types.get(text(row, 3)));
+            Column {
+                has_default: column.has_default || text(row, 4) == "t" || !text(row, 5).is_empty(),
+                is_always_identity: text(row, 5) == "a",
+                is_generated: !text(row, 6).is_empty(),
+                ..column
+            }
         };
         self.columns = Some(attributes.iter().map(column).collect());
 

@@ -136,7 +136,7 @@ impl Transfer<'_> {
             }
             counts.read += 1;
             if self.surveys[self.file].observe(reader.fields(), &record, &plan.settled, &options.spelling) {
-                let revised = Plan::make(self.surveys, self.table.columns.as_deref(), options);
+                let revised = Plan::make(self.surveys, self.table, options);
                 *self.plan =
                     revised.ok().filter(|revised| revised.continues(self.plan)).ok_or(Halt::Outdated(record.line))?;
             }

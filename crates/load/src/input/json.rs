@@ -271,13 +271,17 @@ fn value<'a>(data: &'a [u8], out: &mut Vec<u8>) -> Result<(Origin, &'a [u8]), Br
 }
 
 /// The elements of a JSON array, each with its origin, for a column of arrays.
-pub fn for_each_element(array: &[u8], mut take: impl FnMut(&[u8], Origin)) -> Option<()> {
-    let (mut rest, mut element) = (expect(array, b'[').ok()?, Vec::new());
+pub fn for_each_element(array: &[u8], mut take: impl FnMut(&[u8], Origin) -> Result<()>) -> Result<()> {
+    let error = |broken| match broken {
+        Broken::Unfinished => malformed("the JSON ends early"),
+        Broken::Invalid(error) => error,
+    };
+    let (mut rest, mut element) = (expect(array, b'[').map_err(error)?, Vec::new());
     while !rest.starts_with(b"]") {
         element.clear();
-        let (origin, after) = value(rest, &mut element).ok()?;
-        take(&element, origin);
+        let (origin, after) = value(rest, &mut element).map_err(error)?;
+        take(&element, origin)?;
         rest = expect(after, b',').unwrap_or(after.trim_ascii_start());
     }
-    Some(())
+    Ok(())
 }

@@ -18,7 +18,7 @@ pub use source::Source;
 
 use crate::failure::unusable;
 use crate::names::Field;
-use crate::options::{Format, Layout};
+use crate::options::{Format, Options};
 use text::Text;
 
 /// As many as a table may have columns.
@@ -76,8 +76,8 @@ pub struct Opened<'a> {
 }
 
 /// `known` are the table's columns, which help to find a header.
-pub fn open<'a>(source: &Source, layout: &'a Layout, known: &[&str], progress: &ProgressBar) -> Result<Opened<'a>> {
-    let start = progress.position();
+pub fn open<'a>(source: &Source, options: &'a Options, known: &[&str], progress: &ProgressBar) -> Result<Opened<'a>> {
+    let (layout, start) = (&options.layout, progress.position());
     let content = source.open(progress)?;
     let compression = content.compression;
     if layout.format.map_or(content.is_parquet, |format| format == Format::Parquet) {
@@ -89,7 +89,7 @@ pub fn open<'a>(source: &Source, layout: &'a Layout, known: &[&str], progress: &
     let reader: Box<dyn Reader> = if layout.format.map_or_else(|| is_json(&text), |format| format == Format::Jsonl) {
         Box::new(json::Json::open(text, layout))
     } else {
-        Box::new(csv::Csv::open(text, layout, known)?)
+        Box::new(csv::Csv::open(text, layout, known, &options.spelling.nulls)?)
     };
     Ok(Opened { reader, compression })
 }

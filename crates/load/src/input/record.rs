@@ -71,6 +71,10 @@ impl Record {
         self.bytes.truncate(self.claimed);
     }
 
+    pub fn forget_quotes(&mut self) {
+        self.cells.iter_mut().filter(|cell| cell.1 == Origin::Quoted).for_each(|cell| cell.1 = Origin::Bare);
+    }
+
     pub fn resize(&mut self, count: usize, origin: Origin) {
         self.cells.resize(count, (0..0, origin));
     }

@@ -14,7 +14,7 @@ use crate::input::Check;
 use crate::names;
 use crate::options::Options;
 use crate::survey::Survey;
-use crate::table::{Column, Kind};
+use crate::table::{Column, Kind, Table};
 use crate::value::date::Order;
 use crate::value::number::Mark;
 use mapping::Mapping;
@@ -41,20 +41,20 @@ pub struct Step {
     pub field: usize,
     pub column: usize,
     pub kind: Kind,
+    pub element: Option<Kind>,
     pub decimal: Option<Mark>,
     pub order: Option<Order>,
 }
 
 impl Plan {
-    /// `existing` are the table's columns, unless it is to be created.
-    pub fn make(surveys: &[Survey], existing: Option<&[Column]>, options: &Options) -> Result<Self> {
-        let (mut columns, mappings) = match existing {
+    pub fn make(surveys: &[Survey], table: &Table, options: &Options) -> Result<Self> {
+        let (mut columns, mappings) = match &table.columns {
             Some(columns) => {
                 let map =
                     |survey: &Survey| mapping::to_table(survey, columns, options).map_err(|e| e.context(&survey.name));
-                (columns.to_vec(), surveys.iter().map(map).collect::<Result<Vec<_>>>()?)
+                (columns.clone(), surveys.iter().map(map).collect::<Result<Vec<_>>>()?)
             }
-            None => new_columns(surveys, options)?,
+            None => new_columns(surveys, table, options)?,
         };
         let mut all_steps = Vec::new();
         for (survey, mapping) in surveys.iter().zip(&mappings) {
@@ -81,7 +81,7 @@ impl Plan {
     }
 }
 
-fn new_columns(surveys: &[Survey], options: &Options) -> Result<(Vec<Column>, Vec<Mapping>)> {
+fn new_columns(surveys: &[Survey], table: &Table, options: &Options) -> Result<(Vec<Column>, Vec<Mapping>)> {
     let mut names = Vec::new();
     let mappings: Vec<_> =
         surveys.iter().map(|survey| mapping::to_new_table(survey, &mut names, options.creation.keep_names)).collect();
@@ -102,7 +102,7 @@ fn new_columns(surveys: &[Survey], options: &Options) -> Result<(Vec<Column>, Ve
         }
     }
     let column = |((name, given), sources): ((String, Option<&String>), Vec<_>)| match given {
-        Some(sql_type) => Column::new(name, sql_type),
+        Some(sql_type) => table.given_column(name, sql_type),
         None if options.creation.all_text => Column::new(name, "text"),
         None => new_column(name, &sources),
     };
@@ -123,7 +123,9 @@ fn new_column(name: String, sources: &[(Option<&str>, Facts)]) -> Column {
 /// Widens an inferred `bigint` whose marks turn out to be decimal ones.
 fn steps(survey: &Survey, mapping: &Mapping, columns: &mut [Column], options: &Options) -> Result<Vec<Step>> {
     let step = |(field, column): (usize, &Option<usize>)| {
-        column.map(|column| Step { field, column, kind: columns[column].kind, decimal: None, order: None })
+        let column = (*column)?;
+        let Column { kind, element, .. } = columns[column];
+        Some(Step { field, column, kind, element, decimal: None, order: None })
     };
     let mut steps: Vec<_> = mapping.iter().enumerate().filter_map(step).collect();
     if steps.is_empty() && survey.has_rows {
@@ -163,7 +165,7 @@ impl FilePlan {
             step.kind = column.kind;
             let inferred = column.is_inferred.then_some(column.sql_type.as_str());
             let facts = survey.profiles[step.field].facts;
-            let check = types::check(step.kind, inferred, facts, step.decimal == Some(Mark::Point));
+            let check = types::check(step, inferred, facts);
             settled[step.field] = check == Check::Text;
             checks.push(check);
         }

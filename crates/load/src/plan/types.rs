@@ -1,8 +1,10 @@
 //! The type of a new column: the narrowest that loses nothing.
 
+use super::Step;
 use crate::facts::{Fact, Facts};
 use crate::input::Check;
 use crate::table::Kind;
+use crate::value::number::Mark;
 
 /// `bigint` may yet become `numeric`, once it is known what 1,234 means.
 pub fn infer(facts: Facts) -> &'static str {
@@ -41,11 +43,11 @@ pub fn infer(facts: Facts) -> &'static str {
 }
 
 /// What may skip the general path. An `inferred` type must not be given a value that would have changed it.
-pub fn check(kind: Kind, inferred: Option<&str>, facts: Facts, has_decimal_point: bool) -> Check {
-    match (kind, inferred) {
+pub fn check(step: &Step, inferred: Option<&str>, facts: Facts) -> Check {
+    match (step.kind, inferred) {
         (Kind::Text, Some(_)) if !facts.has(Fact::Text | Fact::QuotedEmpty) => Check::Nothing,
         (Kind::Text, _) => Check::Text,
-        (Kind::Number, _) if has_decimal_point => Check::Decimal,
+        (Kind::Number, _) if step.decimal == Some(Mark::Point) => Check::Decimal,
         (Kind::Integer | Kind::Number, _) => Check::Integer,
         (Kind::Boolean, Some(_)) => Check::Boolean,
         (Kind::Boolean, None) => Check::BooleanOrBit,
@@ -53,6 +55,7 @@ pub fn check(kind: Kind, inferred: Option<&str>, facts: Facts, has_decimal_point
         (Kind::Timestamp | Kind::ZonedTimestamp, _) if !facts.has(Fact::Timed) => Check::Date,
         (Kind::Timestamp | Kind::ZonedTimestamp, _) if facts.has(Fact::Zoned) => Check::ZonedTimestamp,
         (Kind::Timestamp, _) | (Kind::ZonedTimestamp, None) => Check::Timestamp,
+        (Kind::Array, _) if step.element.is_some_and(Kind::is_date) => Check::Nothing,
         (_, Some("time")) => Check::Clock,
         (_, Some("uuid")) => Check::Uuid,
         (_, Some(_)) => Check::Nothing,

@@ -37,6 +37,7 @@ pub struct Scanner<'a> {
     pub nulls: &'a [String],
     pub separator: u8,
     pub keeps_quoted_empty: bool,
+    pub keeps_bare_empty: bool,
 }
 
 impl Scanner<'_> {
@@ -66,7 +67,7 @@ impl Scanner<'_> {
     fn field(&self, check: Check, data: &[u8], start: usize) -> Option<usize> {
         let first = *data.get(start)?;
         if first == self.separator || first == b'\n' || first == b'\r' {
-            return Some(start);
+            return self.keeps_bare_empty.then_some(start);
         }
         if first == b'"' {
             return self.quoted(check, data, start + 1);

@@ -2,6 +2,7 @@
 
 mod clean;
 mod header;
+mod repeat;
 mod sniff;
 mod split;
 
@@ -12,10 +13,11 @@ pub use clean::Check;
 use super::text::Text;
 use super::{Origin, Reader, Record, Run, Style, check_field_count};
 use crate::console::{counted, quoted};
-use crate::failure::{malformed, unusable};
+use crate::failure::{ambiguous, malformed, unusable};
 use crate::names::Field;
 use crate::options::{Escape, Layout};
 use clean::Scanner;
+use repeat::Repeat;
 use sniff::Sample;
 use split::{Dialect, Extent, Row, usual_width};
 
@@ -34,8 +36,9 @@ pub struct Csv<'a> {
     is_positional: bool,
     /// What was found of the header and above it.
     top: String,
-    /// The header's text, if no row of data can equal it.
-    header: Option<Vec<u8>>,
+    repeat: Option<Repeat>,
+    /// The first lines with `""` and with a bare empty field, while it is only a guess that they mean the same.
+    empty_fields: Option<[Option<u64>; 2]>,
     line: u64,
     last: Extent,
     totals: Option<Error>,
@@ -44,7 +47,7 @@ pub struct Csv<'a> {
 }
 
 impl<'a> Csv<'a> {
-    pub fn open(mut text: Text, layout: &'a Layout, known: &[&str]) -> Result<Self> {
+    pub fn open(mut text: Text, layout: &'a Layout, known: &[&str], nulls: &[String]) -> Result<Self> {
         let has_rows = |text: &Text| Sample::new(text.rest(), false, layout).rows(&Dialect::new(",")).len() >= 4;
         while !text.ended && !has_rows(&text) {
             text.fill(1)?;
@@ -53,7 +56,7 @@ impl<'a> Csv<'a> {
         let dialect = sample.dialect()?;
         let rows = sample.rows(&dialect);
         check_field_count(usual_width(&rows))?;
-        let top = header::find(&rows, layout, known)?;
+        let top = header::find(&rows, layout, known, nulls)?;
         let (title, table) = rows.split_at(top.row);
         let header = table.first().filter(|_| top.is_header);
         let body = &table[usize::from(top.is_header)..];
@@ -69,14 +72,15 @@ impl<'a> Csv<'a> {
         Ok(Self {
             text,
             layout,
+            empty_fields: (dialect.quotes_nulls && layout.quoted_empty.is_none()).then_some([None; 2]),
             dialect,
             fields,
             required,
             is_positional: header.is_none() && layout.columns.is_empty(),
             top: describe_top(title, header),
-            header: header
-                .filter(|_| !layout.every_row && header::is_over_values(table))
-                .map(|row| row.record.bytes.clone()),
+            repeat: header
+                .filter(|_| !layout.every_row)
+                .map(|row| Repeat::new(&row.record, header::is_over_values(table, nulls))),
             line: start.line,
             last: Extent { text_bytes: 0, bytes: 0, lines: 0 },
             totals: None,
@@ -115,6 +119,20 @@ impl<'a> Csv<'a> {
         record.is_blank() && !is_lone_quotes && !(self.layout.every_row && record.len() >= self.required)
     }
 
+    /// A file that has both kinds of empty field does not quote everything after all.
+    fn check_empty_fields(&mut self, record: &Record) -> Result<()> {
+        let Some(lines) = &mut self.empty_fields else { return Ok(()) };
+        for cell in record.cells().take(self.fields.len()).filter(|cell| cell.bytes.is_empty()) {
+            lines[usize::from(cell.origin == Origin::Bare)].get_or_insert(record.line);
+        }
+        let [Some(quoted), Some(bare)] = lines else { return Ok(()) };
+        Err(ambiguous(
+            "\"\" may be NULL or an empty string",
+            "Say which with --quoted-empty null or --quoted-empty text.",
+        )
+        .detail(format!("Line {quoted} has \"\", and line {bare} has an empty field without quotes.")))
+    }
+
     fn fit_to_fields(&self, record: &mut Record) {
         let (found, width) = (record.len(), self.fields.len());
         let problem =
@@ -150,15 +168,17 @@ impl Reader for Csv<'_> {
             if record.len() == 0 && record.fault.is_none() {
                 continue;
             }
-            // Files joined with cat keep their byte order marks.
-            let unmarked = record.bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&record.bytes);
             if self.is_empty_row(record) {
                 self.empty_rows += 1;
-            } else if self.header.as_deref() == Some(unmarked) {
+            } else if self.repeat.as_ref().map_or(Ok(false), |repeat| repeat.is(record))? {
                 self.repeated_headers += 1;
             } else {
                 self.totals = header::as_totals(record).filter(|_| !self.layout.every_row);
                 if record.fault.is_none() {
+                    self.check_empty_fields(record)?;
+                    if self.dialect.quotes_nulls {
+                        record.forget_quotes();
+                    }
                     self.fit_to_fields(record);
                 }
                 return Ok(true);
@@ -173,15 +193,20 @@ impl Reader for Csv<'_> {
 
     fn copy_clean(&mut self, checks: &[Check], nulls: &[String], out: &mut Vec<u8>) -> Run {
         let mut run = Run { first_line: self.line, rows: 0 };
-        let Dialect { quote: Some(b'"'), escape: Escape::Doubled, trims: false, quoted, .. } = self.dialect else {
+        let Dialect { quote: Some(b'"'), escape: Escape::Doubled, trims: false, quotes_nulls, .. } = self.dialect
+        else {
             return run;
         };
         let Some(separator) = self.style().separator.filter(|_| checks.len() >= self.required) else { return run };
-        let scanner = Scanner { checks, nulls, separator, keeps_quoted_empty: quoted == Origin::Quoted };
+        let keeps_bare_empty = !matches!(self.empty_fields, Some([_, None]));
+        let scanner = Scanner { checks, nulls, separator, keeps_quoted_empty: !quotes_nulls, keeps_bare_empty };
         let max_rows = self.layout.next_omitted(self.line).map_or(u64::MAX, |omitted| omitted - self.line);
         let mut rest = self.text.rest();
         while rest.len() > TAIL_BYTES && run.rows < max_rows {
             let Some((length, with_end)) = scanner.row(rest) else { break };
+            if self.repeat.as_ref().is_some_and(|repeat| repeat.may_be(&rest[..length])) {
+                break;
+            }
             out.extend_from_slice(&rest[..length]);
             out.push(b'\n');
             rest = &rest[with_end..];
@@ -194,7 +219,7 @@ impl Reader for Csv<'_> {
     }
 
     fn describe(&self) -> String {
-        let Dialect { separator, quote, escape, trims, quoted: origin } = &self.dialect;
+        let Dialect { separator, quote, escape, trims, quotes_nulls } = &self.dialect;
         let fields = match separator.as_str() {
             _ if self.fields.len() == 1 => "one column".to_owned(),
             "\t" => "separated by tabs".to_owned(),
@@ -209,7 +234,7 @@ impl Reader for Csv<'_> {
         let remarks = [
             (*escape == Escape::Backslash, "quotes escaped with a backslash (--escape)"),
             (*trims, "spaces around values removed (--no-trim)"),
-            (*origin == Origin::Bare, "\"\" is NULL (--quoted-empty)"),
+            (*quotes_nulls, "\"\" is NULL (--quoted-empty)"),
         ];
         parts.extend(remarks.into_iter().filter(|remark| remark.0).map(|remark| remark.1.to_owned()));
         parts.join(", ")

@@ -75,9 +75,7 @@ impl<'a> Sample<'a> {
         dialect.trims = self.layout.trim || (!self.layout.no_trim && is_padded(table()));
         // A program that quotes everything has no other way to write NULL.
         let all_quoted = || table().flat_map(Record::cells).all(|cell| cell.origin == Origin::Quoted);
-        if self.layout.quoted_empty.map_or_else(all_quoted, |meaning| meaning == QuotedEmpty::Null) {
-            dialect.quoted = Origin::Bare;
-        }
+        dialect.quotes_nulls = self.layout.quoted_empty.map_or_else(all_quoted, |meaning| meaning == QuotedEmpty::Null);
         Ok(dialect)
     }
 
@@ -124,7 +122,7 @@ impl<'a> Sample<'a> {
         let is_table = |dialect: &Dialect, min_width| {
             let rows = self.rows(dialect);
             let width = usual_width(&rows);
-            width >= min_width && rows.iter().all(|row| row.record.len() == width) && header::is_over_values(&rows)
+            width >= min_width && rows.iter().all(|row| row.record.len() == width) && header::is_over_values(&rows, &[])
         };
         let mut found = WEAK_SEPARATORS.iter().map(|&(separator, min_width)| (self.with_quotes(separator), min_width));
         let (dialect, _) = found.find(|(dialect, min_width)| is_table(dialect, *min_width))?;

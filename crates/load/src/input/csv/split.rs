@@ -17,8 +17,8 @@ pub struct Dialect {
     pub quote: Option<u8>,
     pub escape: Escape,
     pub trims: bool,
-    /// What quotes make of a value.
-    pub quoted: Origin,
+    /// Whether NULL is quoted too, so that quotes say nothing of a value.
+    pub quotes_nulls: bool,
 }
 
 pub struct Extent {
@@ -42,7 +42,7 @@ impl Extent {
 impl Dialect {
     pub fn new(separator: &str) -> Self {
         let separator = separator.to_owned();
-        Self { separator, quote: Some(b'"'), escape: Escape::Doubled, trims: false, quoted: Origin::Quoted }
+        Self { separator, quote: Some(b'"'), escape: Escape::Doubled, trims: false, quotes_nulls: false }
     }
 
     /// Reads the first row into an empty record. `None` if it may go on beyond `data`.
@@ -128,7 +128,7 @@ impl Dialect {
         }
         at += self.spaces(&data[at..]);
         if self.ends_field(&data[at..]) {
-            record.push(self.quoted);
+            record.push(Origin::Quoted);
             return Ok(at);
         }
         first_line(&data[at..], ended).ok_or(Stop::NeedsMore)?;

@@ -1,6 +1,8 @@
 //! `spatedb load`, against a running server.
 
+mod columns;
 mod formats;
+mod headers;
 mod outcomes;
 mod spellings;
 

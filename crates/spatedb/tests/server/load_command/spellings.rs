@@ -102,6 +102,7 @@ fn new_types_lose_nothing() {
         ("+4915112345678|+15551234567", "text"),
         ("12E3|14E5", "text"),
         ("192.168.100.200|172.168.100.201", "text"),
+        ("10.128.100.101|172.217.160.110", "text"),
         ("1.2.10|1.3.12", "text"),
         ("NO|NO", "text"),
         ("1|n/a", "text"),
@@ -144,6 +145,24 @@ fn a_late_row_changes_the_whole_column() {
     let late_accent = [format!("id,b\n{}0,caf", many(|number| number.to_string())).as_bytes(), b"\xe9\n"].concat();
     desk.create(late_accent, "").is(0, &["windows-1252"]);
     assert_eq!(desk.client.run("SELECT b FROM t WHERE id = 0"), ["café"]);
+}
+
+#[test]
+fn a_late_bare_field_shows_that_not_all_is_quoted() {
+    let mut desk = Desk::new();
+    let rows = "\"1\",\"x\"\n".repeat(1000);
+    let file =
+        |early: &str, late: &str| format!("\"id\",\"s\"\n{rows}\"2\",{early}\n{}\"3\",{late}\n{rows}", rows.repeat(80));
+    let empties = "SELECT quote_nullable(s) FROM t WHERE id > 1 ORDER BY id";
+    for (early, late) in [("\"\"", ""), ("", "\"\"")] {
+        desk.create(file(early, late), "").is(NEEDS_A_FLAG, &["--quoted-empty", "ine 1002 "]);
+    }
+    desk.create(file("\"\"", ""), "--quoted-empty text").is(0, &[]);
+    assert_eq!(desk.client.run(empties), ["''", "NULL"]);
+    for empty in ["", "\"\""] {
+        desk.create(file(empty, empty), "").is(0, &[]);
+        assert_eq!(desk.client.run(empties), ["NULL", "NULL"]);
+    }
 }
 
 #[test]
