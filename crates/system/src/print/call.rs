@@ -209,11 +209,11 @@ impl<'a> Printer<'a> {
     pub(super) fn key(&mut self, key: &'a Expr) {
         let key = self.resolved(key);
         match &key.kind {
-            ExprKind::Const(Value::Int(number @ 0..)) if key.ty.is(Type::INT4) => {
-                self.push(&number.to_string()).label(key.ty)
+            ExprKind::Const(value) => {
+                self.constant_value(value, key.ty);
+                self.label(key.ty);
             }
             _ if self.column_name(key).is_some() => self.expr(key),
-            ExprKind::Const(_) => self.expr(key),
             kind => {
                 let looks_like_call = match kind {
                     ExprKind::Call(call) => !matches!(call.syntax, Syntax::Operator(_) | Syntax::Keyword(_)),

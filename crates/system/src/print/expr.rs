@@ -1,15 +1,13 @@
 //! Expressions other than calls.
 
 use spatedb_query::{
-    Call, Callee, Case, Cast, CastMethod, ColumnRef, ExprKind, Indexes, Quantifier, Subquery, SubqueryKind, Subscript,
-    Syntax, Test, collation,
+    Call, Case, Cast, CastMethod, ColumnRef, ExprKind, Indexes, Quantifier, Subquery, SubqueryKind, Subscript, Syntax,
+    Test, collation,
 };
-use spatedb_types::{Type, Value, to_text};
+use spatedb_types::{Kind, Type, Value, to_text};
 
 use super::Labels;
 use super::*;
-
-const PARTIAL_ASSIGNMENTS: &str = "printing several assignments to parts of one column";
 
 /// What an operand is an operand of, which decides whether it needs parentheses.
 #[derive(Clone, Copy, PartialEq)]
@@ -72,6 +70,14 @@ impl<'a> Printer<'a> {
 
     pub(super) fn exprs(&mut self, exprs: &'a [Expr]) -> &mut Self {
         self.list(exprs, Self::expr)
+    }
+
+    /// An item of a list in which `t.*` would stand for its columns, were it not for a cast.
+    pub(super) fn item(&mut self, expr: &'a Expr) {
+        self.expr(expr);
+        if matches!(self.resolved(expr).kind, ExprKind::WholeRow(_)) {
+            self.label(expr.ty);
+        }
     }
 
     /// The expression that a reference to a grouping key stands for.
@@ -145,7 +151,7 @@ impl<'a> Printer<'a> {
                 }
             }
             ExprKind::Row { fields, .. } => {
-                self.applied("ROW", fields);
+                self.push("ROW(").list(fields, Self::item).push(")");
                 if !expr.ty.is(Type::RECORD) {
                     self.label(expr.ty);
                 }
@@ -155,7 +161,7 @@ impl<'a> Printer<'a> {
             ExprKind::Subquery(subquery) => self.subquery(subquery),
             ExprKind::Default => _ = self.push("DEFAULT"),
             ExprKind::MergeAction => _ = self.push("MERGE_ACTION()"),
-            ExprKind::SetField { .. } => self.fail(Error::unsupported(PARTIAL_ASSIGNMENTS)),
+            ExprKind::SetField { .. } => self.fail(Error::internal("an assignment is outside a write")),
         }
     }
 
@@ -176,7 +182,7 @@ impl<'a> Printer<'a> {
     }
 
     /// Tells whether the text would be read back as the right type without a cast.
-    fn constant_value(&mut self, value: &Value, ty: Type) -> bool {
+    pub(super) fn constant_value(&mut self, value: &Value, ty: Type) -> bool {
         let (text, self_evident) = match value {
             Value::Null => ("NULL".to_owned(), false),
             Value::Bool(value) => (value.to_string(), ty.is(Type::BOOL)),
@@ -198,13 +204,17 @@ impl<'a> Printer<'a> {
         let named = self.function.and_then(|f| Some((&f.name, f.inputs().nth(index as usize)?.name.as_ref()?)));
         match named {
             Some((_, name)) if self.sources.is_empty() => self.name(name),
-            Some((function, name)) => self.name(function).push(".").name(name),
-            None => self.push(&format!("${}", index + 1)),
+            Some((function, name)) if !self.names_source(function) => self.name(function).push(".").name(name),
+            _ => self.push(&format!("${}", index + 1)),
         };
     }
 
-    pub(super) fn named(&self, source: SourceId) -> Option<&Named> {
+    pub(super) fn named(&self, source: SourceId) -> Option<&Named<'a>> {
         self.sources.iter().rev().find(|named| named.id == source)
+    }
+
+    pub(super) fn names_source(&self, name: &str) -> bool {
+        self.sources.iter().any(|named| named.name == name)
     }
 
     pub(super) fn source_name(&self, source: SourceId) -> String {
@@ -258,9 +268,12 @@ impl<'a> Printer<'a> {
     }
 
     fn test(&mut self, arg: &'a Expr, test: Test) {
+        let is_row = matches!(arg.ty.kind(), Kind::Composite | Kind::Record);
         self.operation(|p| {
             p.operand(arg, Parent::Other);
             p.push(match test {
+                Test::Null if is_row => " IS NOT DISTINCT FROM NULL",
+                Test::NotNull if is_row => " IS DISTINCT FROM NULL",
                 Test::Null | Test::RowNull => " IS NULL",
                 Test::NotNull | Test::RowNotNull => " IS NOT NULL",
                 Test::True => " IS TRUE",
@@ -291,9 +304,9 @@ impl<'a> Printer<'a> {
         let side = |index| calls.iter().filter_map(move |call| call.args.get(index));
         let symbol = calls.last().and_then(symbol).unwrap_or("=");
         self.push("(ROW(")
-            .list(side(0), Self::expr)
+            .list(side(0), Self::item)
             .push(&format!(") {symbol} ROW("))
-            .list(side(1), Self::expr)
+            .list(side(1), Self::item)
             .push("))");
     }
 
@@ -321,36 +334,11 @@ impl<'a> Printer<'a> {
         self.field_selector(row, index);
     }
 
-    pub(super) fn field_selector(&mut self, row: &Expr, index: u16) {
-        match self.field_name(row, usize::from(index)) {
-            Some(name) => _ = self.push(".").name(&name),
-            None => self.fail(Error::unsupported("printing a field of an anonymous row")),
-        }
-    }
-
-    fn field_name(&self, row: &Expr, index: usize) -> Option<String> {
-        if let Some(relation) = self.scope.catalog.row_relation(row.ty) {
-            return relation.columns.get(index).map(|column| column.name.clone());
-        }
-        match &row.kind {
-            ExprKind::Row { names, .. } => names.get(index).cloned(),
-            ExprKind::WholeRow(source) => self.named(*source)?.columns.get(index).cloned(),
-            ExprKind::Call(call) => match call.callee {
-                Callee::Builtin(function) => function.signature.columns.get(index).map(|field| field.name.clone()),
-                Callee::User(function) => self.scope.catalog.function(function)?.outputs().nth(index)?.name.clone(),
-            },
-            _ => None,
-        }
-    }
-
     fn subscript(&mut self, subscript: &'a Subscript) {
         let container = self.resolved(&subscript.container);
         let plain = self.column_name(container).is_some() || matches!(container.kind, ExprKind::Field(..));
         self.parenthesized(!plain, |p| p.expr(container));
         self.indexes(&subscript.indexes);
-        if subscript.assign.is_some() {
-            self.fail(Error::unsupported(PARTIAL_ASSIGNMENTS));
-        }
     }
 
     pub(super) fn indexes(&mut self, indexes: &'a Indexes) {
@@ -388,9 +376,11 @@ impl<'a> Printer<'a> {
             ExprKind::RowCompare(calls) => calls.iter().collect(),
             _ => as_call(test).into_iter().collect(),
         };
-        self.parenthesized(calls.len() > 1, |p| {
-            _ = p.list(calls.iter().filter_map(|call| call.args.first()), Self::expr)
-        });
+        let operands = calls.iter().filter_map(|call| call.args.first());
+        match calls.len() {
+            1 => self.list(operands, Self::expr),
+            _ => self.push("(").list(operands, Self::item).push(")"),
+        };
         match (quantifier, calls.last().and_then(|call| symbol(call)).unwrap_or("=")) {
             (Quantifier::Any, "=") => self.push(" IN ("),
             (_, symbol) => self.push(&format!(" {symbol} {} (", quantifier_word(quantifier))),

@@ -1,15 +1,42 @@
 //! FROM clauses, and the names that their sources get.
 
-use spatedb_query::{ExprKind, FromItem, Join, JoinKind, Source, SourceColumn, SourceKind, TableFunction};
+use spatedb_query::{
+    ColumnRef, ExprKind, FromItem, Join, JoinKind, Oid, Source, SourceColumn, SourceKind, TableFunction, collation,
+};
+use spatedb_types::Type;
 
 use super::Labels;
 use super::*;
 
 /// `name`, or `name_1`, `name_2`... whichever is first not taken.
-fn unused(name: &str, taken: impl Fn(&str) -> bool) -> String {
+pub(super) fn unused(name: &str, taken: impl Fn(&str) -> bool) -> String {
     let stem = &name[..name.floor_char_boundary(spatedb_parser::MAX_NAME_BYTES - 6)];
     let mut candidates = std::iter::once(name.to_owned()).chain((1u32..).map(|number| format!("{stem}_{number}")));
     candidates.find(|candidate| !taken(candidate)).unwrap_or_default()
+}
+
+/// A column of a FROM item as printed, and those of the sources that it stands for: several if `USING` merged them.
+struct ItemColumn<'n> {
+    name: &'n str,
+    inputs: Vec<ColumnRef>,
+}
+
+/// Whether the names of a join's `USING` still mean the columns that its condition compares. Columns may have been
+/// added or renamed since, and the names may have come from a join's alias.
+fn keeps_using(join: &Join, sides: &[Vec<ItemColumn>; 2]) -> bool {
+    let equalities = match &join.condition {
+        Some(Expr { kind: ExprKind::And(terms), .. }) => terms,
+        condition => condition.as_slice(),
+    };
+    let means = |name: &str, side: &[ItemColumn], operand: &Expr| {
+        let mut matches = side.iter().filter(|column| column.name == name);
+        let (Some(only), None) = (matches.next(), matches.next()) else { return false };
+        !operand.any_expr(|expr| matches!(expr.kind, ExprKind::Column(column) if !only.inputs.contains(&column)))
+    };
+    join.using.iter().zip(equalities).all(|(name, equality)| match &equality.kind {
+        ExprKind::Call(call) => sides.iter().zip(&call.args).all(|(side, operand)| means(name, side, operand)),
+        _ => false,
+    })
 }
 
 impl<'a> Printer<'a> {
@@ -22,7 +49,7 @@ impl<'a> Printer<'a> {
     fn natural_name(&self, source: &'a Source) -> Option<&'a str> {
         match &source.kind {
             SourceKind::Relation(_) => self.relation_of(source).map(|relation| relation.name.as_str()),
-            SourceKind::Cte { cte, .. } => self.ctes.iter().find(|(id, _)| id == cte).map(|&(_, name)| name),
+            SourceKind::Cte { cte, .. } => self.ctes.iter().find(|known| known.id == *cte).map(|cte| cte.name.as_str()),
             SourceKind::Subquery(_) => Some("unnamed_subquery"),
             SourceKind::Functions { functions, .. } => match &functions.first()?.expr.kind {
                 ExprKind::Call(call) => match call.callee {
@@ -36,17 +63,29 @@ impl<'a> Printer<'a> {
 
     pub(super) fn name_source(&mut self, source: &'a Source) {
         let wanted = source.alias.as_ref().map(|alias| alias.name.as_str()).or_else(|| self.natural_name(source));
-        let name = unused(wanted.unwrap_or_default(), |name| self.sources.iter().any(|other| other.name == name));
-        // A table's columns may have been renamed since. Those that the query renames itself keep their names.
-        let current = self.relation_of(source).map_or(&[][..], |relation| &relation.columns);
-        let mut aliased = source.alias.as_ref().map_or(0, |alias| alias.columns.len());
-        let mut columns: Vec<String> = Vec::new();
-        for (position, column) in source.columns.iter().enumerate() {
-            let name = current.get(position).filter(|_| aliased == 0).map_or(&column.name, |current| &current.name);
-            aliased = aliased.saturating_sub(usize::from(!column.dropped));
-            columns.push(unused(name, |name| current.is_empty() && columns.iter().any(|other| other == name)));
+        let name = unused(wanted.unwrap_or_default(), |name| self.names_source(name));
+        self.sources.push(Named { id: source.id, name, columns: self.column_names(source), source: Some(source) });
+    }
+
+    /// A different name for each of a source's columns, and an empty one for each that is dropped.
+    pub(super) fn column_names(&self, source: &Source) -> Vec<String> {
+        // A table's columns may have been added or renamed since. Those that the query renames itself keep their names.
+        let mut wanted: Vec<_> = match self.relation_of(source) {
+            Some(table) => table.columns.iter().map(|column| (!column.dropped).then_some(&column.name)).collect(),
+            None => source.columns.iter().map(|column| Some(&column.name)).collect(),
+        };
+        let aliased = source.alias.as_ref().map_or(0, |alias| alias.columns.len());
+        for (name, column) in wanted.iter_mut().zip(&source.columns).filter(|(_, column)| !column.dropped).take(aliased)
+        {
+            *name = name.and(Some(&column.name));
         }
-        self.sources.push(Named { id: source.id, name, columns });
+        let mut names: Vec<String> = Vec::new();
+        for name in wanted {
+            names.push(
+                name.map(|name| unused(name, |name| names.iter().any(|other| other == name))).unwrap_or_default(),
+            );
+        }
+        names
     }
 
     pub(super) fn table_refs(&mut self, keyword: &str, items: &'a [FromItem]) -> &mut Self {
@@ -83,9 +122,8 @@ impl<'a> Printer<'a> {
         );
         let nested = self.style == Style::Pretty && matches!(join.right, FromItem::Join(_));
         self.parenthesized(nested, |p| p.table_ref(&join.right));
-        let on_both_sides = |name: &String| self.has_column(&join.left, name) && self.has_column(&join.right, name);
         match &join.condition {
-            Some(_) if !join.using.is_empty() && join.using.iter().all(on_both_sides) => {
+            Some(_) if !join.using.is_empty() && keeps_using(join, &self.sides(join)) => {
                 _ = self.push(" USING ").names(&join.using)
             }
             Some(condition) => self.push(" ON ").operation(|p| p.bare(condition)),
@@ -93,9 +131,30 @@ impl<'a> Printer<'a> {
         }
     }
 
-    fn has_column(&self, item: &FromItem, name: &String) -> bool {
-        let mut named = item.sources().into_iter().filter_map(|source| self.named(source.id));
-        named.any(|source| source.columns.contains(name))
+    fn sides(&self, join: &Join) -> [Vec<ItemColumn<'_>>; 2] {
+        [&join.left, &join.right].map(|item| self.item_columns(item))
+    }
+
+    fn item_columns(&self, item: &FromItem) -> Vec<ItemColumn<'_>> {
+        let join = match item {
+            FromItem::Join(join) => join,
+            FromItem::Source(source) => {
+                let names = self.named(source.id).into_iter().flat_map(|named| &named.columns);
+                let inputs = (0..).map(|index| vec![ColumnRef { source: source.id, index }]);
+                return names.zip(inputs).map(|(name, inputs)| ItemColumn { name, inputs }).collect();
+            }
+        };
+        let sides = self.sides(join);
+        let merges = keeps_using(join, &sides);
+        let [mut columns, right] = sides;
+        for column in right {
+            let merged = merges && join.using.iter().any(|name| name == column.name);
+            match merged.then(|| columns.iter_mut().find(|left| left.name == column.name)).flatten() {
+                Some(left) => left.inputs.extend(column.inputs),
+                None => columns.push(column),
+            }
+        }
+        columns
     }
 
     fn source(&mut self, source: &'a Source) {
@@ -108,7 +167,7 @@ impl<'a> Printer<'a> {
                 let Some(relation) = self.relation_of(source) else {
                     return self.fail(Error::internal("a relation is missing from the catalog"));
                 };
-                let own_name = if self.ctes.iter().any(|&(_, cte)| cte == relation.name) {
+                let own_name = if self.ctes.iter().any(|cte| cte.name == relation.name) {
                     self.scope.qualified_name(relation.schema, &relation.name)
                 } else {
                     self.scope.relation_name(relation)
@@ -171,10 +230,24 @@ impl<'a> Printer<'a> {
         self.push("CAST(").list([expr], Self::bare).push(" AS ").push(&ty).push(")");
     }
 
+    /// The collation that a column of a collatable type has without `COLLATE`.
+    fn type_collation(&self, ty: Type) -> Oid {
+        match (self.scope.catalog.domain(ty.oid()), ty.element()) {
+            (Some(domain), _) => domain.collation,
+            (None, Some(element)) => self.type_collation(element),
+            _ if ty.is(Type::NAME) => collation::C,
+            _ => collation::DEFAULT,
+        }
+    }
+
     fn column_definitions(&mut self, columns: &[SourceColumn]) {
         self.push("(").list(columns, |p, column| {
             let ty = p.scope.full_type_name(column.ty);
             p.name(&column.name).push(" ").push(&ty);
+            let usual = p.type_collation(column.ty);
+            if let Some(name) = collation::name(column.collation).filter(|_| column.collation != usual) {
+                p.push(" COLLATE ").name(name);
+            }
         });
         self.push(")");
     }

@@ -3,6 +3,7 @@
 //! What is printed must bind to the same tree again under the same search path. So operands keep their implicit casts,
 //! constants carry their types, and every source gets a name that no enclosing query uses.
 
+mod assignment;
 mod call;
 mod definition;
 mod expr;
@@ -10,12 +11,13 @@ mod from;
 mod function;
 mod json;
 mod query;
+mod record;
 mod write;
 
 use spatedb_catalog::{Function, Relation};
 use spatedb_error::{Error, Result};
 use spatedb_parser::quote_ident;
-use spatedb_query::{Expr, Grouping, SourceId, Windowing};
+use spatedb_query::{Cte, Expr, Grouping, Source, SourceId, Windowing};
 use spatedb_types::Context;
 
 pub(crate) use definition::{
@@ -39,10 +41,12 @@ pub(crate) enum Style {
 }
 
 /// A source as the text names it.
-struct Named {
+struct Named<'a> {
     id: SourceId,
     name: String,
     columns: Vec<String>,
+    /// None for a row that no `FROM` lists, such as `excluded`.
+    source: Option<&'a Source>,
 }
 
 pub(crate) struct Printer<'a> {
@@ -51,10 +55,10 @@ pub(crate) struct Printer<'a> {
     out: String,
     indent: usize,
     /// The sources, groupings and windows of the enclosing queries, and their CTEs, innermost last.
-    sources: Vec<Named>,
+    sources: Vec<Named<'a>>,
     groupings: Vec<&'a Grouping>,
     windowings: Vec<&'a Windowing>,
-    ctes: Vec<(SourceId, &'a str)>,
+    ctes: Vec<&'a Cte>,
     query_depth: usize,
     /// Whether columns need the names of their sources.
     qualify: bool,
@@ -114,7 +118,7 @@ impl<'a> Printer<'a> {
     /// Makes a source of a table's row known by `name`.
     fn name_row(&mut self, id: SourceId, name: &str, table: &Relation) -> &mut Self {
         let columns = table.columns.iter().map(|column| column.name.clone()).collect();
-        self.sources.push(Named { id, name: name.to_owned(), columns });
+        self.sources.push(Named { id, name: name.to_owned(), columns, source: None });
         self
     }
 

@@ -6,6 +6,7 @@ use spatedb_query::{
 };
 
 use super::Labels;
+use super::assignment::parts;
 use super::expr::without_implicit_casts;
 use super::*;
 
@@ -44,7 +45,7 @@ impl<'a> Printer<'a> {
     pub(super) fn query(&mut self, query: &'a Query, labels: Labels, names: &[&str]) {
         let outer = (self.indent, self.qualify);
         let lengths = (self.sources.len(), self.groupings.len(), self.windowings.len(), self.ctes.len());
-        self.ctes.extend(query.ctes.iter().map(|cte| (cte.id, cte.name.as_str())));
+        self.ctes.extend(&query.ctes);
         if let Body::Select(select) = &query.body {
             self.enter(select);
         }
@@ -107,7 +108,7 @@ impl<'a> Printer<'a> {
             self.push_if(position > 0, separator);
             match cell {
                 Cell::Const(value) => self.constant(value, column.ty),
-                Cell::Expr(expr) => self.bare(expr),
+                Cell::Expr(expr) => self.assigned_values(expr),
             }
         }
         self.push(")");
@@ -125,7 +126,7 @@ impl<'a> Printer<'a> {
         }
         self.targets(query, &select.outputs, labels, names);
         self.table_refs(" FROM ", &select.from).where_clause(select.filter.as_ref());
-        self.list(&select.grouping, Self::group_by);
+        self.list(&select.grouping, |p, grouping| p.group_by(query, grouping));
         let windows = select.windowing.iter().flat_map(|windowing| &windowing.windows);
         for (position, (name, window)) in windows.filter_map(|window| Some((window.name.as_ref()?, window))).enumerate()
         {
@@ -141,7 +142,11 @@ impl<'a> Printer<'a> {
     }
 
     pub(super) fn targets(&mut self, query: &'a Query, outputs: &'a [Expr], labels: Labels, names: &[&str]) {
-        for (position, (output, column)) in outputs.iter().zip(&query.columns).enumerate() {
+        // Under an INSERT, an output may be made of several values for parts of its column.
+        let outputs = outputs.iter().zip(&query.columns);
+        let values =
+            outputs.flat_map(|(output, column)| parts(output).into_iter().map(move |part| (part.value, column)));
+        for (position, (output, column)) in values.enumerate() {
             let output = self.resolved(without_implicit_casts(output));
             self.push(if position == 0 { " " } else { ", " });
             if position > 0 && !matches!(output.kind, ExprKind::Case(_)) {
@@ -152,20 +157,22 @@ impl<'a> Printer<'a> {
     }
 
     fn target(&mut self, output: &'a Expr, name: &str, labels: Labels) {
-        self.expr(output);
-        // Without a cast, `t.*` would stand for its columns here.
-        if matches!(output.kind, ExprKind::WholeRow(_)) {
-            self.label(output.ty);
-        }
+        self.item(output);
         let implied = self.column_name(output).or((labels == Labels::Hidden).then_some("?column?"));
         if implied != Some(name) {
             self.push(" AS ").name(name);
         }
     }
 
-    fn group_by(&mut self, grouping: &'a Grouping) {
+    fn group_by(&mut self, query: &'a Query, grouping: &'a Grouping) {
+        let is_aggregate =
+            |expr: &Expr| matches!(expr.kind, ExprKind::Column(column) if column.source == grouping.aggregate_source);
         match &grouping.sets {
-            None if grouping.written_keys == 0 => {}
+            None if grouping.written_keys == 0 => {
+                if grouping.having.is_none() && !query.any_expr(is_aggregate) {
+                    self.clause(1, " GROUP BY ()");
+                }
+            }
             None => _ = self.clause(1, " GROUP BY ").list(grouping.keys.iter().take(grouping.written_keys), Self::key),
             Some(sets) => {
                 self.clause(1, " GROUP BY GROUPING SETS (");

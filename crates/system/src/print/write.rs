@@ -1,15 +1,17 @@
 //! INSERT, UPDATE, DELETE and MERGE, which the body of a function may hold.
 
 use spatedb_query::{
-    Action, Assignment, Body, ExprKind, FromItem, Insert, Merge, MergeAction, MergeMatch, Modify, OnConflict, Query,
-    SubqueryKind,
+    Action, Body, Cell, FromItem, Insert, Merge, MergeAction, MergeMatch, Modify, OnConflict, Query, Returning, Select,
 };
 
 use super::Labels;
+use super::assignment::parts;
+use super::from::unused;
+use super::query::has_own_clauses;
 use super::*;
 
 /// The FROM items beside the target.
-fn other_items(action: &Action) -> &[FromItem] {
+pub(super) fn other_items(action: &Action) -> &[FromItem] {
     match action {
         Action::Insert(_) => &[],
         Action::Update(update) => &update.from,
@@ -18,18 +20,15 @@ fn other_items(action: &Action) -> &[FromItem] {
     }
 }
 
-/// The subquery of a `SET (a, b) =` that a value comes from, its origin, and which of its fields the value is.
-fn assigned_field(value: &Expr) -> Option<(&Expr, u32, u16)> {
-    match &super::expr::without_implicit_casts(value).kind {
-        ExprKind::Field(row, field) => match &row.kind {
-            ExprKind::Subquery(subquery) if let SubqueryKind::Row { origin } = subquery.kind => {
-                Some((row, origin, *field))
-            }
-            _ => None,
-        },
-        ExprKind::SetField { value, .. } => assigned_field(value),
-        ExprKind::Subscript(subscript) => assigned_field(subscript.assign.as_ref()?),
-        _ => None,
+/// The values of the first row that an INSERT has, but for those kept as bare constants.
+fn first_row(rows: &Query) -> Vec<Option<&Expr>> {
+    match &rows.body {
+        Body::Select(select) => select.outputs.iter().map(Some).collect(),
+        Body::Values(values) => {
+            let cells = values.cells.iter().take(values.width);
+            cells.map(|cell| if let Cell::Expr(expr) = cell { Some(&**expr) } else { None }).collect()
+        }
+        _ => vec![None; rows.columns.len()],
     }
 }
 
@@ -57,29 +56,51 @@ impl<'a> Printer<'a> {
             Action::Merge(merge) => self.push(" MERGE INTO ").push(&target).merge(table, merge),
         }
         if let Some(returning) = &modify.returning {
-            self.name_row(returning.old, "old", table).name_row(returning.new, "new", table);
-            self.clause(1, " RETURNING").targets(query, &returning.outputs, labels, &[]);
+            self.clause(1, " RETURNING").name_versions(table, returning);
+            self.targets(query, &returning.outputs, labels, &[]);
         }
     }
 
-    /// The columns that an INSERT fills.
-    fn inserted_columns(&mut self, table: &Relation, positions: impl Iterator<Item = u16>) -> &mut Self {
-        let columns: Vec<_> = positions.filter_map(|position| table.columns.get(usize::from(position))).collect();
-        let overrides = columns.iter().any(|column| column.identity.is_some_and(|identity| identity.always));
-        self.push(" ").names(columns.iter().map(|column| &column.name)).push_if(overrides, " OVERRIDING SYSTEM VALUE")
+    /// Names the old and the new row, with an alias where a source has taken the usual name.
+    fn name_versions(&mut self, table: &Relation, returning: &Returning) {
+        let mut aliases = Vec::new();
+        for (id, usual) in [(returning.old, "old"), (returning.new, "new")] {
+            let name = unused(usual, |name| self.names_source(name));
+            if name != usual && returning.outputs.iter().any(|output| output.free_sources().contains(&id)) {
+                aliases.push(format!("{} AS {name}", usual.to_uppercase()));
+            }
+            self.name_row(id, &name, table);
+        }
+        self.push_if(!aliases.is_empty(), &format!(" WITH ({})", aliases.join(", ")));
+    }
+
+    /// The columns that an INSERT fills, or the parts of them that their values show it to.
+    fn inserted_columns(&mut self, table: &Relation, values: impl Iterator<Item = (u16, Option<&'a Expr>)>) {
+        let mut overrides = false;
+        self.push(" (").list(values, |p, (position, value)| {
+            let column = &table.columns[usize::from(position)];
+            overrides |= column.identity.is_some_and(|identity| identity.always);
+            match value {
+                Some(value) => p.list(parts(value), |p, part| p.destination(&column.name, &part)),
+                None => p.name(&column.name),
+            };
+        });
+        self.push(")").push_if(overrides, " OVERRIDING SYSTEM VALUE");
     }
 
     fn insert(&mut self, table: &'a Relation, insert: &'a Insert) {
-        match &insert.rows.body {
-            _ if insert.columns.is_empty() => _ = self.push(" DEFAULT VALUES"),
-            Body::Values(values) if values.rows().len() == 1 && !super::query::has_own_clauses(&insert.rows) => {
-                self.inserted_columns(table, insert.columns.iter().copied()).clause(2, "VALUES ");
-                self.row(&insert.rows, &values.cells, ", ");
+        let rows = &insert.rows;
+        if !insert.columns.is_empty() {
+            self.inserted_columns(table, insert.columns.iter().copied().zip(first_row(rows)));
+        }
+        match &rows.body {
+            Body::Select(select) if **select == Select::default() && !has_own_clauses(rows) => {
+                self.push(" DEFAULT VALUES");
             }
-            body => {
-                self.inserted_columns(table, insert.columns.iter().copied());
-                self.push_if(!matches!(body, Body::Values(_)), " ").query(&insert.rows, Labels::Hidden, &[]);
+            Body::Values(values) if values.rows().len() == 1 && !has_own_clauses(rows) => {
+                self.clause(2, "VALUES ").row(rows, &values.cells, ", ");
             }
+            body => self.push_if(!matches!(body, Body::Values(_)), " ").query(rows, Labels::Hidden, &[]),
         }
         self.list(&insert.on_conflict, |p, on_conflict| p.on_conflict(table, on_conflict));
     }
@@ -108,52 +129,6 @@ impl<'a> Printer<'a> {
         }
     }
 
-    fn assignments(&mut self, table: &Relation, assignments: &'a [Assignment]) {
-        // Those that take the fields of one subquery go together, in the order of the fields.
-        let mut items: Vec<Vec<&Assignment>> = Vec::new();
-        let origin = |assignment: &Assignment| assigned_field(&assignment.value).map(|(_, origin, _)| origin);
-        for assignment in assignments {
-            match items.iter_mut().find(|item| origin(item[0]).is_some() && origin(item[0]) == origin(assignment)) {
-                Some(item) => item.push(assignment),
-                None => items.push(vec![assignment]),
-            }
-        }
-        self.push(" SET ").list(items, |p, mut item| {
-            item.sort_by_key(|assignment| assigned_field(&assignment.value).map(|(.., field)| field));
-            let (row, mut value) = (assigned_field(&item[0].value), &item[0].value);
-            p.push_if(row.is_some(), "(").list(item, |p, assignment| {
-                p.name(&table.columns[usize::from(assignment.column)].name);
-                value = p.assigned_part(&assignment.value);
-            });
-            p.push_if(row.is_some(), ")").push(" = ").bare(row.map_or(value, |(row, ..)| row));
-        });
-    }
-
-    /// Prints the path of an assignment to a part of a column, and gives the value assigned.
-    fn assigned_part(&mut self, value: &'a Expr) -> &'a Expr {
-        // Each further step reads the part that the last one replaces. Anything else there is another assignment.
-        let only_reads = |expr: &Expr| {
-            !expr.any_expr(|part| match &part.kind {
-                ExprKind::Subscript(subscript) => subscript.assign.is_some(),
-                kind => matches!(kind, ExprKind::SetField { .. }),
-            })
-        };
-        match &super::expr::without_implicit_casts(value).kind {
-            ExprKind::SetField { row, index, value } if only_reads(row) => {
-                self.field_selector(row, *index);
-                self.assigned_part(value)
-            }
-            ExprKind::Subscript(subscript)
-                if let Some(value) = &subscript.assign
-                    && only_reads(&subscript.container) =>
-            {
-                self.indexes(&subscript.indexes);
-                self.assigned_part(value)
-            }
-            _ => value,
-        }
-    }
-
     fn merge(&mut self, table: &'a Relation, merge: &'a Merge) {
         self.clause(2, " USING ").table_ref(&merge.source);
         self.clause(2, " ON ").bare(&merge.condition);
@@ -167,8 +142,9 @@ impl<'a> Printer<'a> {
             match &clause.action {
                 MergeAction::Insert(values) if values.is_empty() => _ = self.push("INSERT DEFAULT VALUES"),
                 MergeAction::Insert(values) => {
-                    self.push("INSERT").inserted_columns(table, values.iter().map(|value| value.column));
-                    self.clause(4, " VALUES (").list(values, |p, assignment| p.bare(&assignment.value)).push(")");
+                    self.push("INSERT")
+                        .inserted_columns(table, values.iter().map(|each| (each.column, Some(&each.value))));
+                    self.clause(4, " VALUES (").list(values, |p, each| p.assigned_values(&each.value)).push(")");
                 }
                 MergeAction::Update(assignments) => self.push("UPDATE").assignments(table, assignments),
                 MergeAction::Delete => _ = self.push("DELETE"),
