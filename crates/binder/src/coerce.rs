@@ -6,6 +6,7 @@ use spatedb_types::resolve::{self, CastPath};
 use spatedb_types::{CastContext, Category, Kind, Type, Value, read_text};
 
 use crate::binder::{Binder, Near};
+use crate::expr::optional_row;
 
 impl Binder<'_> {
     /// Converts to a type, with its modifier and its domain's constraints. None if the context allows no such cast.
@@ -152,6 +153,10 @@ impl Binder<'_> {
         let values = match row.kind {
             ExprKind::Row { fields, .. } => fields,
             ExprKind::WholeRow(_) => self.expand_row(row)?.into_iter().map(|(_, value)| value).collect(),
+            // As in PostgreSQL, a missing row becomes one of NULLs.
+            ExprKind::Case(ref case) if let Some(row) = optional_row(case) => {
+                return self.cast_row(row.clone(), to, context);
+            }
             _ => return Err(failure.near(at)),
         };
         let wanted = self.composite_fields(to).unwrap_or_default();

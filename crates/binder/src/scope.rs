@@ -1,5 +1,6 @@
 //! What names mean at a place in a query.
 
+use std::cell::OnceCell;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -53,6 +54,8 @@ pub(crate) struct Entry {
     pub row_type: Option<Type>,
     /// Present if it is written to.
     pub mentions: Option<Mentions>,
+    /// If it has no source and may have no row, the condition that it has one.
+    pub presence: OnceCell<Expr>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -190,7 +193,15 @@ impl Entry {
 
     /// An entry whose columns are expressions over other sources.
     pub fn derived(name: Option<String>, columns: Vec<EntryColumn>) -> Self {
-        Self { name, source: None, relation: None, columns, row_type: Some(Type::RECORD), mentions: None }
+        Self {
+            name,
+            source: None,
+            relation: None,
+            columns,
+            row_type: Some(Type::RECORD),
+            mentions: None,
+            presence: OnceCell::new(),
+        }
     }
 
     /// Notes that the statement reads a column.

@@ -3,10 +3,11 @@
 use spatedb_catalog::{Relation, RelationKind};
 use spatedb_engine::LockMode;
 use spatedb_error::{Error, Result};
-use spatedb_query::{Body, Expr, Oid, Query, RowLocking, Source, SourceKind, VisitorMut};
+use spatedb_query::{Body, Expr, Oid, Query, RowLocking, Source, SourceColumn, SourceKind, VisitorMut};
 use spatedb_types::{Type, Value};
 
 use crate::binder::{Binder, too_complex};
+use crate::collate::type_collation;
 use crate::privileges::Use;
 use crate::scope::relation_columns;
 
@@ -103,6 +104,22 @@ impl Expansion<'_, '_> {
         source.kind = SourceKind::Subquery(Box::new(query));
         Ok(())
     }
+
+    /// The whole row of a lone function is of its result's type, so it needs the fields that this has gained.
+    fn add_new_fields(&self, source: &mut Source) {
+        if let SourceKind::Functions { functions, ordinality: false } = &mut source.kind
+            && let [only] = &mut functions[..]
+            && let Some(types) = &mut only.fields
+            && let Some(relation) = self.binder.catalog.row_relation(only.expr.ty)
+        {
+            for (_, field) in relation.live_columns().skip(types.len()) {
+                let (name, ty) = (field.name.clone(), field.ty);
+                let collation = type_collation(&self.binder.catalog, ty);
+                types.push(ty);
+                source.columns.push(SourceColumn { name, ty, collation, dropped: false });
+            }
+        }
+    }
 }
 
 impl VisitorMut for Expansion<'_, '_> {
@@ -120,7 +137,10 @@ impl VisitorMut for Expansion<'_, '_> {
     fn source(&mut self, source: &mut Source) {
         match source.kind {
             SourceKind::Relation(oid) => self.descend(|this| this.relation(source, oid)),
-            _ => source.walk_mut(self),
+            _ => {
+                self.add_new_fields(source);
+                source.walk_mut(self);
+            }
         }
     }
 }

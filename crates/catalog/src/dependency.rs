@@ -288,6 +288,10 @@ impl Visitor for Collector {
             self.needs(relation);
             self.sources.push((source.id, relation));
         }
+        if let SourceKind::Functions { functions, .. } = &source.kind {
+            let spread = functions.iter().filter(|function| function.fields.is_some());
+            spread.for_each(|function| self.needs(function.expr.ty.base().oid()));
+        }
         source.walk(self);
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use spatedb_catalog::Catalog;
-use spatedb_query::{Action, Body, Case, Expr, ExprKind, OnConflict, Query, Source, SourceColumn, SourceId, Visitor};
+use spatedb_query::{Action, Body, Expr, ExprKind, OnConflict, Query, Source, SourceColumn, SourceId, Visitor};
 use spatedb_types::Type;
 
 use crate::PRESENT;
@@ -38,9 +38,7 @@ fn spelled_out(source: SourceId, columns: &[SourceColumn], ty: Type, catalog: &C
     // Aliases do not rename the fields of a named type.
     let declared = catalog.row_relation(ty).into_iter().flat_map(|relation| relation.live_columns());
     names.iter_mut().zip(declared).for_each(|(name, (_, column))| name.clone_from(&column.name));
-    let row = Expr::new(ExprKind::Row { fields, names }, ty);
-    let case = Case { operand: None, arms: vec![(present(source), row)], otherwise: Expr::null(ty) };
-    Expr::new(ExprKind::Case(Box::new(case)), ty)
+    Expr::new(ExprKind::Row { fields, names }, ty).only_if(present(source))
 }
 
 /// Fills in the columns of the sources that it is given.

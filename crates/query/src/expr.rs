@@ -334,6 +334,13 @@ impl Expr {
         }
     }
 
+    /// Itself where the condition holds, and NULL elsewhere.
+    pub fn only_if(self, condition: Expr) -> Self {
+        let Self { ty, collation, at, .. } = self;
+        let case = Case { operand: None, arms: vec![(condition, self)], otherwise: Self::null(ty) };
+        Self { kind: ExprKind::Case(Box::new(case)), ty, collation, at }
+    }
+
     /// The terms of a conjunction, however it is nested.
     pub fn into_conjuncts(self) -> Vec<Expr> {
         match self.kind {

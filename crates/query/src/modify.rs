@@ -39,7 +39,8 @@ pub struct Insert {
 
 #[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
 pub struct OnConflict {
-    /// The OIDs of the unique indexes whose conflicts are handled. With no conflict target, all the table's.
+    /// The OIDs of the unique indexes whose conflicts are handled. Empty if there is no conflict target, which
+    /// means all that the table has when the statement runs.
     pub arbiters: Vec<Oid>,
     /// None for `DO NOTHING`.
     pub update: Option<ConflictUpdate>,

@@ -202,7 +202,11 @@ impl Binder<'_> {
             (Some(source), ty, _) => Ok(self.leaf(ExprKind::WholeRow(source), ty.unwrap_or(Type::RECORD), at)),
             (None, ty, _) => {
                 let (names, fields) = named_columns(entry, at).unzip();
-                self.node(ExprKind::Row { fields, names }, ty.unwrap_or(Type::RECORD), at)
+                let row = self.node(ExprKind::Row { fields, names }, ty.unwrap_or(Type::RECORD), at)?;
+                Ok(match entry.presence.get() {
+                    Some(presence) => row.only_if(presence.clone()),
+                    None => row,
+                })
             }
         }
     }

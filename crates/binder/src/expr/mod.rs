@@ -25,6 +25,7 @@ pub(crate) use array::leading_subscripts;
 pub(crate) use call::{actual_outputs, signature};
 pub use name::column_name;
 pub(crate) use operator::Operator;
+pub(crate) use row::optional_row;
 pub(crate) use subquery::subquery_expr;
 
 impl Binder<'_> {

@@ -2,13 +2,19 @@
 
 use spatedb_error::{Error, Result};
 use spatedb_parser::ast;
-use spatedb_query::{Body, CastMethod, Expr, ExprKind, Position, Query, SubqueryKind};
-use spatedb_types::{Field, Kind, Type, UserTypeShape};
+use spatedb_query::{Body, Case, CastMethod, Expr, ExprKind, Position, Query, SubqueryKind};
+use spatedb_types::{Field, Kind, Type, UserTypeShape, Value};
 
 use super::column::{ambiguous_column, named_columns};
 use crate::binder::{Binder, Near};
 use crate::query::MAX_COLUMNS;
 use crate::scope::EntryColumn;
+
+/// The row, if this is the whole of a join that may have none: a `CASE` whose condition is nowhere in the text.
+pub(crate) fn optional_row(case: &Case) -> Option<&Expr> {
+    let [(presence, row @ Expr { kind: ExprKind::Row { .. }, .. })] = &case.arms[..] else { return None };
+    (presence.at.offset().is_none() && case.otherwise.kind == ExprKind::Const(Value::Null)).then_some(row)
+}
 
 impl Binder<'_> {
     pub(super) fn row(&mut self, fields: &[ast::Expr], at: usize) -> Result<Expr> {
@@ -163,6 +169,7 @@ impl Binder<'_> {
             ExprKind::WholeRow(source) => {
                 Some(self.entry_of(*source)?.live_columns().map(|column| field(&column.name, &column.value)).collect())
             }
+            ExprKind::Case(case) => self.row_fields(optional_row(case)?),
             ExprKind::Column(_) => self.entry_column(row)?.fields.clone(),
             ExprKind::Call(call) => Some(self.output_parameters(call)).filter(|columns| columns.len() > 1),
             ExprKind::Cast(cast) if cast.method == CastMethod::Relabel => self.row_fields(&cast.arg),

@@ -2,7 +2,7 @@
 
 use spatedb_error::Result;
 use spatedb_parser::ast;
-use spatedb_query::{Expr, ExprKind, FromItem, Join, JoinKind, Position};
+use spatedb_query::{Cast, CastMethod, Expr, ExprKind, FromItem, Join, JoinKind, Position, Test};
 use spatedb_types::{CastContext, Type};
 
 use super::from::{Item, rename_columns};
@@ -36,6 +36,12 @@ impl Binder<'_> {
             ast::JoinCondition::On(condition) => self.join_condition(condition, &scope)?,
             _ => (!equalities.is_empty()).then(|| Expr::and(equalities)),
         };
+        if matches!(kind, JoinKind::Right | JoinKind::Full) {
+            note_null_extended(&left.tree, &scope);
+        }
+        if matches!(kind, JoinKind::Left | JoinKind::Full) {
+            note_null_extended(&right.tree, &scope);
+        }
         if let ast::JoinCondition::Using { alias: Some(alias), .. } = &join.condition {
             let named = [Visible::new(self.add_entry(Entry::derived(Some(alias.name.clone()), columns.clone())))];
             check_distinct_names(&scope, &named)?;
@@ -94,6 +100,36 @@ impl Binder<'_> {
         };
         Ok(EntryColumn::new(left.name.clone(), value))
     }
+}
+
+/// Tells the named joins within an item that from here on they may have no row.
+pub(crate) fn note_null_extended(item: &FromItem, scope: &[Visible]) {
+    let FromItem::Join(join) = item else { return };
+    let Some(alias) = &join.alias else {
+        note_null_extended(&join.left, scope);
+        return note_null_extended(&join.right, scope);
+    };
+    if let Some(named) = scope.iter().find(|named| named.entry.name.as_ref() == Some(&alias.name)) {
+        named.entry.presence.get_or_init(|| presence(item));
+    }
+}
+
+/// The condition that an item has a row.
+fn presence(item: &FromItem) -> Expr {
+    let kind = match item {
+        FromItem::Source(source) => {
+            // A view is printed as SQL, where `IS NOT NULL` of the row itself would test its fields.
+            let arg = Expr::new(ExprKind::WholeRow(source.id), Type::RECORD);
+            let text = ExprKind::Cast(Box::new(Cast { arg, method: CastMethod::Text, explicit: true }));
+            ExprKind::Is(Box::new(Expr::new(text, Type::TEXT)), Test::NotNull)
+        }
+        FromItem::Join(join) => match join.kind {
+            JoinKind::Inner | JoinKind::Left => return presence(&join.left),
+            JoinKind::Right => return presence(&join.right),
+            JoinKind::Full => ExprKind::Or(vec![presence(&join.left), presence(&join.right)]),
+        },
+    };
+    Expr::new(kind, Type::BOOL)
 }
 
 /// The columns of `USING` or `NATURAL`.

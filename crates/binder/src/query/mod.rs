@@ -24,6 +24,7 @@ use crate::clause::Clause;
 use crate::collate::Collations;
 use crate::scope::{Entry, Visible};
 pub(crate) use cte::{CteEntry, count_cte_references};
+pub(crate) use join::note_null_extended;
 pub(crate) use locking::returns_sets;
 
 /// The most columns that a query or a row may have.

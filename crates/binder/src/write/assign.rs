@@ -3,8 +3,8 @@
 use spatedb_catalog::Column;
 use spatedb_error::{Error, Result};
 use spatedb_parser::ast;
-use spatedb_query::{Assignment, CastMethod, Expr, ExprKind, Position, SubqueryKind, Subscript};
-use spatedb_types::{CastContext, Kind, Type};
+use spatedb_query::{Assignment, CastMethod, Expr, ExprKind, Indexes, Position, SubqueryKind, Subscript};
+use spatedb_types::{CastContext, Kind, Type, Volatility};
 
 use super::target::{Command, Target};
 use crate::binder::{Binder, Near};
@@ -185,6 +185,10 @@ impl Binder<'_> {
                 let (indexes, part_type) = self.indexes(&current, steps)?;
                 let inner = match rest {
                     [] => Expr::null(part_type),
+                    // The element is fetched and stored with a copy of the subscripts each.
+                    _ if self.are_volatile(&indexes) => {
+                        return Err(Error::unsupported("assigning to a field under a volatile subscript"));
+                    }
                     _ => self
                         .fetch_part(current.clone(), indexes.clone(), part_type)
                         .and_then(|inner| self.copy(&inner))?,
@@ -195,6 +199,16 @@ impl Binder<'_> {
         };
         let whole = self.leaf(kind, ty.base(), Position::NONE);
         self.convert_assigned(whole, ty, part)
+    }
+
+    fn are_volatile(&self, indexes: &Indexes) -> bool {
+        let is_volatile = |index: &Expr| self.catalog.volatility(index) == Volatility::Volatile;
+        match indexes {
+            Indexes::Element(indexes) => indexes.iter().any(is_volatile),
+            Indexes::Slice(bounds) => {
+                bounds.iter().flat_map(|(lower, upper)| [lower, upper]).flatten().any(is_volatile)
+            }
+        }
     }
 
     fn assigned_field(&self, ty: Type, column: &str, field: &str) -> Result<(usize, Type)> {

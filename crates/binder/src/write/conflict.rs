@@ -45,7 +45,8 @@ impl Binder<'_> {
             .at(clause.at));
         }
         let excluded = self.new_source();
-        let proposed = [Visible::new(self.other_version(target, excluded, "excluded")?)];
+        let proposed = self.other_version(target, excluded, "excluded")?;
+        let proposed = [Visible::new(self.add_entry(proposed))];
         // Errors in the statement's text come before the failure to find an index.
         let arbiters = self.arbiters(target, clause.target.as_ref());
         if arbiters.as_ref().is_err_and(|error| error.report().offset.is_some()) {
@@ -61,7 +62,7 @@ impl Binder<'_> {
         let catalog = self.catalog.clone();
         let unique = catalog.indexes(target.table.oid).filter(|(_, index)| index.unique);
         let arbiters: Vec<_> = match written {
-            None => unique.collect(),
+            None => return Ok(Vec::new()),
             Some(ast::ConflictTarget::Constraint(ast::Ident { name, .. })) => {
                 let constraint = catalog.constraints(target.table.oid).find(|constraint| constraint.name == *name);
                 let constraint = constraint.ok_or_else(|| {
@@ -86,7 +87,7 @@ impl Binder<'_> {
                 unique.filter(|(_, index)| is_inferred(index, &elements, predicate.as_ref())).collect()
             }
         };
-        if arbiters.is_empty() && written.is_some() {
+        if arbiters.is_empty() {
             return Err(error!(
                 INVALID_COLUMN_REFERENCE,
                 "there is no unique or exclusion constraint matching the ON CONFLICT specification"

@@ -130,14 +130,15 @@ impl Binder<'_> {
                 destinations.check_value_allowed(to.column)?;
             }
         }
+        for (column, default) in &target.view_defaults {
+            destinations.check_value_allowed(&target.table.columns[usize::from(*column)])?;
+            if assignments.iter().all(|assignment| assignment.column != *column) {
+                assignments.push(Assignment { column: *column, value: default.clone() });
+            }
+        }
         for Assignment { column, value } in &mut assignments {
             if destinations.ignores(&target.table.columns[usize::from(*column)]) {
                 value.kind = ExprKind::Default;
-            }
-        }
-        for (column, default) in &target.view_defaults {
-            if assignments.iter().all(|assignment| assignment.column != *column) {
-                assignments.push(Assignment { column: *column, value: default.clone() });
             }
         }
         Ok(assignments)

@@ -8,6 +8,7 @@ use super::insert::remove_defaults;
 use super::target::{Command, Target};
 use crate::binder::Binder;
 use crate::clause::Clause;
+use crate::query::note_null_extended;
 use crate::scope::Visible;
 
 impl Binder<'_> {
@@ -27,6 +28,9 @@ impl Binder<'_> {
         self.level_mut().scope = both.clone();
         let on = self.filter(Some(&merge.on), Clause::Join, "JOIN/ON")?;
         let condition = Expr::and(self.within_views(&target, on)?);
+        if merge.clauses.iter().any(|clause| clause.when == ast::MergeMatch::NotMatchedBySource) {
+            note_null_extended(&source.tree, &source.scope);
+        }
         let returning = self.returning(&target, merge.returning.as_ref(), Clause::MergeReturning)?;
         let mut clauses = Vec::new();
         for clause in &merge.clauses {

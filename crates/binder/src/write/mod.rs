@@ -74,7 +74,8 @@ impl Binder<'_> {
                 }
                 None if taken => {}
                 _ => {
-                    let entry = self.other_version(target, source, name)?;
+                    let entry = self.returned_version(target, source, name)?;
+                    let entry = self.add_entry(entry);
                     self.level_mut().scope.push(Visible::by_name_only(entry));
                 }
             }

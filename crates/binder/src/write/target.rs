@@ -9,7 +9,8 @@ use spatedb_engine::LockMode;
 use spatedb_error::{Error, Result};
 use spatedb_parser::ast;
 use spatedb_query::{
-    Alias, Body, Case, Distinct, Expr, ExprKind, FromItem, Oid, Query, Select, Source, SourceId, SourceKind, ViewCheck,
+    Alias, Body, Case, Distinct, Expr, ExprKind, FromItem, Oid, Query, Select, Source, SourceId, SourceKind,
+    SystemColumn, Test, ViewCheck,
 };
 use spatedb_types::Type;
 
@@ -92,6 +93,10 @@ impl Target {
 impl Binder<'_> {
     pub(super) fn target(&mut self, target: &ast::WriteTarget, command: Command) -> Result<Target> {
         let relation = self.open(&target.name, LockMode::RowExclusive)?;
+        if self.is_stored && relation.view().is_some() {
+            // The tree would keep nothing of the view but what it means today.
+            return Err(Error::unsupported("writing to a view in a BEGIN ATOMIC body"));
+        }
         let alias = target.alias.as_ref().map(|alias| alias.name.as_str());
         let role = self.resolver.current_role();
         let mut target = self.relation_target(&relation, role, command, alias, &mut Vec::new(), Checked::No)?;
@@ -217,8 +222,22 @@ impl Binder<'_> {
         outcome.map(|()| expr)
     }
 
+    /// The entry for `old` or `new`. Where there is no such row, what a view computes is NULL too.
+    pub(super) fn returned_version(&mut self, target: &Target, source: SourceId, name: &str) -> Result<Entry> {
+        let mut entry = self.other_version(target, source, name)?;
+        if entry.source.is_none() {
+            let table = Expr::new(ExprKind::System(source, SystemColumn::TableOid), Type::OID);
+            let exists = Expr::new(ExprKind::Is(Box::new(table), Test::NotNull), Type::BOOL);
+            for column in entry.columns.iter_mut().filter(|column| !matches!(column.value.kind, ExprKind::Column(_))) {
+                column.value = column.value.take().only_if(exists.clone());
+            }
+            entry.presence = exists.into();
+        }
+        Ok(entry)
+    }
+
     /// An entry like the target's, for another version of the row: `excluded`, `old` or `new`.
-    pub(super) fn other_version(&mut self, target: &Target, source: SourceId, name: &str) -> Result<Rc<Entry>> {
+    pub(super) fn other_version(&mut self, target: &Target, source: SourceId, name: &str) -> Result<Entry> {
         let mut entry = (*target.entry).clone();
         entry.name = Some(name.to_owned());
         entry.source = entry.source.map(|_| source);
@@ -228,7 +247,7 @@ impl Binder<'_> {
             column.value = self.copy(&column.value)?;
             column.value.renumber(|id| if id == target.source.id { source } else { id });
         }
-        Ok(self.add_entry(entry))
+        Ok(entry)
     }
 }
 

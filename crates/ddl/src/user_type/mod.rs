@@ -2,6 +2,7 @@
 
 pub(crate) mod domain;
 pub(crate) mod enumeration;
+pub(crate) mod spread;
 
 use spatedb_binder::{bind_collation, bind_type};
 use spatedb_catalog::{

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use spatedb_error::{Error, Result, SqlState};
 use spatedb_planner::Node;
 use spatedb_query::{Cell, Expr, SourceId, TableFunction, Values};
-use spatedb_types::{Field, Type, Value};
+use spatedb_types::{Field, Kind, Type, Value};
 
 use super::{Boxed, Operator};
 use crate::compiler::{Columns, Compiler};
@@ -78,11 +78,23 @@ impl Operator for ValuesScan {
 struct Expand {
     input: Boxed,
     columns: Columns,
-    /// Each with the types of the columns that its values are spread over, if they are rows.
-    calls: Vec<(SetCall, Option<Vec<Type>>)>,
+    /// Each with the columns that its values are spread over, if they are rows.
+    calls: Vec<(SetCall, Option<Spread>)>,
     /// Of the last row, within those of its input row. `None` between input rows.
     ordinal: Option<i64>,
     row: Vec<Value>,
+}
+
+struct Spread {
+    types: Vec<Type>,
+    /// A named type may have gained fields since the query was stored. They are left out.
+    is_named: bool,
+}
+
+impl Spread {
+    fn of(function: &TableFunction) -> Option<Self> {
+        Some(Self { types: function.fields.clone()?, is_named: function.expr.ty.kind() == Kind::Composite })
+    }
 }
 
 impl Expand {
@@ -94,11 +106,12 @@ impl Expand {
             found |= value.is_some();
             match (fields, value) {
                 (None, value) => self.row.push(value.unwrap_or_default()),
-                (Some(types), Some(Value::Record(record))) => {
-                    check_shape(&record.fields, types)?;
-                    self.row.extend_from_slice(&record.values);
+                (Some(Spread { types, is_named }), Some(Value::Record(record))) => {
+                    let width = if *is_named { record.fields.len().min(types.len()) } else { record.fields.len() };
+                    check_shape(&record.fields[..width], types)?;
+                    self.row.extend_from_slice(&record.values[..width]);
                 }
-                (Some(types), _) => self.row.resize(self.row.len() + types.len(), Value::Null),
+                (Some(Spread { types, .. }), _) => self.row.resize(self.row.len() + types.len(), Value::Null),
             }
         }
         Ok(found)
@@ -170,7 +183,7 @@ impl Compiler<'_> {
     pub(super) fn functions(&mut self, source: SourceId, functions: &[TableFunction]) -> Result<Boxed> {
         let mark = self.mark();
         let columns = self.take(source);
-        let calls = functions.iter().map(|function| Ok((self.set_call(&function.expr)?, function.fields.clone())));
+        let calls = functions.iter().map(|function| Ok((self.set_call(&function.expr)?, Spread::of(function))));
         let calls = calls.collect::<Result<_>>()?;
         let scan = Box::new(Expand { calls, input: unit(), columns, ordinal: None, row: Vec::new() });
         Ok(if self.is_volatile_since(mark) { self.materialized(scan, mark) } else { scan })

@@ -161,9 +161,11 @@ impl Compiler<'_> {
         source: SourceId,
         target: &Target,
     ) -> Result<OnConflict> {
-        let indexes = target.rules.indexes.iter().enumerate();
-        let arbiters = indexes.filter(|(_, index)| clause.arbiters.contains(&index.oid)).map(|(position, _)| position);
-        let arbiters: Vec<usize> = arbiters.collect();
+        let is_arbiter = |&index: &usize| match &clause.arbiters[..] {
+            [] => target.table().indexes[index].unique != Unique::No,
+            named => named.contains(&target.rules.indexes[index].oid),
+        };
+        let arbiters: Vec<usize> = (0..target.rules.indexes.len()).filter(is_arbiter).collect();
         if arbiters.iter().any(|&index| target.table().indexes[index].unique == Unique::Deferred) {
             let message =
                 "ON CONFLICT does not support deferrable unique constraints/exclusion constraints as arbiters";
