@@ -2,7 +2,7 @@
 
 use spatedb_error::Result;
 use spatedb_parser::ast;
-use spatedb_query::{Cast, CastMethod, Expr, ExprKind, FromItem, Join, JoinKind, Position, Test};
+use spatedb_query::{Expr, ExprKind, FromItem, Join, JoinKind, Position, Test};
 use spatedb_types::{CastContext, Type};
 
 use super::from::{Item, rename_columns};
@@ -118,10 +118,7 @@ pub(crate) fn note_null_extended(item: &FromItem, scope: &[Visible]) {
 fn presence(item: &FromItem) -> Expr {
     let kind = match item {
         FromItem::Source(source) => {
-            // A view is printed as SQL, where `IS NOT NULL` of the row itself would test its fields.
-            let arg = Expr::new(ExprKind::WholeRow(source.id), Type::RECORD);
-            let text = ExprKind::Cast(Box::new(Cast { arg, method: CastMethod::Text, explicit: true }));
-            ExprKind::Is(Box::new(Expr::new(text, Type::TEXT)), Test::NotNull)
+            ExprKind::Is(Box::new(Expr::new(ExprKind::WholeRow(source.id), Type::RECORD)), Test::NotNull)
         }
         FromItem::Join(join) => match join.kind {
             JoinKind::Inner | JoinKind::Left => return presence(&join.left),

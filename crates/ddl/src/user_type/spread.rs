@@ -6,7 +6,7 @@ use spatedb_query::{Source, SourceKind, Visitor};
 
 use crate::context::Context;
 
-/// Refuses to remove a column that a remaining view or function gets in that way.
+/// Refuses to remove a column that a remaining view or function gets in that way, or that stored rows have a field for.
 pub(crate) fn require_fields_kept(cx: &Context, removal: &Removal) -> Result<()> {
     let catalog = cx.catalog();
     let remains = |oid| removal.victims.iter().all(|victim| victim.address != Address::whole(oid));
@@ -15,11 +15,13 @@ pub(crate) fn require_fields_kept(cx: &Context, removal: &Removal) -> Result<()>
         else {
             continue;
         };
+        if remains(relation.oid) {
+            super::require_unstored(cx, relation)?;
+        }
         let earlier = relation.live_columns().filter(|&(position, _)| position < dropped).count();
         let mut users = catalog.dependents(relation.row_type);
         if let Some(user) = users.find(|user| spread_fields(user, relation.row_type) > earlier && remains(user.oid())) {
-            let [subject, user] = [relation.oid, user.oid()].map(|oid| cx.describe(Address::whole(oid)));
-            return Err(error!(FEATURE_NOT_SUPPORTED, "cannot alter {subject} because {user} uses its row type"));
+            return Err(super::used_by(cx, relation, user));
         }
     }
     Ok(())

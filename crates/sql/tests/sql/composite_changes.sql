@@ -19,3 +19,10 @@ ALTER TABLE t ADD d text DEFAULT ROW(1)::literal::text;
 ALTER TYPE literal ADD ATTRIBUTE b int;
 ALTER TABLE t ALTER d DROP DEFAULT;
 ALTER TYPE literal ADD ATTRIBUTE b int;
+
+-- Nor does a field go by a cascade while rows are stored with it.
+CREATE DOMAIN part AS int; CREATE TYPE whole AS (a part, b int); CREATE TABLE holder (w whole);
+\refused
+DROP DOMAIN part CASCADE;
+DROP TABLE holder;
+DROP DOMAIN part CASCADE;

@@ -107,10 +107,7 @@ impl<'a> Printer<'a> {
 
     fn on_conflict(&mut self, table: &'a Relation, on_conflict: &'a OnConflict) {
         let catalog = self.scope.catalog;
-        let unique = catalog.indexes(table.oid).filter(|(_, index)| index.unique).count();
-        let any_index = on_conflict.update.is_none() && on_conflict.arbiters.len() == unique;
-        let arbiter =
-            on_conflict.arbiters.first().filter(|_| !any_index).and_then(|&oid| catalog.relation(oid)?.index());
+        let arbiter = on_conflict.arbiters.first().and_then(|&oid| catalog.relation(oid)?.index());
         self.push(" ON CONFLICT");
         if let Some(index) = arbiter {
             let mut over_table = Printer::new(self.scope, self.style).over(Some(table));
