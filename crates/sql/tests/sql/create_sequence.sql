@@ -47,3 +47,14 @@ ALTER SEQUENCE s OWNED BY t.nosuch;
 ALTER SEQUENCE s OWNED BY t.a;
 DROP TABLE t;
 SELECT to_regclass('s');
+
+-- A sequence's position is no more public through a function.
+CREATE ROLE sequence_reader; CREATE SEQUENCE public.private; SELECT setval('public.private', 777);
+CREATE VIEW public.positions AS SELECT pg_sequence_last_value('public.private'), * FROM pg_get_sequence_data('public.private');
+GRANT SELECT ON public.positions TO sequence_reader;
+SET ROLE sequence_reader; TABLE public.positions; RESET ROLE;
+GRANT USAGE ON public.private TO sequence_reader;
+SET ROLE sequence_reader; TABLE public.positions; RESET ROLE;
+GRANT SELECT ON public.private TO sequence_reader;
+SET ROLE sequence_reader; TABLE public.positions; RESET ROLE;
+DROP OWNED BY sequence_reader; DROP ROLE sequence_reader;

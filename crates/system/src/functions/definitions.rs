@@ -1,6 +1,6 @@
 //! The functions that print definitions, and the others that `pg_dump` and `psql` describe objects with.
 
-use spatedb_catalog::{Constraint, Relation};
+use spatedb_catalog::{Constraint, Privileges, Relation};
 use spatedb_error::{Error, Result, SqlState};
 use spatedb_types::{Args, Builder, Rows, Type, Value};
 
@@ -40,17 +40,22 @@ pub(super) fn declare(b: &mut Builder) {
     declare_for_absent_features(b);
 
     b.function("pg_get_sequence_data(sequence_oid regclass) -> (last_value int8, is_called bool)", |a| {
-        let sequence = scope(a)?.catalog.relation(a.oid(0)).and_then(|relation| relation.sequence());
+        let Scope { catalog, current_role, .. } = scope(a)?;
+        let relation =
+            catalog.relation(a.oid(0)).filter(|it| catalog.permits(current_role, it.oid, Privileges::SELECT));
+        let sequence = relation.and_then(|relation| relation.sequence());
         let position = sequence.map(|sequence| sequence.counter.position());
         let values = vec![position.map(|p| p.last_value).into(), position.map(|p| p.is_called).into()];
         records(&["last_value", "is_called"], &[Type::INT8, Type::BOOL], vec![values]).next().unwrap_or(Ok(Value::Null))
     })
     .volatile();
     b.function("pg_sequence_last_value(regclass) -> int8", |a| {
-        let Some(relation) = scope(a)?.catalog.relation(a.oid(0)) else { return Ok(Value::Null) };
+        let Scope { catalog, current_role, .. } = scope(a)?;
+        let Some(relation) = catalog.relation(a.oid(0)) else { return Ok(Value::Null) };
         let not_one = || Error::new(SqlState::WRONG_OBJECT_TYPE, format!("\"{}\" is not a sequence", relation.name));
         let position = relation.sequence().ok_or_else(not_one)?.counter.position();
-        Ok(position.is_called.then_some(position.last_value).into())
+        let may_read = catalog.permits(current_role, relation.oid, Privileges::SELECT | Privileges::USAGE);
+        Ok((may_read && position.is_called).then_some(position.last_value).into())
     })
     .volatile();
     b.set_function("pg_options_to_table(options_array text[]) -> setof (option_name text, option_value text)", |a| {
