@@ -28,21 +28,20 @@ pub fn bind_function_body(
 
 /// Readies one statement of a function for a call with these actual types, and says whether it is the last. Unless
 /// `result` is `void`, the last has exactly one column, of that type. `None` if the body is empty.
+///
+/// `parsed` holds the statements of a body that is kept as text.
 pub fn bind_function_call(
     resolver: &mut dyn Resolver,
     function: &Function,
+    parsed: &[ast::Parsed],
     arguments: &[Type],
     result: Type,
     index: usize,
 ) -> Result<Option<(Bound, bool)>> {
-    let parsed = match &function.body {
-        FunctionBody::Text(text) => spatedb_parser::parse(text).map_err(|error| in_body(function, error))?,
-        FunctionBody::Bound { .. } => Vec::new(),
-    };
     let stored = if let FunctionBody::Bound { statements, .. } = &function.body { &statements[..] } else { &[] };
     let mut binder = binder(resolver, function, arguments);
     let mut query = match (parsed.get(index), stored.get(index)) {
-        (Some(parsed), _) => binder.statement(&parsed.statement).map_err(|error| in_body(function, error))?,
+        (Some(parsed), _) => binder.statement(&parsed.statement)?,
         (_, Some(stored)) => binder.import(stored)?,
         (None, None) => return binder.function_result(function, arguments, None, result).map(|_| None),
     };
@@ -60,12 +59,6 @@ fn binder<'r>(resolver: &'r mut dyn Resolver, function: &Function, types: &[Type
     let names = function.inputs().map(|input| input.name.clone()).collect();
     binder.parameters = ParameterTypes::of_function(&function.name, names, types);
     binder
-}
-
-/// A position in the body would be taken for one in the calling statement.
-fn in_body(function: &Function, mut error: Error) -> Error {
-    error.report_mut().offset = None;
-    error.context(format!("SQL function \"{}\" during startup", function.name))
 }
 
 impl Binder<'_> {

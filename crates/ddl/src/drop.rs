@@ -8,7 +8,7 @@ use spatedb_parser::ast::{self, QualifiedName};
 use crate::context::Context;
 use crate::lookup;
 use crate::rights::Right;
-use crate::user_type::spread;
+use crate::user_type::fields;
 
 /// How many dependents a message lists.
 pub(crate) const MAX_REPORTED: usize = 100;
@@ -94,7 +94,7 @@ pub(crate) fn addresses(cx: &mut Context, targets: &[Address], behavior: Behavio
     let (catalog, session) = cx.host.sessions();
     let removal = catalog.plan_removal(session, targets)?;
     report(cx, targets, &removal, behavior)?;
-    spread::require_fields_kept(cx, &removal)?;
+    fields::require_droppable(cx, &removal)?;
     let catalog = cx.catalog();
     for victim in removal.victims.iter().filter(|victim| victim.address.part == Part::Whole) {
         if let Some(relation) = catalog.relation(victim.address.oid) {

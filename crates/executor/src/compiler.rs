@@ -204,14 +204,23 @@ impl<'a> Compiler<'a> {
         Dependencies::new(slots)
     }
 
-    /// Those of the caches since the mark that read a column which the caller supplies. It knows its own by whether
-    /// their producer is still to come.
-    pub fn take_expiries(&mut self, mark: Mark, supplies: impl Fn(bool) -> bool) -> Expiries {
+    /// Those of the caches since the mark that read a column of the supplier's.
+    pub fn take_expiries(&mut self, mark: Mark, supplier: Supplier) -> Expiries {
+        let is_awaited = matches!(supplier, Supplier::StillToCompile);
         let taken = self.expiries.extract_if(.., |(expiry, columns)| {
-            *expiry >= mark.slots && columns.iter().any(|&column| supplies(self.awaited[column]))
+            *expiry >= mark.slots && columns.iter().any(|&column| self.awaited[column] == is_awaited)
         });
         Expiries(taken.map(|(expiry, _)| expiry).collect())
     }
+}
+
+/// What produces the columns that make a cache expire.
+#[derive(Clone, Copy)]
+pub(crate) enum Supplier {
+    /// The outer side of a nested loop.
+    Compiled,
+    /// The query around a subquery.
+    StillToCompile,
 }
 
 impl Columns {

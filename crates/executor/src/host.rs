@@ -7,6 +7,7 @@ use std::sync::Arc;
 use spatedb_catalog::{Actor, Catalog, Function, Relation, SearchPath};
 use spatedb_engine::{Isolation, LockMode, Session};
 use spatedb_error::{Error, Result};
+use spatedb_parser::ast::Parsed;
 use spatedb_query::{Oid, Query};
 use spatedb_types::{Context, FunctionId, Type, Value};
 
@@ -39,9 +40,12 @@ pub trait Host: Context {
     /// Binds one statement of a SQL function for execution, given the actual types of its arguments and result, and
     /// locks its tables. The current role must be allowed to run it. Also says whether it is the last, whose columns
     /// are converted to the result's type, or to those of its fields. `None` if the body is empty.
+    ///
+    /// `parsed` holds the statements of a body that is kept as text.
     fn bind_function(
         &mut self,
         function: &Function,
+        parsed: &[Parsed],
         arguments: &[Type],
         result: Type,
         index: usize,

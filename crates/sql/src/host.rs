@@ -11,6 +11,7 @@ use spatedb_engine::{Isolation, LockMode, LockScope, LockTag, Session, Wait};
 use spatedb_error::{Error, Result};
 use spatedb_executor::{DeferredChecks, Environment, Evaluator, Usage};
 use spatedb_parser::ast;
+use spatedb_parser::ast::Parsed;
 use spatedb_query::Query;
 use spatedb_types::{Context, FunctionId, Kind, Oid, Settings, Type, UserType, UserTypeShape, Value};
 
@@ -175,12 +176,13 @@ impl spatedb_executor::Host for Connection {
     fn bind_function(
         &mut self,
         function: &Function,
+        parsed: &[Parsed],
         arguments: &[Type],
         result: Type,
         index: usize,
     ) -> Result<Option<(Query, bool)>> {
-        let bound = spatedb_binder::bind_function_call(self, function, arguments, result, index);
-        let Some((bound, is_last)) = bound.map_err(without_position)? else { return Ok(None) };
+        let bound = spatedb_binder::bind_function_call(self, function, parsed, arguments, result, index)?;
+        let Some((bound, is_last)) = bound else { return Ok(None) };
         if self.transaction.modes.read_only {
             self.refuse_writes(&bound.locks, crate::plan::command_of(&bound.query))?;
         }

@@ -8,7 +8,7 @@ use spatedb_error::{Error, Result};
 use spatedb_types::Value;
 
 use crate::sort::{Record, Sorted, Sorter};
-use crate::{Context, Resources, Table, no_thread, rethrow};
+use crate::{Context, Projection, Resources, Table, no_thread, rethrow};
 
 /// How much of the heap a thread takes at a time.
 const SHARE_PAGES: u32 = 1024;
@@ -89,12 +89,14 @@ pub(crate) fn scan_keys(
     mut cx: Option<&mut (dyn Context + '_)>,
     visit: &mut dyn FnMut(Record<'_>) -> Result<()>,
 ) -> Result<()> {
-    let (index, mut values, mut key) = (&table.indexes[number], Vec::new(), Vec::new());
+    let (index, mut values, mut key) = (&table.indexes[number], vec![Value::Null; table.layout.width()], Vec::new());
+    let columns: Vec<_> = index.reads.iter().map(|column| (column, column)).collect();
+    let projection = Projection::new(&table.layout, &columns);
     while let Some(row) = scan.next(snapshot)? {
         if row.id.slot == 0 {
             snapshot.check_interrupts()?;
         }
-        table.decode_into(row.bytes, &index.reads, &mut values)?;
+        projection.decode(table, row.bytes, &mut values)?;
         if let Some(uniqueness) = index.key(number, &values, cx.as_deref_mut(), &mut key)? {
             visit(Record { key: &key, tag: tag(row.id, uniqueness), payload: &[] })?;
         }

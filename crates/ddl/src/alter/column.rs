@@ -35,7 +35,7 @@ pub(super) fn add<'a>(
     let declared = column::declare(cx, &table.name, definition)?;
     column::check_type(name, declared.column.ty)?;
     user_type::require_not_recursive(cx, table, declared.column.ty)?;
-    user_type::require_unstored(cx, table)?;
+    user_type::fields::require_unstored(cx, table)?;
     let position = table.columns.len() as u16;
     cx.update(table.oid, |table: &mut Relation| table.columns.push(declared.column))?;
     if table.table().is_some() {
@@ -82,10 +82,7 @@ pub(super) fn find(table: &Relation, name: &str, verb: &str) -> Result<u16> {
 
 pub(super) fn drop(cx: &mut Context, table: &Relation, name: &str, if_exists: bool, behavior: Behavior) -> Result<()> {
     match find(table, name, "drop") {
-        Ok(position) => {
-            user_type::require_unopened(cx, table, Some(position))?;
-            drop::addresses(cx, &[Address::column(table.oid, position)], behavior)
-        }
+        Ok(position) => drop::addresses(cx, &[Address::column(table.oid, position)], behavior),
         Err(error) => cx.skip_or_fail(if_exists && !column::is_system(name), error),
     }
 }

@@ -114,7 +114,7 @@ fn column(cx: &mut Context, relation: &Relation, old: &str, new: &str) -> Result
     }
     let position = usize::from(super::column::find(relation, old, "rename")?);
     super::column::require_free(relation, new)?;
-    user_type::require_unstored(cx, relation)?;
+    user_type::fields::require_unstored(cx, relation)?;
     cx.update(relation.oid, |relation: &mut Relation| {
         relation.columns[position].name = new.into();
         if let Some(view) = relation.view_mut() {

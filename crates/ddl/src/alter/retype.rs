@@ -57,7 +57,7 @@ pub(super) fn run<'a>(cx: &mut Context, table: Oid, actions: impl Iterator<Item 
         }
         values.push((position, value));
     }
-    user_type::require_unopened(cx, &old, None)?;
+    user_type::fields::require_unopened(cx, &old)?;
     let codec = |table: &Relation, position: u16| Codec::of(table.columns[usize::from(position)].ty);
     let keeps_bytes = |(position, value): &(u16, Expr)| {
         codec(&old, *position) == codec(&new, *position) && keeps_value(value, *position)

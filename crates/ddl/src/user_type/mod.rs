@@ -2,15 +2,12 @@
 
 pub(crate) mod domain;
 pub(crate) mod enumeration;
-pub(crate) mod spread;
+pub(crate) mod fields;
 
 use spatedb_binder::{bind_collation, bind_type};
-use spatedb_catalog::{
-    Address, Catalog, Column, FunctionBody, Object, Oid, Relation, RelationKind, TypeKind, UserType,
-};
-use spatedb_error::{Error, Result};
+use spatedb_catalog::{Catalog, Column, Object, Oid, Relation, RelationKind, TypeKind, UserType};
+use spatedb_error::Result;
 use spatedb_parser::ast;
-use spatedb_query::{Expr, ExprKind};
 use spatedb_types::Type;
 
 use crate::context::Context;
@@ -147,58 +144,6 @@ pub(crate) fn refuse_use(cx: &Context, subject: &str, used: &Use) -> Result<()> 
         FEATURE_NOT_SUPPORTED,
         "cannot alter {subject} because column \"{}.{column}\" uses {object}", table.name
     ))
-}
-
-/// Stored rows of a composite type carry their fields' names and types, so these are fixed while a column or an
-/// index holds any, or a stored expression spells one out.
-pub(crate) fn require_unstored(cx: &Context, relation: &Relation) -> Result<()> {
-    let noun = relation.kind.noun().trim_start_matches("composite ");
-    let catalog = cx.catalog();
-    let (columns, types) = uses(&catalog, relation.row_type);
-    if let Some(used) = columns.first() {
-        return refuse_use(cx, &format!("{noun} \"{}\"", relation.name), used);
-    }
-    let spells_row = |expr: &Expr| match &expr.kind {
-        ExprKind::Const(value) => !value.is_null() && types.contains(&expr.ty.oid()),
-        ExprKind::Row { .. } => expr.ty.oid() == relation.row_type,
-        _ => false,
-    };
-    let holds_rows = |object: &&Object| {
-        let index = catalog.relation(object.oid()).and_then(|relation| relation.index());
-        index.is_some_and(|index| index.keys.iter().any(|key| types.contains(&key.expr.ty.oid())))
-            || object.any_expr(spells_row)
-    };
-    let user = types.iter().flat_map(|&ty| catalog.dependents(ty)).find(holds_rows);
-    user.map_or(Ok(()), |user| Err(used_by(cx, relation, user)))
-}
-
-fn used_by(cx: &Context, relation: &Relation, user: &Object) -> Error {
-    let [subject, user] = [relation.oid, user.oid()].map(|oid| cx.describe(Address::whole(oid)));
-    error!(FEATURE_NOT_SUPPORTED, "cannot alter {subject} because {user} uses its row type")
-}
-
-/// Stored expressions take rows apart by position and type, so fields cannot go or change while any has to do with them.
-/// A view that only reads the fields that stay is not in the way of one being `dropped`.
-pub(crate) fn require_unopened(cx: &Context, relation: &Relation, dropped: Option<u16>) -> Result<()> {
-    require_unstored(cx, relation)?;
-    let catalog = cx.catalog();
-    let is_affected = |expr: &Expr| match &expr.kind {
-        ExprKind::Field(row, field) => row.ty.base().oid() == relation.row_type && Some(*field) == dropped,
-        ExprKind::Const(_) | ExprKind::Row { .. } => {
-            expr.ty.element().unwrap_or(expr.ty).base().oid() == relation.row_type
-        }
-        _ => false,
-    };
-    let has_expressions = |object: &&Object| match object {
-        Object::Relation(user) if let (RelationKind::View(view), Some(_)) = (&user.kind, dropped) => {
-            view.query.any_expr(is_affected)
-        }
-        Object::Relation(relation) => !matches!(relation.kind, RelationKind::Composite),
-        Object::Function(function) => matches!(function.body, FunctionBody::Bound { .. }),
-        other => matches!(other, Object::Constraint(_)),
-    };
-    let user = catalog.dependents(relation.row_type).find(has_expressions);
-    user.map_or(Ok(()), |user| Err(used_by(cx, relation, user)))
 }
 
 pub(crate) fn require_not_recursive(cx: &Context, relation: &Relation, member: Type) -> Result<()> {

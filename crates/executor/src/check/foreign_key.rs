@@ -95,6 +95,10 @@ impl Enforcer<'_> {
         let is_violated = match action {
             ReferentialAction::Restrict => self.run(Task::FindChild, values)?,
             ReferentialAction::NoAction => self.leaves_orphans(values)?,
+            // Converting the new key may round it back to the old one, and an unchanged key is not checked.
+            ReferentialAction::Cascade if task == Task::OnUpdate && self.converts_keys()? => {
+                self.run_as_owner(task, values)? && self.leaves_orphans(values)?
+            }
             ReferentialAction::Cascade | ReferentialAction::SetNull => {
                 self.run_as_owner(task, values).map(|_| false)?
             }
@@ -130,6 +134,13 @@ impl Enforcer<'_> {
 
     fn leaves_orphans(&mut self, values: &[Value]) -> Result<bool> {
         Ok(!self.run(Task::FindReplacement, values)? && self.run(Task::FindChild, values)?)
+    }
+
+    fn converts_keys(&self) -> Result<bool> {
+        let (child, parent) = self.tables()?;
+        let ty = |table: &Relation, column: u16| table.columns[usize::from(column)].ty;
+        let mut pairs = self.constraint.columns.iter().zip(&self.key.referenced_columns);
+        Ok(pairs.any(|(&from, &to)| ty(&child, from) != ty(&parent, to)))
     }
 
     /// The referencing table and the referenced one.

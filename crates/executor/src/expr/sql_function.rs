@@ -3,9 +3,10 @@
 use std::cell::Cell;
 use std::sync::Arc;
 
-use spatedb_catalog::{CatalogVersion, Function, Privileges, SearchPath};
+use spatedb_catalog::{CatalogVersion, Function, FunctionBody, Privileges, SearchPath};
 use spatedb_engine::Snapshot;
 use spatedb_error::{Error, Result, SqlState};
+use spatedb_parser::ast::Parsed;
 use spatedb_query::{Oid, Query};
 use spatedb_types::{Field, Kind, Type, UserTypeShape, Value, Volatility};
 
@@ -27,6 +28,8 @@ pub(crate) struct SqlFunction {
     definition: Arc<Function>,
     types: Vec<Type>,
     result: Type,
+    /// Empty until the first call, and if the body is stored bound.
+    parsed: Vec<Parsed>,
     body: Vec<Statement>,
     /// The role that last called it, and was found to be allowed to under this version.
     caller: Option<(Oid, CatalogVersion)>,
@@ -63,7 +66,7 @@ impl Drop for Nesting {
 
 impl SqlFunction {
     pub fn new(definition: Arc<Function>, types: Vec<Type>, result: Type) -> Self {
-        Self { definition, types, result, body: Vec::new(), caller: None }
+        Self { definition, types, result, parsed: Vec::new(), body: Vec::new(), caller: None }
     }
 
     /// All its values, which are at most one unless it returns a set.
@@ -114,8 +117,11 @@ impl SqlFunction {
         let (is_void, mut values) = (self.result.kind() == Kind::Void, Vec::new());
         for index in 0.. {
             if !self.body.get(index).is_some_and(|statement| statement.is_current(host, generation)) {
-                let prepared =
-                    self.prepare(index, host, generation).map_err(|error| self.within(error, "during startup"));
+                let prepared = self.prepare(index, host, generation).map_err(|mut error| {
+                    // A position in the body would be taken for one in the calling statement.
+                    error.report_mut().offset = None;
+                    self.within(error, "during startup")
+                });
                 let Some(statement) = prepared? else { break };
                 self.body.truncate(index);
                 self.body.push(statement);
@@ -145,10 +151,12 @@ impl SqlFunction {
     }
 
     /// `None` if the body is empty.
-    fn prepare(&self, index: usize, host: &mut dyn Host, generation: u64) -> Result<Option<Statement>> {
-        let Some((query, is_last)) = host.bind_function(&self.definition, &self.types, self.result, index)? else {
-            return Ok(None);
-        };
+    fn prepare(&mut self, index: usize, host: &mut dyn Host, generation: u64) -> Result<Option<Statement>> {
+        if let (FunctionBody::Text(text), []) = (&self.definition.body, &self.parsed[..]) {
+            self.parsed = spatedb_parser::parse(text)?;
+        }
+        let bound = host.bind_function(&self.definition, &self.parsed, &self.types, self.result, index)?;
+        let Some((query, is_last)) = bound else { return Ok(None) };
         if query.writes() && self.definition.volatility != Volatility::Volatile {
             return Err(Error::new(
                 SqlState::FEATURE_NOT_SUPPORTED,

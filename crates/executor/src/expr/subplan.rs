@@ -10,7 +10,7 @@ use spatedb_types::{Array, Field, Value};
 use super::container::record_fields;
 use super::logic::Verdict;
 use super::{Code, eval_into};
-use crate::compiler::{self, Compiler};
+use crate::compiler::{self, Compiler, Supplier};
 use crate::operator::RowSource;
 use crate::run::{Dependencies, Expiries, Run, Slot};
 use crate::store::KeyTable;
@@ -179,7 +179,7 @@ impl Compiler<'_> {
         };
         let source = self.rows(&plan.rows)?;
         let dependencies = Dependencies::new(self.inputs_since(mark));
-        let expiries = self.take_expiries(start, |is_awaited| is_awaited);
+        let expiries = self.take_expiries(start, Supplier::StillToCompile);
         let (volatile, result) = (plan.volatile, Value::Null);
         Ok(Subplan { kind, source, dependencies, volatile, expiries, result, row: Vec::new() })
     }

@@ -5,7 +5,7 @@ use spatedb_planner::{Join, JoinKind, Node};
 use spatedb_types::Value;
 
 use super::{Boxed, Operator};
-use crate::compiler::{Compiler, Mark};
+use crate::compiler::{Compiler, Mark, Supplier};
 use crate::expr::{Code, all_hold};
 use crate::run::{Dependencies, Expiries, Run, Slot};
 use crate::store::RowBuffer;
@@ -115,7 +115,7 @@ impl Compiler<'_> {
         let mark = self.mark();
         let (inner, inner_slots) = self.node_with_outputs(&join.inner)?;
         let outer = self.node(&join.outer)?;
-        let expiries = self.take_expiries(mark, |is_awaited| !is_awaited);
+        let expiries = self.take_expiries(mark, Supplier::Compiled);
         Ok(Box::new(LoopJoin {
             kind: join.kind,
             outer,

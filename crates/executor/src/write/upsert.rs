@@ -173,12 +173,12 @@ impl Compiler<'_> {
         }
         let mut update = None;
         if let Some(action) = &clause.update {
-            let volatile_calls = self.volatile_calls;
+            let mark = self.mark();
             let (set, filter) =
                 (self.assignments(&action.assignments, target)?, self.optional_expr(action.filter.as_ref())?);
             let mut keys = target.table().indexes.iter().filter(|index| index.unique != Unique::No && index.is_plain());
             let is_repeatable =
-                self.volatile_calls == volatile_calls && !self.calls_sql_functions && !target.rules.needs_session();
+                !self.is_volatile_since(mark) && !self.calls_sql_functions && !target.rules.needs_session();
             let lock = match keys.any(|key| key.reads.intersects(&set.columns)) {
                 true => Some(RowLock::Update),
                 false => (filter.is_some() || !is_repeatable).then_some(RowLock::NoKeyUpdate),

@@ -1,6 +1,7 @@
 //! Many connections at once, judged by invariants. Particular interleavings are tested by the SQL scripts.
 
 use std::thread;
+use std::time::Duration;
 
 use spatedb_os::Core;
 use spatedb_testclient::Client;
@@ -203,4 +204,24 @@ fn clients_that_wander_among_the_cores_get_every_reply() {
         }
     });
     assert_eq!(auditor.run("SELECT n FROM t WHERE id = 0"), [(CLIENTS as usize * CONNECTIONS * ROUNDS).to_string()]);
+}
+
+/// The check has many dead entries to pass, so the other commit tends to come between its snapshot and its verdict.
+#[test]
+fn a_deferred_key_that_another_gives_up_during_the_check_is_no_duplicate() {
+    let (_directory, process) = Process::fresh(&[]);
+    let (mut taker, mut giver) = (process.connect(), process.connect());
+    taker.run("CREATE TABLE t (key int UNIQUE DEFERRABLE INITIALLY DEFERRED, n int)");
+    for key in 1..=5 {
+        giver.run(&format!("INSERT INTO t VALUES ({key}, 0)"));
+        giver.run(&format!("BEGIN; DELETE FROM t WHERE key = {key}"));
+        taker.run(&format!("BEGIN; INSERT INTO t SELECT {key}, generate_series(1, 10000)"));
+        taker.run("DELETE FROM t WHERE n BETWEEN 1 AND 9999");
+        thread::scope(|scope| {
+            scope.spawn(|| taker.run("COMMIT"));
+            thread::sleep(Duration::from_millis(key));
+            giver.run("COMMIT");
+        });
+    }
+    assert_eq!(giver.run("SELECT count(*) FROM t WHERE n = 10000"), ["5"]);
 }

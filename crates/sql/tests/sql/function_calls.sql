@@ -66,3 +66,11 @@ SELECT concat(VARIADIC NULL::int[]), format('none', VARIADIC NULL::int[]), conca
 SELECT CASE WHEN n > 5 THEN 1 / 0 END FROM generate_series(1, 2) n;
 SELECT 1 / 0 WHERE false;
 SELECT CASE WHEN false THEN 1 / 0 END, CASE 1 WHEN 0 THEN 1 / 0 END, coalesce(1, 1 / 0), false AND 1 / 0 = 1;
+
+-- A body that was not checked fails when it is called, with no position in the caller's text.
+SET check_function_bodies = off;
+CREATE FUNCTION misspelt() RETURNS int LANGUAGE sql AS 'SELECT 1; SELEC 2';
+CREATE FUNCTION unbound() RETURNS int LANGUAGE sql AS 'SELECT 1; SELECT absent';
+RESET check_function_bodies;
+SELECT misspelt();
+SELECT unbound();
