@@ -10,9 +10,10 @@ use crate::value::date::{self, DEFAULT_EARLIEST_YEAR, Moment, ORDERS, Order, Zon
 use crate::value::number::{self, Mark, Number};
 use crate::value::{Truth, is_uuid, truth};
 
+pub const ESCAPED_NULL: &str = "\\N";
 /// What databases write for NULL.
 pub const NULL_WORDS: [(&str, Fact); 3] =
-    [("NULL", Fact::UpperNull), ("null", Fact::LowerNull), ("\\N", Fact::EscapedNull)];
+    [("NULL", Fact::UpperNull), ("null", Fact::LowerNull), (ESCAPED_NULL, Fact::EscapedNull)];
 /// More digits than this are no quantity.
 const MAX_DIGITS: usize = 1000;
 

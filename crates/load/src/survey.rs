@@ -2,7 +2,7 @@
 
 use spatedb_error::{Error, Result};
 
-use crate::facts::Profile;
+use crate::facts::{ESCAPED_NULL, Profile};
 use crate::input::{Reader, Record, Style};
 use crate::names::Field;
 use crate::options::Spelling;
@@ -55,14 +55,14 @@ impl Survey {
         Ok(survey)
     }
 
-    /// Returns whether the record showed something new. Nothing more is learned of a field that is `settled`.
+    /// Returns whether the record showed something new. Of a field that is `settled`, only `\N` can.
     pub fn observe(&mut self, fields: &[Field], record: &Record, settled: &[bool], spelling: &Spelling) -> bool {
         if record.fault.is_some() {
             return false;
         }
         let mut is_new = self.add_fields(fields);
         for (index, (profile, cell)) in self.profiles.iter_mut().zip(record.cells()).enumerate() {
-            if settled.get(index) != Some(&true) {
+            if settled.get(index) != Some(&true) || cell.bytes.trim_ascii() == ESCAPED_NULL.as_bytes() {
                 is_new |= profile.observe(cell, record.line, spelling);
             }
         }

@@ -124,7 +124,7 @@ impl Transfer<'_> {
         let mut encoder = Encoder::new(&options.spelling);
         loop {
             let plan = &self.plan.files[self.file];
-            let run = reader.copy_clean(&plan.checks, &plan.nulls, unsent);
+            let run = reader.copy_clean(&plan.checks, &plan.possible_nulls, unsent);
             journal.add_run(run.first_line, run.rows)?;
             counts.read += run.rows;
             if unsent.len() >= SEND_BYTES {

@@ -8,7 +8,7 @@ mod types;
 use spatedb_error::Result;
 
 use crate::console::quoted;
-use crate::facts::{Fact, Facts, NULL_WORDS};
+use crate::facts::{ESCAPED_NULL, Fact, Facts, NULL_WORDS};
 use crate::failure::unusable;
 use crate::input::Check;
 use crate::names;
@@ -29,9 +29,11 @@ pub struct FilePlan {
     /// In the order of the fields.
     pub steps: Vec<Step>,
     pub nulls: Vec<String>,
+    /// Those, and any word that would become one by appearing in a field of text.
+    pub possible_nulls: Vec<String>,
     /// One for each step, or none if rows can never go as they are.
     pub checks: Vec<Check>,
-    /// For each field, whether no value of it can change the plan any more.
+    /// For each field, whether no value of it but `\N` can change the plan any more.
     pub settled: Vec<bool>,
 }
 
@@ -172,14 +174,24 @@ impl FilePlan {
         if steps.iter().enumerate().any(|(index, step)| step.field != index) {
             checks.clear();
         }
-        Self { nulls: nulls(survey, &steps, options), steps, checks, settled }
+        let nulls = nulls(survey, &steps, options);
+        let mut possible_nulls = nulls.clone();
+        if may_be_dump(survey) && options.spelling.nulls.is_empty() && !nulls.iter().any(|null| null == ESCAPED_NULL) {
+            possible_nulls.push(ESCAPED_NULL.to_owned());
+        }
+        Self { nulls, possible_nulls, steps, checks, settled }
     }
+}
+
+/// Databases dump their tables with tabs, and with `\N` for NULL in columns of any type.
+fn may_be_dump(survey: &Survey) -> bool {
+    survey.style.separator == Some(b'\t')
 }
 
 /// Among numbers or dates the word NULL can mean nothing else, and then it is how the whole file writes NULL.
 fn nulls(survey: &Survey, steps: &[Step], options: &Options) -> Vec<String> {
     let is_proven = |fact: Fact| {
-        let is_dump = fact == Fact::EscapedNull && survey.style.separator == Some(b'\t');
+        let is_dump = fact == Fact::EscapedNull && may_be_dump(survey);
         let counts = |step: &&Step| is_dump || !matches!(step.kind, Kind::Text | Kind::Json);
         steps.iter().filter(counts).any(|step| survey.profiles[step.field].facts.has(fact))
     };

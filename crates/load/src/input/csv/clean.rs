@@ -4,6 +4,7 @@
 //! it stands. To refuse a row is always safe, since it then takes the general path. So each check knows just the
 //! commonest spelling, and scans it a word at a time.
 
+use crate::facts::NULL_WORDS;
 use crate::value::date::days_in_month;
 
 const ONES: u64 = u64::from_ne_bytes([1; 8]);
@@ -17,7 +18,7 @@ pub enum Check {
     /// Any value might change the plan.
     Nothing,
     Text,
-    /// Not `""`, and with no spaces around it.
+    /// Not `""` or a word for NULL, and with no spaces around it.
     Token,
     Integer,
     /// With a decimal point, or none.
@@ -74,7 +75,10 @@ impl Scanner<'_> {
         }
         let end = match check {
             Check::Text => text(data, start, self.separator)?,
-            Check::Token => text(data, start, self.separator).filter(|&end| is_token(&data[start..end]))?,
+            Check::Token => text(data, start, self.separator).filter(|&end| {
+                let value = &data[start..end];
+                is_token(value) && NULL_WORDS.iter().all(|word| word.0.as_bytes() != value)
+            })?,
             _ => typed(check, data, start)?,
         };
         (!self.is_null(&data[start..end])).then_some(end)

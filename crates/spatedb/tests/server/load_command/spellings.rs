@@ -148,6 +148,19 @@ fn a_late_row_changes_the_whole_column() {
 }
 
 #[test]
+fn a_late_word_for_null_is_null() {
+    let mut desk = Desk::new();
+    let rows = many(|number| format!("{number},10.0.0.1"));
+    desk.create(format!("id,a,b\n{rows}0,10.0.0.1,\\N\n{rows}").replace(',', "\t"), "").is(0, &[]);
+    assert_eq!(desk.client.run("SELECT id FROM t WHERE b IS NULL"), ["0"]);
+    for word in ["\\N", "NULL"] {
+        desk.define("id int, a inet, b text");
+        desk.load(format!("id,a,b\n{rows}0,{word},x\n{rows}"), "").is(0, &[]);
+        assert_eq!(desk.client.run("SELECT id FROM t WHERE a IS NULL"), ["0"]);
+    }
+}
+
+#[test]
 fn a_late_bare_field_shows_that_not_all_is_quoted() {
     let mut desk = Desk::new();
     let rows = "\"1\",\"x\"\n".repeat(1000);
