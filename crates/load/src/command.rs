@@ -110,6 +110,10 @@ impl Load<'_> {
         let Self { options, table, .. } = self;
         let (mut surveys, mut plan) = self.plan(depth)?;
         connection.execute("BEGIN")?;
+        if let Some(order) = options.spelling.date_order {
+            // The server itself reads the dates within ranges and composites.
+            connection.execute(&format!("SET LOCAL DateStyle = {order:?}"))?;
+        }
         if table.columns.is_none() {
             connection.execute(&table.create_statement(&plan.columns, options)?)?;
         }

@@ -84,7 +84,10 @@ impl<'a> Encoder<'a> {
             return Ok(None);
         }
         match step.kind {
-            Kind::Integer | Kind::Number => write_number(text, cell.origin, step, out)?,
+            Kind::Integer | Kind::Number => {
+                let mark = step.decimal.filter(|_| cell.origin != Origin::Exact).unwrap_or(Mark::Point);
+                write_number(text, mark, step.kind, out)?;
+            }
             Kind::Date | Kind::Timestamp | Kind::ZonedTimestamp => write_date(text, step.order, self.spelling, out)?,
             Kind::Boolean => {
                 if let Some(Truth::Certain(is_true) | Truth::Likely(is_true) | Truth::Possible(is_true)) = truth(text) {
@@ -94,7 +97,9 @@ impl<'a> Encoder<'a> {
             Kind::Array if cell.origin == Origin::Json && text.starts_with('[') => {
                 write_array(text.as_bytes(), 1, step.element.unwrap_or(Kind::Other), self.spelling, out)?;
             }
-            Kind::Array if step.element.is_some_and(Kind::is_date) => write_date_array(text, self.spelling, out)?,
+            Kind::Array if step.rewrites_elements() => {
+                write_elements(text, step.element.unwrap_or(Kind::Other), self.spelling, out)?
+            }
             _ => {}
         }
         Ok(Some(if out.is_empty() { text.as_bytes() } else { out }))
@@ -115,15 +120,14 @@ pub fn write_field(value: &[u8], separator: u8, out: &mut Vec<u8>) {
     out.push(b'"');
 }
 
-fn write_number(text: &str, origin: Origin, step: &Step, out: &mut Vec<u8>) -> Result<()> {
+fn write_number(text: &str, mark: Mark, kind: Kind, out: &mut Vec<u8>) -> Result<()> {
     let Some(number) = number::parse(text) else { return Ok(()) };
-    let mark = step.decimal.filter(|_| origin != Origin::Exact).unwrap_or(Mark::Point);
     let Some(reading) = number.read(mark) else {
         let mark = if mark == Mark::Point { "point" } else { "comma" };
         let message = format!("{} is not a number with a decimal {mark}", quoted(text));
         return Err(Error::new(SqlState::INVALID_TEXT_REPRESENTATION, message));
     };
-    if step.kind == Kind::Integer {
+    if kind == Kind::Integer {
         number.write_integer(reading, out)
     } else {
         number.write(reading, out)
@@ -177,17 +181,23 @@ fn order_matters(text: &str) -> bool {
     })
 }
 
-/// Rewrites those dates of an array in PostgreSQL's spelling that the server would read in an order of its own.
-fn write_date_array(text: &str, spelling: &Spelling, out: &mut Vec<u8>) -> Result<()> {
+/// Rewrites those elements of an array in PostgreSQL's spelling that the server would read in a way of its own.
+fn write_elements(text: &str, kind: Kind, spelling: &Spelling, out: &mut Vec<u8>) -> Result<()> {
     const PUNCTUATION: [char; 4] = ['{', '}', ',', '"'];
-    for piece in text.split_inclusive(PUNCTUATION) {
-        let element = piece.trim_end_matches(PUNCTUATION);
-        if date::parse(element.trim()).is_some_and(|moment| moment.order.is_none()) {
+    let mut is_quoted = false;
+    let ends_element = |c| {
+        is_quoted ^= c == '"';
+        c == '"' || (!is_quoted && PUNCTUATION.contains(&c))
+    };
+    for piece in text.split_inclusive(ends_element) {
+        let (element, start) = (piece.strip_suffix(PUNCTUATION).unwrap_or(piece), out.len());
+        if let Some(mark) = spelling.decimal.filter(|_| kind.is_number()) {
+            write_number(element.trim(), mark, kind, out)?;
+        } else if date::parse(element.trim()).is_some_and(|moment| moment.order.is_none()) {
             write_element_date(element.trim(), spelling, out)?;
-            out.extend_from_slice(&piece.as_bytes()[element.len()..]);
-        } else {
-            out.extend_from_slice(piece.as_bytes());
         }
+        let rewritten = if out.len() > start { element.len() } else { 0 };
+        out.extend_from_slice(&piece.as_bytes()[rewritten..]);
     }
     Ok(())
 }
@@ -206,6 +216,8 @@ fn write_array(json: &[u8], dimension: usize, kind: Kind, spelling: &Spelling, o
                 _ = serde_json::to_writer(&mut rewritten, &String::from_utf8_lossy(element));
             } else if kind.is_date() {
                 write_element_date(String::from_utf8_lossy(element).trim(), spelling, &mut rewritten)?;
+            } else if let Some(mark) = spelling.decimal.filter(|_| kind.is_number() && origin == Origin::String) {
+                write_number(String::from_utf8_lossy(element).trim(), mark, kind, &mut rewritten)?;
             }
             out.push(b'"');
             for &byte in if rewritten.is_empty() { element } else { &rewritten } {

@@ -48,6 +48,13 @@ pub struct Step {
     pub order: Option<Order>,
 }
 
+impl Step {
+    /// Whether it is an array whose elements the server might read in another sense than is meant.
+    pub fn rewrites_elements(&self) -> bool {
+        self.element.is_some_and(|element| element.is_date() || self.decimal.is_some())
+    }
+}
+
 impl Plan {
     pub fn make(surveys: &[Survey], table: &Table, options: &Options) -> Result<Self> {
         let (mut columns, mappings) = match &table.columns {
@@ -153,6 +160,8 @@ fn steps(survey: &Survey, mapping: &Mapping, columns: &mut [Column], options: &O
             if is_inferred && profile.facts.has(as_decimal) {
                 *column = Column { is_inferred, ..Column::new(column.name.clone(), "numeric") };
             }
+        } else if step.element.is_some_and(Kind::is_number) {
+            step.decimal = spelling.decimal;
         }
     }
     Ok(steps)

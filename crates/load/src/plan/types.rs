@@ -55,7 +55,7 @@ pub fn check(step: &Step, inferred: Option<&str>, facts: Facts) -> Check {
         (Kind::Timestamp | Kind::ZonedTimestamp, _) if !facts.has(Fact::Timed) => Check::Date,
         (Kind::Timestamp | Kind::ZonedTimestamp, _) if facts.has(Fact::Zoned) => Check::ZonedTimestamp,
         (Kind::Timestamp, _) | (Kind::ZonedTimestamp, None) => Check::Timestamp,
-        (Kind::Array, _) if step.element.is_some_and(Kind::is_date) => Check::Nothing,
+        (Kind::Array, _) if step.rewrites_elements() => Check::Nothing,
         (_, Some("time")) => Check::Clock,
         (_, Some("uuid")) => Check::Uuid,
         (_, Some(_)) => Check::Nothing,

@@ -34,6 +34,27 @@ fn elements_are_read_as_their_type() {
 }
 
 #[test]
+fn the_decimal_mark_applies_to_elements() {
+    let mut desk = Desk::new();
+    let json = r#"{"n":["1,5","1.234",null,2.5],"i":["1.000"]}"#.to_owned();
+    let csv = format!("n;i\n{}", "\"{\"\"1,5\"\",1.234,NULL,\"\"2,5\"\"}\";{1.000}\n".repeat(500));
+    for content in [json, csv] {
+        desk.define("n numeric[], i int[]");
+        desk.load(content, "--decimal comma").is(0, &[]);
+        assert_eq!(desk.client.run("SELECT DISTINCT n::text || i::text FROM t"), ["{1.5,1234,NULL,2.5}{1000}"]);
+    }
+}
+
+#[test]
+fn the_date_order_applies_to_fields() {
+    let mut desk = Desk::new();
+    desk.client.run("CREATE TYPE stay AS (first date, last date)");
+    desk.define("id int, s stay");
+    desk.load("id,s\n1,\"(03/04/2025,05/04/2025)\"\n", "--date-order dmy").is(0, &[]);
+    assert_eq!(desk.client.run("SELECT s FROM t"), ["(2025-04-03,2025-04-05)"]);
+}
+
+#[test]
 fn labels_and_bytes_are_kept_as_text_is() {
     let mut desk = Desk::new();
     desk.client.run("CREATE TYPE kind AS ENUM ('null', 'a', 'a ', '')");
