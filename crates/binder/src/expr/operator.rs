@@ -54,11 +54,13 @@ impl Binder<'_> {
             let operand = self.expr(right)?;
             return self.apply(operator, vec![operand]);
         };
-        let is_row = |expr: &ast::Expr| matches!(expr.kind, ast::ExprKind::Row { .. });
         let bound = self.expr(left)?;
         match &right.kind {
             ast::ExprKind::Subquery(query) if is_row(left) => self.compare_with_subquery(operator, bound, query),
-            _ => self.expr(right).and_then(|right| self.compare(operator, bound, right)),
+            _ if is_row(left) && is_row(right) => {
+                self.expr(right).and_then(|right| self.compare(operator, bound, right))
+            }
+            _ => self.expr(right).and_then(|right| self.binary(operator, bound, right)),
         }
     }
 
@@ -199,12 +201,17 @@ impl Binder<'_> {
         symmetric: bool,
         at: usize,
     ) -> Result<Expr> {
-        let [operand, low, high] = [self.expr(operands[0])?, self.expr(operands[1])?, self.expr(operands[2])?];
-        let mut within = |low: &Expr, high: &Expr| {
+        let operand = self.expr(operands[0])?;
+        let mut bind = |bound| self.expr(bound).map(|value| (value, is_row(operands[0]) && is_row(bound)));
+        let (low, high) = (bind(operands[1])?, bind(operands[2])?);
+        let mut within = |low: &(Expr, bool), high: &(Expr, bool)| {
             let mut tests = Vec::new();
-            for (symbol, bound) in if negated { [("<", low), (">", high)] } else { [(">=", low), ("<=", high)] } {
+            for (symbol, (bound, by_fields)) in
+                if negated { [("<", low), (">", high)] } else { [(">=", low), ("<=", high)] }
+            {
                 let (operand, bound) = (self.copy(&operand)?, self.copy(bound)?);
-                tests.push(self.compare(Operator::new(symbol, at), operand, bound)?);
+                let compare = if *by_fields { Self::compare } else { Self::binary };
+                tests.push(compare(self, Operator::new(symbol, at), operand, bound)?);
             }
             self.predicate(if negated { ExprKind::Or(tests) } else { ExprKind::And(tests) })
         };
@@ -298,6 +305,12 @@ fn list_type(types: Vec<Type>) -> Option<(Type, Type)> {
     let converts = |&ty: &Type| ty.is(common) || resolve::cast(ty, common, CastContext::Implicit).is_some();
     (types.len() > 2 && common.kind() != Kind::Record && types.iter().all(converts))
         .then_some((common, common.array()?))
+}
+
+/// Whether it is written as a row constructor. As in PostgreSQL, a cast to `record` hides one from an operator and from
+/// `BETWEEN`, but not from `IN` or `IS DISTINCT FROM`.
+fn is_row(expr: &ast::Expr) -> bool {
+    matches!(expr.kind, ast::ExprKind::Row { .. })
 }
 
 enum Operands {

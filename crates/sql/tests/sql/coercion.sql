@@ -88,3 +88,8 @@ insert into counted (id) values (default), (5);
 insert into counted (id) overriding user value values (8), (9) returning *;
 insert into counted overriding user value select 8, 1 returning *;
 insert into counted overriding system value values (8, 2) returning *;
+
+-- A cast to record makes a row a value, in which NULL equals NULL, except to IN.
+SELECT ROW(1, n) = ROW(1, n) a, ROW(1, n)::record = ROW(1, n) b, ROW(1, n) <= ROW(1, n)::record c,
+    ROW(1, n)::record BETWEEN ROW(1, n) AND ROW(1, n) d, ROW(1, n)::record IN (ROW(1, n)) e, j = j f
+    FROM ((SELECT NULL::int n) l CROSS JOIN (SELECT 1 m) r) j;
