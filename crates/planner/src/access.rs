@@ -5,7 +5,8 @@ use std::sync::Arc;
 use spatedb_catalog::{Index, Relation};
 use spatedb_query::logic::{both_ways, call_comparison, comparison, implies, membership, same};
 use spatedb_query::{Callee, Expr, ExprKind, SortExpr, SourceId, SystemColumn, Test};
-use spatedb_types::{Comparison, Interval, Kind, Type, Value, Volatility, registry, resolve};
+use spatedb_types::datetime::LOCAL_BOUND_FUNCTION;
+use spatedb_types::{Comparison, Kind, Type, Value, Volatility, registry};
 
 use crate::estimate::{MIN_PAGES, rows_per_page};
 use crate::facts::{builtin_call, column, unwidened};
@@ -84,7 +85,7 @@ impl Matcher<'_, '_> {
                 let applies = (tests.contains(&test) || test == Comparison::Eq)
                     && is_zoned_key(operand, key)
                     && self.is_known(value);
-                applies.then(|| local_bound(value, if tests[0] == Comparison::Gt { "-" } else { "+" }))?
+                applies.then(|| local_bound(value, if tests[0] == Comparison::Gt { -1 } else { 1 }))?
             })
         };
         // `(a, b) > (x, y)` says where to start, and must still be tested.
@@ -312,11 +313,9 @@ fn is_zoned_key(operand: &Expr, key: &Expr) -> bool {
 
 /// A bound on such a key, a day beyond the local time of `instant`. Where clocks change, that conversion does not keep
 /// the order of values, but it is never further out than that.
-fn local_bound(instant: &Expr, operator: &str) -> Option<KeyBound> {
-    let local = builtin_call(registry().cast(Type::TIMESTAMPTZ, Type::TIMESTAMP)?.function?, vec![instant.clone()]);
-    let day = Expr::constant(Interval { days: 1, ..Interval::default() }.into(), Type::INTERVAL);
-    let (shift, _) = resolve::operator(operator, &[local.ty, day.ty]).ok()?;
-    Some(KeyBound::new(builtin_call(shift, vec![local, day]), true))
+fn local_bound(instant: &Expr, days: i64) -> Option<KeyBound> {
+    let args = vec![instant.clone(), Expr::constant(Value::Int(days), Type::INT4)];
+    Some(KeyBound::new(builtin_call(registry().by_key(LOCAL_BOUND_FUNCTION)?, args), true))
 }
 
 /// Whether a scan must run backward to give the order, or `None` if neither way does.

@@ -84,3 +84,16 @@ ANALYZE line;
 SELECT head, count(*), array_agg(DISTINCT part) FROM line GROUP BY head ORDER BY head DESC LIMIT 4 OFFSET 30;
 SELECT head, sum(part) FROM line WHERE head > 2930 GROUP BY head HAVING sum(part) = 9 ORDER BY head LIMIT 20;
 SELECT t.id, t.b, count(part) FROM t LEFT JOIN line ON head = id GROUP BY t.id ORDER BY t.id LIMIT 3;
+
+-- A bound in another zone may lie beyond the range of timestamps.
+CREATE TABLE moments (at timestamp PRIMARY KEY, day date UNIQUE);
+INSERT INTO moments SELECT date '2020-01-01' + g, date '2020-01-01' + g FROM generate_series(1, 3000) g;
+INSERT INTO moments VALUES ('infinity', 'infinity'), ('-infinity', '-infinity');
+SET TimeZone = 'Asia/Tokyo';
+SELECT at FROM moments WHERE at BETWEEN timestamptz '294276-12-31 00:00+00' AND timestamptz '294276-12-31 01:00+00';
+SELECT at FROM moments WHERE at > timestamptz '294276-12-31 23:00+00' ORDER BY at LIMIT 1;
+SELECT day FROM moments WHERE day <= timestamptz '294276-12-31 23:00+00' ORDER BY day DESC LIMIT 1;
+SET TimeZone = 'America/New_York';
+SELECT at FROM moments WHERE at >= timestamptz '4714-11-24 01:00+00 BC' ORDER BY at LIMIT 1;
+SELECT day FROM moments WHERE day < timestamptz '4714-11-24 01:00+00 BC' ORDER BY day DESC LIMIT 1;
+RESET TimeZone;

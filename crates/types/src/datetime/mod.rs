@@ -53,6 +53,22 @@ const TIMESTAMPS: Range<i64> = -JULIAN_EPOCH * DAY..106_751_983 * DAY;
 /// An offset from Greenwich is under this many seconds.
 const OFFSET_LIMIT: i32 = 16 * 3600;
 
+/// The function that `local_bound` is to SQL. No statement can write a call, since none has values of these types.
+pub const LOCAL_BOUND_FUNCTION: &str = "spatedb_local_bound(internal, internal)";
+
+/// The local time of an instant, moved by some days. Beyond the range of timestamps it is an infinity if it was moved
+/// that way, and otherwise the end of the range.
+fn local_bound(instant: i64, days: i64, zone: &TimeZone) -> i64 {
+    if is_infinite(instant) {
+        return instant;
+    }
+    match zone.wall_clock(instant).saturating_add(days * DAY) {
+        bound if bound >= TIMESTAMPS.end && days > 0 => infinity(false),
+        bound if bound < TIMESTAMPS.start && days < 0 => infinity(true),
+        bound => bound.clamp(TIMESTAMPS.start, TIMESTAMPS.end - 1),
+    }
+}
+
 /// The clock, in the units of [`crate::Value::TimestampTz`].
 pub fn now() -> i64 {
     SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_micros() as i64) - UNIX_EPOCH_MICROS
@@ -157,6 +173,10 @@ pub(crate) fn declare(b: &mut Builder) {
     arithmetic::declare(b);
     fields::declare(b);
     functions::declare(b);
+    b.function(&format!("{LOCAL_BOUND_FUNCTION} -> timestamp"), |a| {
+        Ok(Value::Timestamp(local_bound(a.micros(0), a.int(1), a.zone())))
+    })
+    .stable();
 }
 
 impl crate::Args<'_> {
