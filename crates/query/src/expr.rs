@@ -358,12 +358,13 @@ impl Expr {
         }
     }
 
-    /// What to sort by, in the plain order of values, to put this in the order of a collation.
+    /// What to sort by, in the plain order of values, to put this in the order of its type and of a collation.
     pub fn into_sort_key(mut self, collation: Oid) -> Expr {
         if let ExprKind::Row { fields, .. } = &mut self.kind {
             fields.iter_mut().for_each(|field| *field = field.take().into_own_sort_key());
         }
-        let function = Collation(collation).is_linguistic().then(|| registry().by_key(collation::SORT_KEY_FUNCTION));
+        let has_own_order = Collation(collation).is_linguistic() || self.ty.base() == Type::OIDVECTOR;
+        let function = has_own_order.then(|| registry().by_key(collation::SORT_KEY_FUNCTION));
         let Some(callee) = function.flatten().map(Callee::Builtin) else { return self };
         let call = Call { callee, args: vec![self], collation, returns_set: false, syntax: Syntax::Function };
         Self::new(ExprKind::Call(Box::new(call)), Type::BYTEA)

@@ -1,14 +1,14 @@
-//! The types that name things: `oid` and its `reg*` aliases, `xid`, `cid`, `tid` and `pg_lsn`.
+//! The types that name things: `oid` and its `reg*` aliases, `xid`, `xid8`, `cid`, `tid` and `pg_lsn`.
 
-use spatedb_error::Result;
+use spatedb_error::{Error, Result};
 
-use crate::errors::{bail, invalid_syntax, out_of_range};
+use crate::errors::{bail, error, invalid_syntax, out_of_range};
 use crate::numeric::Rounding;
 use crate::scan::{self, Append};
 use crate::{Args, Builder, CastContext, Context, Kind, Numeric, Oid, Type, Value};
 
-/// An `oid`, `xid` or `cid`. As in C, a leading zero means octal, and a negative number wraps around.
-pub fn parse_u32(text: &str, ty: Type) -> Result<u32> {
+/// Whether a number is negative, and its magnitude. As in C, a leading zero means octal.
+fn parse_unsigned(text: &str, ty: Type) -> Result<(bool, u64)> {
     let (negative, rest) = scan::split_sign(scan::trim(text));
     let (radix, digits) = match rest.as_bytes() {
         _ if ty == Type::TID => (10, rest),
@@ -19,11 +19,31 @@ pub fn parse_u32(text: &str, ty: Type) -> Result<u32> {
     if digits.is_empty() || !digits.chars().all(|digit| digit.is_digit(radix)) {
         return Err(invalid_syntax(ty, text));
     }
-    match u32::from_str_radix(digits, radix) {
+    Ok((negative, u64::from_str_radix(digits, radix).map_err(|_| too_large(text, ty))?))
+}
+
+fn too_large(text: &str, ty: Type) -> Error {
+    error!(NUMERIC_VALUE_OUT_OF_RANGE, "value \"{text}\" is out of range for type {ty}")
+}
+
+/// An `oid`, `xid` or `cid`. A negative number wraps around.
+pub fn parse_u32(text: &str, ty: Type) -> Result<u32> {
+    let (negative, magnitude) = parse_unsigned(text, ty)?;
+    match u32::try_from(magnitude) {
         Ok(value) if !negative => Ok(value),
         Ok(value) if value <= i32::MIN.unsigned_abs() => Ok(value.wrapping_neg()),
-        _ => bail!(NUMERIC_VALUE_OUT_OF_RANGE, "value \"{text}\" is out of range for type {ty}"),
+        _ => Err(too_large(text, ty)),
     }
+}
+
+pub fn parse_xid8(text: &str) -> Result<Value> {
+    let (negative, magnitude) = parse_unsigned(text, Type::XID8)?;
+    xid8(if negative { magnitude.wrapping_neg() } else { magnitude })
+}
+
+/// It is kept as a signed integer, so the upper half of its range would sort first.
+pub fn xid8(id: u64) -> Result<Value> {
+    i64::try_from(id).map(Value::Int).map_err(|_| Error::unsupported("an xid8 of 2^63 or more"))
 }
 
 pub fn parse_reg(text: &str, kind: Kind, cx: &dyn Context) -> Result<Oid> {

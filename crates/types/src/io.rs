@@ -17,7 +17,7 @@ pub fn read_text(input: &str, ty: Type, cx: &dyn Context) -> Result<Value> {
     let base = ty.base();
     let value = match ty.kind() {
         Kind::Bool => boolean::parse(input)?.into(),
-        Kind::Int2 | Kind::Int4 | Kind::Int8 | Kind::Xid8 => integer::parse(input, base)?.into(),
+        Kind::Int2 | Kind::Int4 | Kind::Int8 => integer::parse(input, base)?.into(),
         Kind::Float4 | Kind::Float8 => float::parse(input, base)?.into(),
         Kind::Numeric => Numeric::parse(input)?.into(),
         Kind::Text | Kind::Varchar | Kind::Unknown | Kind::Cstring | Kind::AclItem => input.into(),
@@ -27,6 +27,7 @@ pub fn read_text(input: &str, ty: Type, cx: &dyn Context) -> Result<Value> {
         Kind::Void => Value::void(),
         Kind::Bytea => bytea::parse(input)?.into(),
         Kind::Oid | Kind::Xid | Kind::Cid => identifier::parse_u32(input, base)?.into(),
+        Kind::Xid8 => identifier::parse_xid8(input)?,
         Kind::Tid => identifier::parse_tid(input)?.into(),
         Kind::Lsn => identifier::parse_lsn(input)?,
         Kind::Date | Kind::Time | Kind::TimeTz | Kind::Timestamp | Kind::TimestampTz | Kind::Interval => {
@@ -71,7 +72,8 @@ pub fn read_binary(bytes: &[u8], ty: Type, cx: &dyn Context) -> Result<Value> {
         Kind::Char => Value::char(wire.u8()?),
         Kind::Int2 => (wire.u16()? as i16).into(),
         Kind::Int4 => wire.i32()?.into(),
-        Kind::Int8 | Kind::Xid8 => wire.i64()?.into(),
+        Kind::Int8 => wire.i64()?.into(),
+        Kind::Xid8 => identifier::xid8(wire.i64()?.cast_unsigned())?,
         Kind::Lsn => Value::lsn(wire.i64()?.cast_unsigned()),
         Kind::Oid | Kind::Xid | Kind::Cid => wire.u32()?.into(),
         Kind::Tid => (i64::from(wire.u32()?) << 16 | i64::from(wire.u16()?)).into(),

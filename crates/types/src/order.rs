@@ -129,7 +129,7 @@ impl Hash for Value {
 }
 
 /// The types that compare with their own kind, and how PostgreSQL's functions for that begin.
-const COMPARABLE: [(&str, &str); 23] = [
+const COMPARABLE: [(&str, &str); 22] = [
     ("bool", "bool"),
     ("bytea", "bytea"),
     ("char", "char"),
@@ -137,7 +137,6 @@ const COMPARABLE: [(&str, &str); 23] = [
     ("text", "text_"),
     ("bpchar", "bpchar"),
     ("oid", "oid"),
-    ("oidvector", "oidvector"),
     ("tid", "tid"),
     ("xid8", "xid8"),
     ("pg_lsn", "pg_lsn_"),
@@ -180,6 +179,17 @@ fn compare_values(a: &Args) -> Result<Ordering> {
 
 fn compare_bytes(a: &Args) -> Result<Ordering> {
     Ok(a[0].cmp(&a[1]))
+}
+
+/// A value whose plain order is that of an `oidvector`, in which the shorter comes first.
+pub fn oidvector_key(vector: &Value) -> Value {
+    let Some(vector) = vector.as_array() else { return Value::Null };
+    let length = Value::Int(vector.elements.len() as i64);
+    Array::starting_at(0, std::iter::once(length).chain(vector.elements.iter().cloned()).collect()).into()
+}
+
+fn compare_oidvectors(a: &Args) -> Result<Ordering> {
+    Ok(oidvector_key(&a[0]).cmp(&oidvector_key(&a[1])))
 }
 
 /// Only now, with the rows in hand, can it be known whether their fields are comparable.
@@ -235,6 +245,13 @@ pub fn declare(b: &mut Builder) {
     }
     for (test, symbol, comparison, body) in operators!(compare_records) {
         b.function(&format!("record_{test}(record, record) -> bool"), body).operator(symbol).comparison(comparison);
+    }
+    for (test, symbol, comparison, body) in operators!(compare_oidvectors) {
+        let function = b.function(&format!("oidvector{test}(oidvector, oidvector) -> bool"), body).operator(symbol);
+        // An index keeps them in the order of arrays, so it serves no range.
+        if matches!(comparison, Comparison::Eq | Comparison::Ne) {
+            function.comparison(comparison);
+        }
     }
     let bytewise = operators!(compare_bytes);
     for t in ["text", "bpchar"] {

@@ -93,14 +93,14 @@ impl Folder {
         self.add(state, values, run).map(|()| state.heap_bytes().saturating_sub(before))
     }
 
-    pub fn finish(&self, state: &dyn Accumulator, run: &Run) -> Result<Value> {
-        state.finish(&self.args(&[], run))
+    pub fn finish(&self, state: &dyn Accumulator, direct: &[Value], run: &Run) -> Result<Value> {
+        state.finish(&self.args(direct, run))
     }
 }
 
 struct Call {
     folder: Folder,
-    /// For `WITHIN GROUP`, the arguments that are evaluated once a group. They come before the others.
+    /// For `WITHIN GROUP`, the arguments that are evaluated once a group, when it is finished.
     direct: Vec<Code>,
     args: Vec<Code>,
     filter: Option<Code>,
@@ -119,8 +119,36 @@ struct Sorting {
 
 enum SortKey {
     /// An argument is evaluated once, since it may be volatile.
-    Argument(usize, Collation),
+    Argument(usize, Sorted),
     Other(Code),
+}
+
+/// What [`Expr::into_own_sort_key`] does to an expression, for its value.
+enum Sorted {
+    Whole(Collation, Type),
+    /// A row's value does not say which collations its fields have.
+    Fields(Vec<Sorted>),
+}
+
+impl Sorted {
+    fn of(expr: &Expr) -> Self {
+        match &expr.kind {
+            ExprKind::Row { fields, .. } if expr.clone().into_own_sort_key() != *expr => {
+                Self::Fields(fields.iter().map(Self::of).collect())
+            }
+            _ => Self::Whole(Collation(expr.collation), expr.ty),
+        }
+    }
+
+    fn key(&self, value: &Value) -> Value {
+        match self {
+            Self::Whole(collation, ty) => collation.sort_key(value, *ty),
+            Self::Fields(fields) => value.as_record().map_or(Value::Null, |row| {
+                let keys = fields.iter().zip(&row.values).map(|(field, value)| field.key(value));
+                Value::record(row.fields.clone(), keys.collect())
+            }),
+        }
+    }
 }
 
 struct HashAggregate {
@@ -203,9 +231,9 @@ impl HashAggregate {
 
     fn feed_sorted(&mut self, number: usize, run: &mut Run) -> Result<()> {
         let count = self.calls.len();
-        let Call { folder, direct, sorting: Some(sorting), .. } = &mut self.calls[number] else { return Ok(()) };
+        let Call { folder, sorting: Some(sorting), .. } = &mut self.calls[number] else { return Ok(()) };
         let Some(sorter) = sorting.sorter.take() else { return Ok(()) };
-        let (mut sorted, mut previous, mut current_group) = (sorter.finish()?, Vec::new(), None);
+        let (mut sorted, mut previous) = (sorter.finish()?, Vec::new());
         while let Some(record) = sorted.next_record()? {
             run.step()?;
             if sorting.is_distinct && record.key == previous {
@@ -213,11 +241,7 @@ impl HashAggregate {
             }
             record.key.clone_into(&mut previous);
             let group = record.key.first_chunk().map_or(0, |bytes| u32::from_be_bytes(*bytes) as usize);
-            if current_group.replace(group) != Some(group) {
-                self.key_columns.set(run, self.groups.key(group));
-                eval_into(direct, run, &mut self.values)?;
-            }
-            self.values.truncate(direct.len());
+            self.values.clear();
             let mut payload = record.payload;
             while !payload.is_empty() {
                 self.values.push(Value::load(&mut payload)?);
@@ -240,7 +264,7 @@ impl Sorting {
         self.key.clear();
         for key in &mut self.keys {
             self.key.push(match key {
-                SortKey::Argument(position, collation) => collation.sort_key(&args[*position]),
+                SortKey::Argument(position, sorted) => sorted.key(&args[*position]),
                 SortKey::Other(code) => code.eval(run)?,
             });
         }
@@ -281,8 +305,10 @@ impl Operator for HashAggregate {
         self.next_group = Some(group + 1);
         let key = self.groups.key(group);
         self.key_columns.set(run, key);
-        for (call, state) in self.calls.iter().zip(&self.states[group * self.calls.len()..]) {
-            run.slots[call.slot] = call.folder.finish(&**state, run)?;
+        let states = &self.states[group * self.calls.len()..];
+        for (call, state) in self.calls.iter_mut().zip(states) {
+            eval_into(&mut call.direct, run, &mut self.values)?;
+            run.slots[call.slot] = call.folder.finish(&**state, &self.values, run)?;
         }
         for (slot, masks) in &self.set_masks {
             let set = if masks.len() > 1 { key.last().and_then(Value::as_int).unwrap_or(0) } else { 0 };
@@ -386,12 +412,9 @@ impl Compiler<'_> {
     }
 
     fn aggregate_key(&mut self, expr: &Expr, args: &[&Expr]) -> Result<SortKey> {
-        let key = expr.clone().into_own_sort_key();
-        // A row's value no longer says which collations its fields have.
-        let has_collated_fields = matches!(expr.kind, ExprKind::Row { .. }) && key != *expr;
         Ok(match args.iter().position(|arg| *arg == expr) {
-            Some(position) if !has_collated_fields => SortKey::Argument(position, Collation(expr.collation)),
-            _ => SortKey::Other(self.expr(&key)?),
+            Some(position) => SortKey::Argument(position, Sorted::of(expr)),
+            None => SortKey::Other(self.expr(&expr.clone().into_own_sort_key())?),
         })
     }
 
@@ -404,15 +427,13 @@ impl Compiler<'_> {
             let orders = call.order_by.iter().map(order_of).chain(args.iter().map(|_| Order::ASCENDING)).collect();
             let mut keys = sort_keys().map(|key| self.aggregate_key(key, &args)).collect::<Result<Vec<_>>>()?;
             if call.distinct {
-                keys.extend(
-                    (0..).zip(&args).map(|(position, arg)| SortKey::Argument(position, Collation(arg.collation))),
-                );
+                keys.extend((0..).zip(&args).map(|(position, arg)| SortKey::Argument(position, Sorted::of(arg))));
             }
             let is_distinct = call.distinct;
             sorting = Some(Box::new(Sorting { keys, orders, is_distinct, sorter: None, key: Vec::new() }));
         }
         Ok(Call {
-            folder: Folder::new(call.function, direct.iter().chain(args.iter().copied()), call.ty, call.collation)?,
+            folder: Folder::new(call.function, args.iter().copied(), call.ty, call.collation)?,
             direct: self.exprs(direct)?,
             args: self.exprs(args)?,
             filter: self.optional_expr(call.filter.as_ref())?,

@@ -22,3 +22,16 @@ SELECT day, item, sum(amount) OVER (ORDER BY day GROUPS BETWEEN 1 PRECEDING AND 
     count(*) OVER (ORDER BY day GROUPS BETWEEN 2 PRECEDING AND 1 PRECEDING) FROM sale ORDER BY day, item;
 SELECT region, sum(amount), rank() OVER (ORDER BY sum(amount)) FROM sale GROUP BY region ORDER BY region;
 SELECT sum(amount) OVER (ROWS -1 PRECEDING) FROM sale;
+
+-- Which of equal values is the extreme.
+SELECT octet_length(min(c)) a, octet_length(max(c)) b, min(n), max(n) FROM (VALUES ('a '::bpchar, 1.0), ('a', 1.00), ('a  ', 1.000)) v(c, n);
+
+-- ntile starts at the first row whose argument is not NULL.
+SELECT p, g, ntile(CASE WHEN g > p THEN g END) OVER (PARTITION BY p ORDER BY g), ntile(NULL) OVER ()
+    FROM generate_series(0, 2) p, generate_series(1, 5) g ORDER BY p, g;
+
+-- A fraction is checked even if there are no values, but an array of fractions is not.
+SELECT percentile_cont(2) WITHIN GROUP (ORDER BY amount) FROM sale WHERE false;
+SELECT percentile_disc(-1) WITHIN GROUP (ORDER BY amount) FROM sale WHERE amount IS NULL;
+SELECT percentile_disc(ARRAY[2]) WITHIN GROUP (ORDER BY amount), percentile_cont(0.5) WITHIN GROUP (ORDER BY amount) FROM sale WHERE false;
+SELECT percentile_cont(2) WITHIN GROUP (ORDER BY amount) FROM sale WHERE false GROUP BY region;

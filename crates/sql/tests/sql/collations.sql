@@ -52,3 +52,7 @@ SELECT 'a' COLLATE "en-x-icu" < 'b' COLLATE "de-x-icu";
 SELECT 'a' COLLATE "qq-x-icu";
 SELECT collprovider, colllocale, collencoding FROM pg_collation WHERE collname IN ('unicode', 'sr-Latn-RS-x-icu');
 SELECT collation_name FROM information_schema.columns WHERE table_name = 'word';
+
+-- DISTINCT sorts rows by the collations of their fields.
+SELECT array_agg(DISTINCT ROW(x COLLATE "en-x-icu", 1)), array_agg(DISTINCT ROW(ROW(x COLLATE "en-x-icu")))
+    FROM unnest('{b,A,a,B,a}'::text[]) x;

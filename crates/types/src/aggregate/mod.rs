@@ -84,7 +84,7 @@ impl Accumulator for Count {
     }
 }
 
-/// `min` or `max`. Of equal values it gives the last, as PostgreSQL does.
+/// `min` or `max`. As in PostgreSQL, of equal values it gives the last, but of equal `char(n)` values the first.
 struct Extreme {
     best: Value,
     /// How the best compares with a value that does not replace it.
@@ -97,7 +97,11 @@ fn extreme(wanted: Ordering) -> Box<dyn Accumulator> {
 
 impl Accumulator for Extreme {
     fn add(&mut self, args: &Args) -> Result<()> {
-        if self.best.is_null() || args.collation.compare(&self.best, &args[0]) != self.wanted {
+        let replaces = |order: Ordering| match order {
+            Ordering::Equal => !matches!(args[0], Value::BpChar(_)),
+            _ => order != self.wanted,
+        };
+        if self.best.is_null() || replaces(args.collation.compare(&self.best, &args[0])) {
             self.best = args[0].clone();
         }
         Ok(())

@@ -1,4 +1,5 @@
-//! The ordered-set aggregates. Each is given its direct argument and then the value, in the order of `WITHIN GROUP`.
+//! The ordered-set aggregates. Each is given the values in the order of `WITHIN GROUP`, and its direct argument last,
+//! to finish with.
 
 use spatedb_error::Result;
 
@@ -20,28 +21,32 @@ type Pick = fn(&[Value], f64) -> Result<Value>;
 
 struct Percentile {
     pick: Pick,
-    fractions: Value,
     values: Vec<Value>,
 }
 
 fn percentile(pick: Pick) -> Box<dyn Accumulator> {
-    Box::new(Percentile { pick, fractions: Value::Null, values: Vec::new() })
+    Box::new(Percentile { pick, values: Vec::new() })
 }
 
 impl Accumulator for Percentile {
     fn add(&mut self, args: &Args) -> Result<()> {
-        self.fractions = args[0].clone();
-        self.values.push(args[1].clone());
+        self.values.push(args[0].clone());
         check_length(self.heap_bytes())
     }
 
-    fn finish(&self, _: &Args) -> Result<Value> {
+    /// As in PostgreSQL, a single fraction is checked even if there are no values, but an array of them is not.
+    fn finish(&self, direct: &Args) -> Result<Value> {
         let pick = |fraction: &Value| match fraction.as_float() {
             None => Ok(Value::Null),
+            Some(0.0..=1.0) if self.values.is_empty() => Ok(Value::Null),
             Some(fraction @ 0.0..=1.0) => (self.pick)(&self.values, fraction),
             Some(fraction) => bail!(NUMERIC_VALUE_OUT_OF_RANGE, "percentile value {fraction} is not between 0 and 1"),
         };
-        self.fractions.as_array().map_or_else(|| pick(&self.fractions), |array| array.map(pick).map(Value::from))
+        match direct[0].as_array() {
+            Some(_) if self.values.is_empty() => Ok(Value::Null),
+            Some(fractions) => fractions.map(pick).map(Value::from),
+            None => pick(&direct[0]),
+        }
     }
 
     fn heap_bytes(&self) -> usize {

@@ -255,14 +255,23 @@ pub fn receive(wire: &mut Wire, ty: Type, cx: &dyn Context) -> Result<Array> {
     let dimensions = (0..count).map(|_| Ok(Dimension { length: wire.i32()?, lower: wire.i32()? }));
     let dimensions = dimensions.collect::<Result<Vec<_>>>()?;
     let elements = (0..count_elements(&dimensions)?).map(|_| read_binary_item(wire, element, cx));
-    Array::new(dimensions, elements.collect::<Result<_>>()?)
+    let array = Array::new(dimensions, elements.collect::<Result<_>>()?)?;
+    let is_list = || matches!(array.dimensions[..], [] | [Dimension { lower: 0, .. }]);
+    if ty.is_vector() && (!is_list() || array.elements.iter().any(Value::is_null)) {
+        bail!(INVALID_BINARY_REPRESENTATION, "invalid {} data", ty.base());
+    }
+    Ok(array)
 }
 
 pub fn send(array: &Array, ty: Type, cx: &dyn Context, out: &mut Vec<u8>) -> Result<()> {
     let element = element_of(ty)?;
-    let header =
-        [array.dimensions.len() as i32, array.elements.iter().any(Value::is_null).into(), element.oid() as i32];
-    let shape = array.dimensions.iter().flat_map(|d| [d.length, d.lower]);
+    // Unlike an array, a vector keeps its one dimension when it is empty.
+    let dimensions = match &array.dimensions[..] {
+        [] if ty.is_vector() => &[Dimension { length: 0, lower: 0 }],
+        dimensions => dimensions,
+    };
+    let header = [dimensions.len() as i32, array.elements.iter().any(Value::is_null).into(), element.oid() as i32];
+    let shape = dimensions.iter().flat_map(|d| [d.length, d.lower]);
     out.extend(header.into_iter().chain(shape).flat_map(i32::to_be_bytes));
     array.elements.iter().try_for_each(|value| write_binary_item(value, element, cx, out))
 }

@@ -13,8 +13,8 @@ use std::sync::{LazyLock, OnceLock};
 use icu_collator::{Collator, CollatorBorrowed};
 use icu_locale_core::Locale;
 
-use crate::order::unpadded;
-use crate::{Builder, Oid, Value};
+use crate::order::{oidvector_key, unpadded};
+use crate::{Builder, Oid, Type, Value};
 
 pub const DEFAULT: Oid = 100;
 pub const C: Oid = 950;
@@ -109,12 +109,16 @@ impl Collation {
         let Some(icu) = self.icu() else { return a.cmp(b) };
         match compared_text(a).zip(compared_text(b)) {
             Some((a, b)) => icu.collator().compare(a, b).then_with(|| a.cmp(b)),
-            None => self.sort_key(a).cmp(&self.sort_key(b)),
+            None => self.text_key(a).cmp(&self.text_key(b)),
         }
     }
 
-    /// A value whose plain order is this one's order under the collation.
-    pub fn sort_key(self, value: &Value) -> Value {
+    /// A value whose plain order is this one's order in its type and under the collation.
+    pub fn sort_key(self, value: &Value, ty: Type) -> Value {
+        if ty.base() == Type::OIDVECTOR { oidvector_key(value) } else { self.text_key(value) }
+    }
+
+    fn text_key(self, value: &Value) -> Value {
         match (self.icu(), compared_text(value), value) {
             (Some(icu), Some(text), _) => {
                 let mut key = Vec::with_capacity(4 * text.len() + 4);
@@ -126,7 +130,7 @@ impl Collation {
             }
             (Some(_), _, Value::Array(array)) => {
                 let mut keys = crate::Array::clone(array);
-                keys.elements.iter_mut().for_each(|element| *element = self.sort_key(element));
+                keys.elements.iter_mut().for_each(|element| *element = self.text_key(element));
                 keys.into()
             }
             _ => value.clone(),
@@ -147,7 +151,7 @@ pub(crate) fn declare(b: &mut Builder) {
     b.function("casefold(text) -> text", |a| Ok(a.collation.fold(a.text(0)).into()));
     b.function("initcap(text) -> text", |a| Ok(a.collation.capitalize(a.text(0)).into()));
     b.function("pg_collation_for(any) -> text", |a| {
-        if !a.types[0].is_collatable() && a.types[0] != crate::Type::UNKNOWN {
+        if !a.types[0].is_collatable() && a.types[0] != Type::UNKNOWN {
             crate::errors::bail!(
                 DATATYPE_MISMATCH,
                 "collations are not supported by type {}",
@@ -159,7 +163,7 @@ pub(crate) fn declare(b: &mut Builder) {
     .stable()
     .takes_nulls();
     // No statement can write a call, since none can make a value of this type.
-    b.function(&format!("{SORT_KEY_FUNCTION} -> internal"), |a| Ok(a.collation.sort_key(&a[0])));
+    b.function(&format!("{SORT_KEY_FUNCTION} -> internal"), |a| Ok(a.collation.sort_key(&a[0], a.types[0])));
 }
 
 #[cfg(test)]
@@ -179,7 +183,7 @@ mod tests {
             let collation = Collation(oid);
             let mut sorted = words.clone();
             sorted.sort_by(|a, b| collation.compare(a, b));
-            assert!(sorted.iter().map(|word| collation.sort_key(word)).is_sorted_by(|a, b| a < b), "{name}");
+            assert!(sorted.iter().map(|word| collation.text_key(word)).is_sorted_by(|a, b| a < b), "{name}");
         }
     }
 }

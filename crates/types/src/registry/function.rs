@@ -72,7 +72,7 @@ pub trait Accumulator: Send {
         Ok(false)
     }
 
-    /// The result so far; more rows may follow. `args` has the types and the context, but no values.
+    /// The result so far; more rows may follow. The only values in `args` are the direct ones of `WITHIN GROUP`.
     fn finish(&self, args: &Args) -> Result<Value>;
 
     /// Roughly the memory that it holds, if that grows with the input.

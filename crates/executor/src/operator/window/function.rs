@@ -26,7 +26,8 @@ enum Kind {
     DenseRank,
     PercentRank,
     CumeDist,
-    Ntile,
+    /// With the partition's first row whose argument is not NULL, and that argument. PostgreSQL counts from there.
+    Ntile(Option<(usize, usize)>),
     /// `lag` and `lead`, with the sign of their offsets.
     Shift(i64),
     FirstValue,
@@ -48,7 +49,7 @@ impl Function {
             "dense_rank" => Kind::DenseRank,
             "percent_rank" => Kind::PercentRank,
             "cume_dist" => Kind::CumeDist,
-            "ntile" => Kind::Ntile,
+            "ntile" => Kind::Ntile(None),
             "lag" => Kind::Shift(-1),
             "lead" => Kind::Shift(1),
             "first_value" => Kind::FirstValue,
@@ -65,7 +66,7 @@ impl Function {
         let is_not_negative = |offset| constant(offset).and_then(Value::as_int).is_some_and(|offset| offset >= 0);
         match self.kind {
             Kind::Shift(-1) => !call.args.get(1).is_none_or(is_not_negative),
-            Kind::Shift(_) | Kind::PercentRank | Kind::CumeDist | Kind::Ntile => true,
+            Kind::Shift(_) | Kind::PercentRank | Kind::CumeDist | Kind::Ntile(_) => true,
             _ => false,
         }
     }
@@ -103,11 +104,11 @@ impl Function {
             Kind::DenseRank => ordinal(at.group),
             Kind::PercentRank => Ok(Value::Float(peers.start as f64 / (len - 1).max(1) as f64)),
             Kind::CumeDist => Ok(Value::Float(peers.end as f64 / len as f64)),
-            Kind::Ntile => {
-                match positive(self.arg(partition, Some(0), 0)?, "ntile", SqlState::INVALID_ARGUMENT_FOR_NTILE)? {
-                    Some(buckets) => ordinal(bucket(at.row, len, buckets)),
-                    None => Ok(Value::Null),
-                }
+            &mut Kind::Ntile(Some((first, buckets))) if at.row > 0 => ordinal(bucket(at.row - first, len, buckets)),
+            Kind::Ntile(_) => {
+                let buckets = positive(self.arg(partition, here, 0)?, "ntile", SqlState::INVALID_ARGUMENT_FOR_NTILE)?;
+                self.kind = Kind::Ntile(buckets.map(|buckets| (at.row, buckets)));
+                buckets.map_or(Ok(Value::Null), |_| ordinal(0))
             }
             &mut Kind::Shift(sign) => {
                 let offset = if self.args.len() > 1 { self.arg(partition, here, 1)?.as_int() } else { Some(1) };
@@ -149,7 +150,7 @@ impl Function {
                         folder.add(&mut *state, &row[self.args.clone()], run)?;
                     }
                 }
-                let value = folder.finish(&*state, run);
+                let value = folder.finish(&*state, &[], run);
                 *previous = rows.map(|rows| (rows, state));
                 value
             }
