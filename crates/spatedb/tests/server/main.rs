@@ -20,3 +20,4 @@ mod pauses;
 mod process;
 mod protocol;
 mod upserts;
+mod views;

@@ -59,12 +59,24 @@ impl<'a> Printer<'a> {
     pub(super) fn infix(&mut self, args: &'a [Expr], symbol: &str, level: Option<u8>) {
         let parent = |on_left| level.map_or(Parent::Other, |level| Parent::Arithmetic { level, on_left });
         self.operation(|p| {
-            if let [left, _] = args {
+            if let [left, right] = args {
                 p.operand(left, parent(true));
+                if p.would_compare_fields(left, right) {
+                    p.label(Type::RECORD);
+                }
                 p.push(" ");
             }
             p.push(symbol).push(" ").list(args.last(), |p, right| p.operand(right, parent(false)));
         });
+    }
+
+    /// Whether, without a cast, two rows that are compared as values would be read back as lists of operands, among
+    /// which NULL is not equal to NULL.
+    fn would_compare_fields(&self, left: &'a Expr, right: &'a Expr) -> bool {
+        let (left, right) = (self.resolved(left), self.resolved(right));
+        let is_constructor = |row: &Expr| row.ty == Type::RECORD && matches!(row.kind, ExprKind::Row { .. });
+        let is_subquery = matches!(right.kind, ExprKind::Subquery(_)) || self.as_named_row(right).is_some();
+        is_constructor(left) && (is_constructor(right) || is_subquery)
     }
 
     /// Prints a function in the standard's syntax, if it has any.

@@ -7,6 +7,7 @@ use spatedb_query::{
 use spatedb_types::{Kind, Type, Value, to_text};
 
 use super::Labels;
+use super::named_row::join_row;
 use super::*;
 
 /// What an operand is an operand of, which decides whether it needs parentheses.
@@ -80,8 +81,13 @@ impl<'a> Printer<'a> {
         }
     }
 
-    /// The expression that a reference to a grouping key stands for.
+    /// The expression that a reference to a grouping key, or a field of a join's row, stands for.
     pub(super) fn resolved(&self, expr: &'a Expr) -> &'a Expr {
+        if let ExprKind::Field(row, index) = &expr.kind
+            && let Some(field) = join_row(row).and_then(|row| row.fields.get(usize::from(*index)))
+        {
+            return self.resolved(field);
+        }
         let ExprKind::Column(column) = expr.kind else { return expr };
         let grouping = self.groupings.iter().find(|grouping| grouping.key_source == column.source);
         grouping
@@ -117,12 +123,15 @@ impl<'a> Printer<'a> {
 
     pub(super) fn expr(&mut self, expr: &'a Expr) {
         let expr = self.resolved(expr);
+        if let Some(row) = self.as_named_row(expr) {
+            return self.named_row(row);
+        }
         match &expr.kind {
             ExprKind::Const(value) => self.constant(value, expr.ty),
             ExprKind::Param(index) => self.parameter(*index),
             ExprKind::Column(column) => self.column(*column),
             ExprKind::System(source, column) => _ = self.qualifier(*source, self.qualify).push(column.name()),
-            ExprKind::WholeRow(source) => _ = self.qualifier(*source, true).push("*"),
+            ExprKind::WholeRow(source) => _ = self.whole_row(*source),
             ExprKind::Call(call) => self.call(call),
             ExprKind::Cast(cast) => self.cast(cast, expr.ty),
             ExprKind::Collate(arg) => self.operation(|p| {
@@ -229,13 +238,17 @@ impl<'a> Printer<'a> {
         self
     }
 
+    pub(super) fn whole_row(&mut self, source: SourceId) -> &mut Self {
+        self.qualifier(source, true).push("*")
+    }
+
     /// The name of the column, if the expression is a plain one.
     pub(super) fn column_name(&self, expr: &'a Expr) -> Option<&str> {
         let ExprKind::Column(column) = self.resolved(expr).kind else { return None };
         self.named(column.source)?.columns.get(usize::from(column.index)).map(String::as_str)
     }
 
-    fn column(&mut self, column: ColumnRef) {
+    pub(super) fn column(&mut self, column: ColumnRef) {
         match self.named(column.source).and_then(|named| named.columns.get(usize::from(column.index))).cloned() {
             Some(name) => _ = self.qualifier(column.source, self.qualify).name(&name),
             None => self.computed_column(column),
@@ -270,7 +283,11 @@ impl<'a> Printer<'a> {
     fn test(&mut self, arg: &'a Expr, test: Test) {
         let is_row = matches!(arg.ty.kind(), Kind::Composite | Kind::Record);
         self.operation(|p| {
-            p.operand(arg, Parent::Other);
+            match arg.kind {
+                // The names of its fields do not matter here.
+                ExprKind::WholeRow(source) => _ = p.whole_row(source),
+                _ => p.operand(arg, Parent::Other),
+            }
             p.push(match test {
                 Test::Null if is_row => " IS NOT DISTINCT FROM NULL",
                 Test::NotNull if is_row => " IS DISTINCT FROM NULL",
@@ -328,12 +345,6 @@ impl<'a> Printer<'a> {
         self.new_line(self.indent).push("END");
     }
 
-    fn field(&mut self, row: &'a Expr, index: u16) {
-        let row = self.resolved(row);
-        self.parenthesized(!matches!(row.kind, ExprKind::Subscript(_) | ExprKind::Field(..)), |p| p.expr(row));
-        self.field_selector(row, index);
-    }
-
     fn subscript(&mut self, subscript: &'a Subscript) {
         let container = self.resolved(&subscript.container);
         let plain = self.column_name(container).is_some() || matches!(container.kind, ExprKind::Field(..));
@@ -377,7 +388,10 @@ impl<'a> Printer<'a> {
             _ => as_call(test).into_iter().collect(),
         };
         let operands = calls.iter().filter_map(|call| call.args.first());
+        let is_row = |operand| matches!(self.resolved(operand).kind, ExprKind::Row { .. });
         match calls.len() {
+            // A row that stood alone would be taken for the list of operands.
+            1 if operands.clone().any(is_row) => self.push("ROW(").list(operands, Self::item).push(")"),
             1 => self.list(operands, Self::expr),
             _ => self.push("(").list(operands, Self::item).push(")"),
         };

@@ -1,7 +1,8 @@
 //! FROM clauses, and the names that their sources get.
 
 use spatedb_query::{
-    ColumnRef, ExprKind, FromItem, Join, JoinKind, Oid, Source, SourceColumn, SourceKind, TableFunction, collation,
+    ColumnRef, ExprKind, FromItem, Join, JoinKind, Oid, Query, Source, SourceColumn, SourceKind, TableFunction,
+    collation,
 };
 use spatedb_types::Type;
 
@@ -39,6 +40,22 @@ fn keeps_using(join: &Join, sides: &[Vec<ItemColumn>; 2]) -> bool {
     })
 }
 
+/// Whether a source's columns keep names that they share. The query shows those names in the source's whole row, and
+/// has no need to tell the columns apart.
+fn keeps_shared_names(query: &Query, source: &Source) -> bool {
+    let is_shared = |column: &SourceColumn| source.columns.iter().filter(|other| other.name == column.name).count() > 1;
+    let reads_shared = |expr: &Expr| match expr.kind {
+        ExprKind::Column(ColumnRef { source: id, index }) if id == source.id => {
+            source.columns.get(usize::from(index)).is_some_and(is_shared)
+        }
+        _ => false,
+    };
+    !matches!(source.kind, SourceKind::Relation(_))
+        && source.columns.iter().any(is_shared)
+        && query.any_expr(|expr| expr.kind == ExprKind::WholeRow(source.id))
+        && !query.any_expr(reads_shared)
+}
+
 impl<'a> Printer<'a> {
     fn relation_of(&self, source: &Source) -> Option<&'a Relation> {
         let SourceKind::Relation(oid) = source.kind else { return None };
@@ -61,19 +78,45 @@ impl<'a> Printer<'a> {
         }
     }
 
-    pub(super) fn name_source(&mut self, source: &'a Source) {
+    pub(super) fn name_source(&mut self, query: &Query, source: &'a Source) {
         let wanted = source.alias.as_ref().map(|alias| alias.name.as_str()).or_else(|| self.natural_name(source));
         let name = unused(wanted.unwrap_or_default(), |name| self.names_source(name));
-        self.sources.push(Named { id: source.id, name, columns: self.column_names(source), source: Some(source) });
+        let mut columns = self.column_names(source);
+        if columns.len() == source.columns.len() && keeps_shared_names(query, source) {
+            columns = source.columns.iter().map(|column| column.name.clone()).collect();
+        }
+        self.sources.push(Named { id: source.id, name, columns, source: Some(source) });
     }
 
-    /// A different name for each of a source's columns, and an empty one for each that is dropped.
-    pub(super) fn column_names(&self, source: &Source) -> Vec<String> {
+    /// The names of the fields that a function's row type has gained since the query was stored.
+    fn new_fields(&self, function: &TableFunction) -> impl Iterator<Item = &'a String> + use<'a> {
+        let known = function.fields.as_ref().map_or(usize::MAX, Vec::len);
+        let relation = self.scope.catalog.row_relation(function.expr.ty);
+        relation.into_iter().flat_map(|relation| relation.live_columns()).skip(known).map(|(_, column)| &column.name)
+    }
+
+    /// Moves the names of new fields from the end to where the functions now yield them.
+    fn place_new_fields(&self, functions: &[TableFunction], columns: &mut [String], known: usize) {
+        let (mut place, mut first_new) = (0, known);
+        for function in functions {
+            let count = self.new_fields(function).count();
+            place += function.fields.as_ref().map_or(1, Vec::len);
+            columns[place..first_new + count].rotate_right(count);
+            (place, first_new) = (place + count, first_new + count);
+        }
+    }
+
+    /// A different name for each of a source's columns, and an empty one for each that is dropped. The new fields of
+    /// its functions come last.
+    fn column_names(&self, source: &Source) -> Vec<String> {
         // A table's columns may have been added or renamed since. Those that the query renames itself keep their names.
         let mut wanted: Vec<_> = match self.relation_of(source) {
             Some(table) => table.columns.iter().map(|column| (!column.dropped).then_some(&column.name)).collect(),
             None => source.columns.iter().map(|column| Some(&column.name)).collect(),
         };
+        if let SourceKind::Functions { functions, .. } = &source.kind {
+            wanted.extend(functions.iter().flat_map(|function| self.new_fields(function)).map(Some));
+        }
         let aliased = source.alias.as_ref().map_or(0, |alias| alias.columns.len());
         for (name, column) in wanted.iter_mut().zip(&source.columns).filter(|(_, column)| !column.dropped).take(aliased)
         {
@@ -180,7 +223,9 @@ impl<'a> Printer<'a> {
                 self.push(&own_name);
             }
             SourceKind::Cte { .. } => {
-                columns.retain(|_| aliased_columns);
+                if !aliased_columns && source.columns.iter().map(|column| &column.name).eq(&columns) {
+                    columns.clear();
+                }
                 self.name(self.natural_name(source).unwrap_or_default());
             }
             SourceKind::Subquery(query) => {
@@ -198,6 +243,7 @@ impl<'a> Printer<'a> {
                     self.expr(&only.expr);
                     return self.push(" ").name(&name).column_definitions(&source.columns);
                 }
+                self.place_new_fields(functions, &mut columns, source.columns.len());
                 self.table_functions(functions, &source.columns).push_if(*ordinality, " WITH ORDINALITY");
             }
         }
@@ -240,7 +286,7 @@ impl<'a> Printer<'a> {
         }
     }
 
-    fn column_definitions(&mut self, columns: &[SourceColumn]) {
+    pub(super) fn column_definitions(&mut self, columns: &[SourceColumn]) {
         self.push("(").list(columns, |p, column| {
             let ty = p.scope.full_type_name(column.ty);
             p.name(&column.name).push(" ").push(&ty);

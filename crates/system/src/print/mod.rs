@@ -10,6 +10,7 @@ mod expr;
 mod from;
 mod function;
 mod json;
+mod named_row;
 mod query;
 mod record;
 mod write;

@@ -47,7 +47,7 @@ impl<'a> Printer<'a> {
         let lengths = (self.sources.len(), self.groupings.len(), self.windowings.len(), self.ctes.len());
         self.ctes.extend(&query.ctes);
         if let Body::Select(select) = &query.body {
-            self.enter(select);
+            self.enter(query, select);
         }
         self.query_depth += 1;
         self.with(&query.ctes);
@@ -66,10 +66,10 @@ impl<'a> Printer<'a> {
         self.ctes.truncate(lengths.3);
     }
 
-    fn enter(&mut self, select: &'a Select) {
+    fn enter(&mut self, query: &Query, select: &'a Select) {
         let sources: Vec<_> = select.from.iter().flat_map(|item| item.sources()).collect();
         self.qualify = self.query_depth > 0 || sources.len() != 1;
-        sources.into_iter().for_each(|source| self.name_source(source));
+        sources.into_iter().for_each(|source| self.name_source(query, source));
         self.groupings.extend(&select.grouping);
         self.windowings.extend(&select.windowing);
     }

@@ -1,7 +1,12 @@
 //! The names of a row's fields. A `record` does not carry them, so it is followed back to where it was made.
 
-use spatedb_query::{Body, Callee, ColumnRef, Cte, ExprKind, FromItem, Query, Source, SourceKind};
+use std::collections::BTreeSet;
 
+use spatedb_query::{Body, Callee, ColumnRef, Cte, ExprKind, FromItem, Query, Source, SourceColumn, SourceKind};
+use spatedb_types::Type;
+
+use super::from::unused;
+use super::named_row::join_row;
 use super::write::other_items;
 use super::*;
 
@@ -60,7 +65,46 @@ impl<'a> Trail<'a> {
     }
 }
 
+/// The fields of a row from which they cannot be selected by name: a source's, if two share one, and a join's, since
+/// PostgreSQL does not look for names in the subquery that it is printed as.
+fn unselectable_fields(origin: &Expr, trail: &Trail) -> Option<Vec<SourceColumn>> {
+    if let ExprKind::WholeRow(source) = origin.kind {
+        let columns = &trail.source(source)?.columns;
+        let names: BTreeSet<_> = columns.iter().map(|column| &column.name).collect();
+        return (names.len() < columns.len()).then(|| columns.clone());
+    }
+    let column =
+        |field: &Expr| SourceColumn { name: String::new(), ty: field.ty, collation: field.collation, dropped: false };
+    Some(join_row(origin)?.fields.iter().map(column).collect())
+}
+
 impl<'a> Printer<'a> {
+    fn trail(&self) -> Trail<'a> {
+        let sources = self.sources.iter().filter_map(|named| named.source).collect();
+        Trail { sources, ctes: self.ctes.clone(), groupings: self.groupings.clone() }
+    }
+
+    pub(super) fn field(&mut self, row: &'a Expr, index: u16) {
+        let mut trail = self.trail();
+        let origin = trail.origin(row).filter(|_| row.ty == Type::RECORD && self.fits_subquery(row));
+        if let Some(fields) = origin.and_then(|origin| unselectable_fields(origin, &trail)) {
+            return self.field_by_position(row, fields, index);
+        }
+        let row = self.resolved(row);
+        self.parenthesized(!matches!(row.kind, ExprKind::Subscript(_) | ExprKind::Field(..)), |p| p.expr(row));
+        self.field_selector(row, index);
+    }
+
+    /// Spreads the row over numbered columns, and selects one.
+    fn field_by_position(&mut self, row: &'a Expr, mut fields: Vec<SourceColumn>, index: u16) {
+        (1..).zip(&mut fields).for_each(|(number, field)| field.name = format!("f{number}"));
+        let alias = unused("r", |name| self.names_source(name));
+        let qualify = std::mem::replace(&mut self.qualify, true);
+        self.push(&format!("(SELECT {alias}.f{} FROM pg_catalog.unnest(ARRAY[", index + 1)).outer_expr(row);
+        self.push("]) ").push(&alias).column_definitions(&fields);
+        self.push(")").qualify = qualify;
+    }
+
     pub(super) fn field_selector(&mut self, row: &'a Expr, index: u16) {
         match self.field_name(row, usize::from(index)) {
             Some(name) => _ = self.push(".").name(&name),
@@ -72,14 +116,14 @@ impl<'a> Printer<'a> {
         if let Some(relation) = self.scope.catalog.row_relation(row.ty) {
             return relation.columns.get(index).map(|column| column.name.clone());
         }
-        let sources = self.sources.iter().filter_map(|named| named.source).collect();
-        let mut trail = Trail { sources, ctes: self.ctes.clone(), groupings: self.groupings.clone() };
-        match &trail.origin(row)?.kind {
-            // The row of a join has names of its own, but is printed as `ROW(...)` too.
-            ExprKind::Row { .. } => Some(format!("f{}", index + 1)),
-            ExprKind::WholeRow(source) => match self.named(*source) {
-                Some(named) => named.columns.get(index).cloned(),
-                None => self.column_names(trail.source(*source)?).into_iter().nth(index),
+        let mut trail = self.trail();
+        let origin = trail.origin(row)?;
+        match &origin.kind {
+            ExprKind::Row { names, .. } => names.get(index).cloned(),
+            ExprKind::Case(_) => join_row(origin)?.names.get(index).cloned(),
+            ExprKind::WholeRow(source) => match trail.source(*source) {
+                Some(source) => source.columns.get(index).map(|column| column.name.clone()),
+                None => self.named(*source)?.columns.get(index).cloned(),
             },
             ExprKind::Call(call) => match call.callee {
                 Callee::Builtin(function) => function.signature.columns.get(index).map(|field| field.name.clone()),

@@ -39,8 +39,11 @@ impl<'a> Printer<'a> {
         };
         self.indent += CLAUSE_INDENT;
         self.qualify = true;
-        self.name_source(&modify.target);
-        other_items(&modify.action).iter().flat_map(FromItem::sources).for_each(|source| self.name_source(source));
+        self.name_source(query, &modify.target);
+        other_items(&modify.action)
+            .iter()
+            .flat_map(FromItem::sources)
+            .for_each(|source| self.name_source(query, source));
         let (name, alias) = (self.scope.relation_name(table), self.source_name(modify.target.id));
         let target = if alias == table.name { name } else { format!("{name} AS {}", quote_ident(&alias)) };
         match &modify.action {
