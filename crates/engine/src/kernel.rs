@@ -95,19 +95,17 @@ impl Kernel {
 
     /// Waits until all that a session has observed is on our disk, and on any synchronous standby's.
     #[inline]
-    pub fn await_durable(&self, session: &Slot) -> Result<()> {
+    pub fn await_durable(&self, session: &Slot, is_abandoned: &dyn Fn() -> bool) -> Result<()> {
         let position = session.observed();
         self.storage.flush_log(position)?;
-        if self.storage.standbys_have(position) { Ok(()) } else { self.await_standbys(session, position) }
+        if self.storage.standbys_have(position) { Ok(()) } else { self.await_standbys(session, position, is_abandoned) }
     }
 
     /// A client that stops waiting can be told neither that its work is done nor that it is not, so its session ends.
     #[cold]
-    fn await_standbys(&self, session: &Slot, position: Lsn) -> Result<()> {
-        // This one was meant for a statement, which is over.
-        session.clear_cancel();
+    fn await_standbys(&self, session: &Slot, position: Lsn, is_abandoned: &dyn Fn() -> bool) -> Result<()> {
         self.storage.await_standbys(position, || {
-            if !session.is_interrupted() {
+            if session.check_interrupts().is_ok() && !is_abandoned() {
                 return Ok(());
             }
             session.terminate();

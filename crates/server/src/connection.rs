@@ -229,7 +229,9 @@ impl Exchange {
                 _ => {}
             }
             self.kind = kind;
-            self.wire.read_body(&mut self.body)?;
+            // Hanging up does not stop what the client has sent, or goes on sending.
+            self.wire.check_terminated()?;
+            self.wire.read_body(&mut self.body, || self.sql.idle_limit())?;
             if let Some(pause) = self.attend()? {
                 return Ok(pause);
             }

@@ -98,6 +98,11 @@ impl Socket {
         }
     }
 
+    /// Whether it has closed its side, whatever is still to be read.
+    pub fn has_client_left(&self) -> bool {
+        poll(&mut [PollFd::new(&self.stream, PollFlags::RDHUP)], Some(&Timespec::default())) == Ok(1)
+    }
+
     /// Ends any read with end-of-file, and leaves the way open for a last message to the client.
     pub fn hang_up(&self) {
         self.note_ending();

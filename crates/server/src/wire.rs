@@ -4,10 +4,14 @@
 //! nobody is shown what a power cut could take back. Commits do not wait for the disk; their replies do. So the
 //! commits before one Sync wait once, and no lock is held during the wait.
 
+use std::cell::LazyCell;
 use std::sync::Arc;
+use std::time::Instant;
 
 use spatedb_error::{Error, Result, SqlState};
-use spatedb_sql::{Client, Column, CommandTag, CopyClient, Encoding, Format, Formats, Row, SessionHandle, Severity};
+use spatedb_sql::{
+    Client, Column, CommandTag, CopyClient, Encoding, Format, Formats, IdleLimit, Row, SessionHandle, Severity,
+};
 
 use crate::input::Input;
 use crate::output::Output;
@@ -91,7 +95,7 @@ impl Wire {
     }
 
     fn await_durable(&self) -> Result<()> {
-        self.dependent_session().map_or(Ok(()), SessionHandle::await_durable)
+        self.dependent_session().map_or(Ok(()), |session| session.await_durable(&|| self.socket.has_client_left()))
     }
 
     fn dependent_session(&self) -> Option<&SessionHandle> {
@@ -141,10 +145,11 @@ impl Wire {
         self.tls.iter_mut().for_each(|tls| tls.shrink());
     }
 
-    /// Replaces `into` with the body of the current message.
+    /// Replaces `into` with the body of the current message. `limit` is asked for if some of it has yet to arrive.
     #[inline]
-    pub fn read_body(&mut self, into: &mut Vec<u8>) -> Result<()> {
+    pub fn read_body(&mut self, into: &mut Vec<u8>, limit: impl FnOnce() -> Option<IdleLimit>) -> Result<()> {
         into.clear();
+        let limit = LazyCell::new(limit);
         loop {
             let piece = self.input.take_body();
             into.try_reserve(piece.len()).map_err(|_| Error::new(SqlState::OUT_OF_MEMORY, "out of memory"))?;
@@ -152,13 +157,16 @@ impl Wire {
             if !self.input.in_body() {
                 return Ok(());
             }
+            if let Some(limit) = limit.filter(|limit| limit.deadline <= Instant::now()) {
+                return Err(limit.error());
+            }
             self.fill()?;
         }
     }
 
     fn copy_failure(&mut self) -> Result<Error> {
         let mut body = Vec::new();
-        self.read_body(&mut body)?;
+        self.read_body(&mut body, || None)?;
         let reason = String::from_utf8_lossy(Fields(&body).string()?);
         Ok(Error::new(SqlState::QUERY_CANCELED, format!("COPY from stdin failed: {reason}")))
     }
@@ -241,16 +249,15 @@ impl CopyClient for Wire {
                 // Drivers send these without knowing that their statement was a COPY.
                 Some(b'H' | b'S') => {
                     self.input.next_message()?;
-                    self.read_body(&mut Vec::new())?;
+                    self.read_body(&mut Vec::new(), || None)?;
                 }
                 Some(kind) => {
                     self.input.abandon();
                     return Err(violation(format!("unexpected message type 0x{kind:02X} during COPY from stdin")));
                 }
                 None => {
-                    if !self.fill()? {
-                        self.session.as_ref().map_or(Ok(()), SessionHandle::check_interrupts)?;
-                    }
+                    self.session.as_ref().map_or(Ok(()), SessionHandle::check_interrupts)?;
+                    self.fill()?;
                 }
             }
         }

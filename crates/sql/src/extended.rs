@@ -268,6 +268,8 @@ impl Connection {
         if let Some(running) = self.paused.take() {
             return self.go_on(running);
         }
+        // A statement may be too short to look for itself, and a pipeline of them long.
+        self.engine.check_interrupts()?;
         if statement.utility().is_some() {
             return self.run_prepared(statement, arguments, client).map(Some);
         }

@@ -33,7 +33,7 @@ impl Connection {
     fn run_script(&mut self, text: &str, client: &mut dyn Client) -> Result<()> {
         let outcome = match self.paused.take() {
             Some(running) => self.go_on(running),
-            None => self.run_from_template(text),
+            None => self.engine.check_interrupts().and_then(|()| self.run_from_template(text)),
         };
         if let Some(outcome) = outcome.map_err(without_position)? {
             let tag = self.deliver(outcome, client)?;
@@ -53,6 +53,7 @@ impl Connection {
                 self.begin_transaction();
                 self.transaction.extend();
                 self.arm_timeout();
+                self.engine.check_interrupts()?;
             }
             self.transaction.admit(Some(&parsed.statement))?;
             let invocation = Invocation { text, parameters: Parameters::None, arguments: &[] };

@@ -276,6 +276,7 @@ impl Connection {
         } else {
             self.commit_with_signals()?;
         }
+        self.engine.set_deadline(None);
         self.settings.commit();
         self.backend().counts.commits.add(1);
         self.end_transaction();

@@ -225,7 +225,7 @@ impl Session {
     /// but the non-zero row count of a write in an open transaction.
     #[inline]
     pub fn await_durable(&self) -> Result<()> {
-        await_durable(&self.engine.kernel, &self.txn.slot)
+        await_durable(&self.engine.kernel, &self.txn.slot, &|| false)
     }
 
     /// Makes spaces with consecutive ids, which a rollback removes again, and returns the first id.
@@ -256,8 +256,8 @@ impl Session {
 }
 
 #[inline]
-fn await_durable(kernel: &Kernel, slot: &Slot) -> Result<()> {
-    kernel.await_durable(slot).inspect(|()| slot.commit_latency.end())
+fn await_durable(kernel: &Kernel, slot: &Slot, is_abandoned: &dyn Fn() -> bool) -> Result<()> {
+    kernel.await_durable(slot, is_abandoned).inspect(|()| slot.commit_latency.end())
 }
 
 impl Drop for Session {
@@ -310,15 +310,15 @@ impl SessionHandle {
         let (storage, position) = (&self.kernel.storage, self.slot.observed());
         storage.flush_log(position)?;
         if storage.standbys_have(position) || storage.await_standbys_briefly(position) {
-            return self.await_durable().map(|()| true);
+            return self.await_durable(&|| false).map(|()| true);
         }
         Ok(false)
     }
 
-    /// As [`Session::await_durable`].
+    /// As [`Session::await_durable`]. While a standby is slow, it keeps asking whether the answer is still wanted.
     #[inline]
-    pub fn await_durable(&self) -> Result<()> {
-        await_durable(&self.kernel, &self.slot)
+    pub fn await_durable(&self, is_abandoned: &dyn Fn() -> bool) -> Result<()> {
+        await_durable(&self.kernel, &self.slot, is_abandoned)
     }
 
     pub fn txn_id(&self) -> Option<TxnId> {

@@ -10,6 +10,7 @@ mod disturbance;
 mod formats;
 mod history;
 mod hostile;
+mod interrupts;
 mod load_command;
 mod loads;
 mod logins;

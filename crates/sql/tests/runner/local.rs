@@ -24,7 +24,7 @@ impl Session {
     /// The same, with the data for a `COPY`.
     pub fn run_with(&mut self, sql: &str, input: String) -> Result<Vec<String>> {
         let rows = self.execute(sql, input)?;
-        self.handle().await_durable()?;
+        self.handle().await_durable(&|| false)?;
         Ok(rows)
     }
 

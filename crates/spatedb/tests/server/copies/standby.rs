@@ -194,6 +194,17 @@ fn commits_wait_for_a_synchronous_standby_and_other_clients_do_not() {
     });
     assert!(cancelled.outcome().unwrap_err().message().contains("canceling the wait for synchronous replication"));
 
+    // Readers of that commit wait too, but not past their time or their client.
+    let mut hasty = primary.connect();
+    hasty.run("SET statement_timeout = 500; BEGIN");
+    assert!(hasty.query("TABLE t").unwrap_err().message().contains("canceling the wait"));
+    let mut leaving = primary.connect();
+    leaving.send_query("TABLE t");
+    leaving.flush();
+    await_answer(&mut admin, "SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'SyncRep'", "2");
+    drop(leaving);
+    await_answer(&mut admin, "SELECT count(*) FROM pg_stat_activity", "2");
+
     let east = standby_of(&site, &primary, "east", &["--standby-name", "east"]);
     patient.outcome().unwrap();
     east.stop(Signal::KILL);

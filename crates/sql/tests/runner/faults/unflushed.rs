@@ -51,7 +51,7 @@ fn check(commit: &str, relay: &str, question: &str) -> Result<()> {
     writer.execute(commit, String::new())?;
     go_between.execute(relay, String::new())?;
     let answer = witness.execute(question, String::new());
-    witness.handle().await_durable()?;
+    witness.handle().await_durable(&|| false)?;
     assert!(writer.handle().is_durable(), "{question} gave {answer:?} too early");
     Ok(())
 }
