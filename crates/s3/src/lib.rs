@@ -28,6 +28,8 @@ const REQUEST_TIMEOUT: Duration = Duration::from_secs(300);
 const SIGNATURE_LIFE: Duration = Duration::from_secs(900);
 /// Services shed load with a passing error, and expect their clients to try again.
 const RETRY_PAUSES: [Duration; 2] = [Duration::from_millis(100), Duration::from_millis(400)];
+/// Request Timeout and Too Many Requests, which pass as a server's own errors do.
+const BUSY_STATUSES: [u16; 2] = [408, 429];
 
 pub struct BucketArchive {
     location: Location,
@@ -76,7 +78,11 @@ impl BucketArchive {
                 Ok((status, body)) if status.is_success() => return Ok(body),
                 Ok((status, body)) => {
                     let [code, message] = ["Code", "Message"].map(|name| element(&body, name));
-                    (status.is_server_error(), code.clone(), format!("{status} {code} {message}"))
+                    (
+                        status.is_server_error() || BUSY_STATUSES.contains(&status.as_u16()),
+                        code.clone(),
+                        format!("{status} {code} {message}"),
+                    )
                 }
                 Err(ureq::Error::BadUri(_)) => (false, String::new(), "invalid address".into()),
                 Err(cause) => (!matches!(cause, ureq::Error::Timeout(_)), String::new(), cause.to_string()),

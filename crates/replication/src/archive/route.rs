@@ -36,11 +36,7 @@ impl Route {
     }
 
     pub fn find(archive: &dyn Archive, backup: &ImageInfo, branch: Option<RunId>) -> Result<Self> {
-        let names = archive.list(&objects::prefix(backup.end.database))?;
-        let mut pieces: Vec<Piece> = names.iter().filter_map(|name| Piece::named(name)).collect();
-        pieces.retain(|piece| piece.end > backup.end.position);
-        pieces.sort_by_key(|piece| (piece.start.run, piece.start.position));
-        let summaries = summaries(archive, &names, &pieces, backup.end)?;
+        let (summaries, pieces) = survey(archive, backup.end)?;
         let tips = choose(tips(summaries.clone(), backup.end), branch)?;
 
         let forks = tips[1..].iter().map(|other| parting(&tips[0], other));
@@ -87,22 +83,30 @@ impl Route {
     }
 }
 
-/// Each run's summary, with its end moved to that of its last piece, which may have come after it.
-fn summaries(archive: &dyn Archive, names: &[String], pieces: &[Piece], backup: Point) -> Result<Vec<Summary>> {
-    let (database, mut summaries) = (backup.database, Vec::new());
-    for run in names.iter().filter_map(|name| Summary::run_named(name)) {
-        let summary = Summary::fetch(archive, database, run)?;
-        let mut summary = summary.ok_or_else(|| objects::missing(&Summary::name(database, run)))?;
-        let ends = pieces.iter().filter(|piece| piece.start.run == run).map(|piece| piece.end);
-        summary.end.position = ends.fold(summary.end.position, Ord::max);
-        summaries.push(summary);
+/// Each run's summary, with its end moved to that of its last piece, and the pieces that go past the backup.
+///
+/// A server may be adding to the archive, so the pieces are listed after the summaries that promise them have been read.
+/// A run that begins meanwhile is left out.
+fn survey(archive: &dyn Archive, backup: Point) -> Result<(Vec<Summary>, Vec<Piece>)> {
+    let prefix = objects::prefix(backup.database);
+    let missing = |run| objects::missing(&Summary::name(backup.database, run));
+    let mut summaries = Vec::new();
+    for run in archive.list(&prefix)?.iter().filter_map(|name| Summary::run_named(name)) {
+        summaries.push(Summary::fetch(archive, backup.database, run)?.ok_or_else(|| missing(run))?);
     }
-    for run in pieces.chunk_by(|left, right| left.start.run == right.start.run).map(|pieces| pieces[0].start.run) {
-        if !summaries.iter().any(|summary| summary.end.run == run) {
-            return Err(objects::missing(&Summary::name(database, run)));
+    let mut pieces: Vec<Piece> = archive.list(&prefix)?.iter().filter_map(|name| Piece::named(name)).collect();
+    pieces.retain(|piece| piece.end > backup.position);
+    pieces.sort_by_key(|piece| (piece.start.run, piece.start.position));
+    for pieces in pieces.chunk_by(|left, right| left.start.run == right.start.run) {
+        let run = pieces[0].start.run;
+        match summaries.iter_mut().find(|summary| summary.end.run == run) {
+            Some(Summary { end, .. }) => {
+                end.position = pieces.iter().map(|piece| piece.end).fold(end.position, Ord::max)
+            }
+            None => drop(Summary::fetch(archive, backup.database, run)?.ok_or_else(|| missing(run))?),
         }
     }
-    Ok(summaries)
+    Ok((summaries, pieces))
 }
 
 /// The runs whose history has the backup in it, and from whose end no other has gone on.

@@ -1,5 +1,6 @@
 //! The archive, and restores that go through it.
 
+use std::cell::Cell;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -234,4 +235,37 @@ fn a_backup_from_an_abandoned_branch_is_not_taken_for_the_newest_state() {
     let branch = refusal.report().hint.as_ref().unwrap().rsplit([' ', '.']).nth(1).unwrap();
     let branch = RunId(u64::from_str_radix(branch, 16).unwrap());
     assert!(archived.restore(shelf, Target::End, Some(branch)).unwrap() == abandoned);
+}
+
+/// Its first listing is of an earlier state than all that follows.
+struct Growing {
+    earlier: Cell<Option<DirectoryArchive>>,
+    later: DirectoryArchive,
+}
+
+impl Archive for Growing {
+    fn put(&self, name: &str, bytes: &[u8]) -> Result<()> {
+        self.later.put(name, bytes)
+    }
+
+    fn get(&self, name: &str) -> Result<Option<Vec<u8>>> {
+        self.later.get(name)
+    }
+
+    fn list(&self, prefix: &str) -> Result<Vec<String>> {
+        self.earlier.take().as_ref().unwrap_or(&self.later).list(prefix)
+    }
+}
+
+#[test]
+fn an_archive_may_grow_during_a_restore() {
+    let ([disk, backup, shelf], mut history) = ([1; 3].map(SimDisk::new), History::new(1));
+    let server = start_archiving(&disk, &shelf).unwrap();
+    history.resume(&server.engine).unwrap();
+    server.work(&mut history, 3).and_then(|()| server.back_up(&backup)).unwrap();
+    eventually("a summary", || !archive_on(&shelf).list("").unwrap().is_empty());
+    let earlier = Cell::new(Some(archive_on(&shelf.fork())));
+    server.work(&mut history, 5).and_then(|()| server.primary.shutdown()).unwrap();
+    restore(&backup, Some(&Growing { earlier, later: archive_on(&shelf) }), Target::End, None).unwrap();
+    assert_eq!(contents(&backup).unwrap(), logged(history.committed()));
 }
