@@ -2,9 +2,7 @@
 --
 --     psql -v port0=5433 -v port1=5434 -v password="$SPATEDB_PASSWORD" -f examples/shards.sql
 --
--- Each shard must have the table already:
---
---     CREATE TABLE event (id bigint PRIMARY KEY, kind text NOT NULL, amount numeric);
+-- Its database must have the locale C, and each shard must have the table already, from shard.sql.
 
 CREATE EXTENSION postgres_fdw;
 
