@@ -9,7 +9,7 @@ use crate::console::quoted;
 use crate::failure::ambiguous;
 use crate::input::{Cell, Origin, Record, for_each_element};
 use crate::options::Spelling;
-use crate::plan::{FilePlan, Step};
+use crate::plan::{Disguise, FilePlan, Step};
 use crate::table::{Column, DEFAULT_MARKER, Kind, Syntax};
 use crate::value::date::{self, DEFAULT_EARLIEST_YEAR, ORDERS, Order};
 use crate::value::number::{self, Mark};
@@ -67,6 +67,11 @@ impl<'a> Encoder<'a> {
         out.clear();
         let text = match (cell.origin, step.kind) {
             (Origin::Null | Origin::Absent, _) => return Ok(None),
+            _ if step.disguise == Some(Disguise::TextAsBytes) => {
+                let pairs = cell.bytes.chunks(2).skip(1);
+                out.extend(pairs.filter_map(|pair| u8::from_str_radix(str::from_utf8(pair).ok()?, 16).ok()));
+                return Ok(Some(&out[..]).filter(|bytes| !is_null_word(bytes)));
+            }
             (Origin::Bare, Kind::Text) if cell.bytes.is_empty() => return Ok(None),
             (Origin::Quoted, Kind::Text) => return Ok(Some(cell.bytes)),
             (_, Kind::Text) => return Ok(Some(cell.bytes).filter(|bytes| !is_null_word(bytes))),
@@ -75,7 +80,7 @@ impl<'a> Encoder<'a> {
                 Err(_) => return Ok(Some(cell.bytes)),
             },
         };
-        if (cell.origin, step.kind) == (Origin::String, Kind::Json) {
+        if (cell.origin, step.kind) == (Origin::String, Kind::Json) && step.disguise != Some(Disguise::JsonAsString) {
             _ = serde_json::to_writer(&mut *out, text);
             return Ok(Some(out));
         }

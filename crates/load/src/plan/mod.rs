@@ -46,6 +46,14 @@ pub struct Step {
     pub element: Option<Kind>,
     pub decimal: Option<Mark>,
     pub order: Option<Order>,
+    pub disguise: Option<Disguise>,
+}
+
+/// What a field holds, by its column's type, where its file declares something plainer.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Disguise {
+    TextAsBytes,
+    JsonAsString,
 }
 
 impl Step {
@@ -134,7 +142,7 @@ fn steps(survey: &Survey, mapping: &Mapping, columns: &mut [Column], options: &O
     let step = |(field, column): (usize, &Option<usize>)| {
         let column = (*column)?;
         let Column { kind, element, .. } = columns[column];
-        Some(Step { field, column, kind, element, decimal: None, order: None })
+        Some(Step { field, column, kind, element, decimal: None, order: None, disguise: None })
     };
     let mut steps: Vec<_> = mapping.iter().enumerate().filter_map(step).collect();
     if steps.is_empty() && survey.has_rows {
@@ -148,6 +156,9 @@ fn steps(survey: &Survey, mapping: &Mapping, columns: &mut [Column], options: &O
     let (numbers, dates) = (facts_of(Kind::is_number), facts_of(Kind::is_date));
     for step in &mut steps {
         let (column, profile) = (&mut columns[step.column], &survey.profiles[step.field]);
+        if let Some(declared) = &survey.fields[step.field].declared {
+            step.disguise = types::disguise(declared, column).map_err(|error| error.context(&survey.name))?;
+        }
         let neighbours = if step.kind.is_number() { numbers } else { dates };
         let (spelling, is_inferred) = (&options.spelling, column.is_inferred);
         let question = Question { survey, profile, column: &column.name, neighbours, spelling, is_inferred };

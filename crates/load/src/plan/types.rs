@@ -1,9 +1,13 @@
-//! The type of a new column: the narrowest that loses nothing.
+//! The type of a new column, which is the narrowest that loses nothing, and what a column's type asks of its values.
 
-use super::Step;
+use spatedb_error::Result;
+
+use super::{Disguise, Step};
+use crate::console::quoted;
 use crate::facts::{Fact, Facts};
+use crate::failure::unusable;
 use crate::input::Check;
-use crate::table::Kind;
+use crate::table::{Column, Kind};
 use crate::value::number::Mark;
 
 /// `bigint` may yet become `numeric`, once it is known what 1,234 means.
@@ -40,6 +44,21 @@ pub fn infer(facts: Facts) -> &'static str {
     } else {
         "text"
     }
+}
+
+/// How a field of a `declared` type is to be taken for its column.
+pub fn disguise(declared: &str, column: &Column) -> Result<Option<Disguise>> {
+    Ok(match (declared, column.sql_type.to_ascii_lowercase().split([' ', '(']).next()) {
+        ("bytea", Some("text" | "varchar" | "character" | "char")) => Some(Disguise::TextAsBytes),
+        ("text", _) if column.kind == Kind::Json => Some(Disguise::JsonAsString),
+        // Arrow stores a duration so, and the server would take any for seconds.
+        ("bigint", Some("interval")) => {
+            let message =
+                format!("column {} is an interval, and the file has numbers with no unit", quoted(&column.name));
+            return Err(unusable(message).hint("Load them into a bigint column, and multiply that by the unit."));
+        }
+        _ => None,
+    })
 }
 
 /// What may skip the general path. An `inferred` type must not be given a value that would have changed it.

@@ -2,12 +2,15 @@
 
 use std::ops::Range;
 
-use parquet::basic::{ConvertedType, Repetition};
+use parquet::basic::{ConvertedType, LogicalType, Repetition};
+use parquet::errors::ParquetError;
 use parquet::schema::types::Type;
-use spatedb_error::Result;
+use serde::de::IgnoredAny;
+use spatedb_error::{Error, Result};
 
 use super::leaf::Leaf;
 use super::value::Meaning;
+use crate::console::quoted;
 use crate::failure::malformed;
 use crate::input::Origin;
 
@@ -68,9 +71,9 @@ fn shape(field: &Type, levels: Levels, next_leaf: &mut usize) -> Result<Shape> {
         *next_leaf += 1;
         return Ok(Shape::Leaf);
     }
-    let is_repeated = |only: &Type| {
-        only.get_basic_info().has_repetition() && only.get_basic_info().repetition() == Repetition::REPEATED
-    };
+    if let Some(LogicalType::Variant { .. }) = field.get_basic_info().logical_type_ref() {
+        return Err(Error::unsupported(format!("the type VARIANT, which column {} has,", quoted(field.name()))));
+    }
     match (field.get_basic_info().converted_type(), field.get_fields()) {
         (ConvertedType::LIST | ConvertedType::MAP | ConvertedType::MAP_KEY_VALUE, [only]) if is_repeated(only) => {
             list(only, Some(field), levels, next_leaf)
@@ -79,6 +82,10 @@ fn shape(field: &Type, levels: Levels, next_leaf: &mut usize) -> Result<Shape> {
             fields.iter().map(|field| node(field, levels, next_leaf)).collect::<Result<_>>().map(Shape::Structure)
         }
     }
+}
+
+fn is_repeated(field: &Type) -> bool {
+    field.get_basic_info().has_repetition() && field.get_basic_info().repetition() == Repetition::REPEATED
 }
 
 fn list(repeated: &Type, parent: Option<&Type>, outer: Levels, next_leaf: &mut usize) -> Result<Shape> {
@@ -92,7 +99,7 @@ fn list(repeated: &Type, parent: Option<&Type>, outer: Levels, next_leaf: &mut u
     // Old writers, known by these names, repeat the element itself and not a group around it.
     let is_wrapper = parent.is_some() && repeated.name() != "array" && !repeated.name().ends_with("_tuple");
     let element = match fields {
-        [only] if is_wrapper => node(only, levels, next_leaf)?,
+        [only] if is_wrapper && !is_repeated(only) => node(only, levels, next_leaf)?,
         _ => {
             let first_leaf = *next_leaf;
             let shape = shape(repeated, levels, next_leaf)?;
@@ -166,6 +173,13 @@ impl Node {
         let start = out.len();
         match self.write_cell(leaves, out)? {
             Origin::Null => out.extend_from_slice(b"null"),
+            // Such as `1,2`, it could make sense in its place, and the wrong one.
+            Origin::Json
+                if matches!(self.shape, Shape::Leaf)
+                    && serde_json::from_slice::<IgnoredAny>(&out[start..]).is_err() =>
+            {
+                return Err(ParquetError::General("a nested JSON value is invalid".to_owned()));
+            }
             Origin::Json => {}
             _ if leaves[self.leaves.start].meaning.is_json_literal(&out[start..]) => {}
             _ => {

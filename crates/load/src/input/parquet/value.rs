@@ -128,6 +128,7 @@ impl Stored for i32 {
     fn write(&self, meaning: Meaning, out: &mut Vec<u8>) -> Option<()> {
         match meaning {
             Meaning::Unsigned(_) => display(self.cast_unsigned(), out),
+            Meaning::Date if self.unsigned_abs() == i32::MAX.unsigned_abs() => infinity(*self < 0, out),
             _ => Stored::write(&i64::from(*self), meaning, out),
         }
     }
@@ -140,10 +141,7 @@ impl Stored for i64 {
             Meaning::Decimal { scale, .. } => return decimal(*self < 0, self.unsigned_abs(), scale, out),
             Meaning::Date => write_day(*self, out),
             Meaning::Time { nanos_per_unit } => write_clock(i128::from(*self) * nanos_per_unit, out),
-            // DuckDB's infinities.
-            Meaning::Timestamp { .. } if self.unsigned_abs() == i64::MAX as u64 => {
-                out.extend_from_slice(if *self < 0 { b"-infinity" } else { b"infinity" });
-            }
+            Meaning::Timestamp { .. } if self.unsigned_abs() == i64::MAX as u64 => return infinity(*self < 0, out),
             Meaning::Timestamp { nanos_per_unit, is_utc } => {
                 write_instant(i128::from(*self) * nanos_per_unit, is_utc, out)
             }
@@ -210,6 +208,11 @@ impl Stored for ByteArray {
             }
         }
     }
+}
+
+/// DuckDB stores an infinite date or timestamp as the greatest number, or as its negative.
+fn infinity(is_negative: bool, out: &mut Vec<u8>) -> Option<()> {
+    display(if is_negative { "-infinity" } else { "infinity" }, out)
 }
 
 fn decimal(is_negative: bool, magnitude: impl Display, scale: i32, out: &mut Vec<u8>) -> Option<()> {

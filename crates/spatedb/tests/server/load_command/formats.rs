@@ -61,6 +61,17 @@ fn parquet() {
 }
 
 #[test]
+fn parquet_fields_that_are_more_than_they_declare() {
+    let mut desk = Desk::new();
+    let file = include_bytes!("disguises.parquet");
+    desk.define("bytes text, string jsonb, day date, duration bigint");
+    desk.load(file, "").is(0, &["2 loaded"]);
+    assert_eq!(desk.client.run("TABLE t"), ["hé|{\"a\": 1}|infinity|1000", "|2|-infinity|"]);
+    desk.define("bytes bytea, string text, day date, duration interval");
+    desk.load(file, "").is(1, &["numbers with no unit"]);
+}
+
+#[test]
 fn compression() {
     let mut desk = Desk::new();
     let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
