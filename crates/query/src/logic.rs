@@ -15,6 +15,8 @@ pub fn same(a: &Expr, b: &Expr) -> bool {
     let (a, b) = (a.unlabelled(), b.unlabelled());
     match (&a.kind, &b.kind) {
         (ExprKind::Column(a), ExprKind::Column(b)) => a == b,
+        // Only its type says what length or scale a cast is to.
+        (ExprKind::Cast(_), _) => a.ty == b.ty && a.kind == b.kind,
         _ => a.ty.is(b.ty) && a.kind == b.kind,
     }
 }

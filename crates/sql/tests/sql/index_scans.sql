@@ -97,3 +97,14 @@ SET TimeZone = 'America/New_York';
 SELECT at FROM moments WHERE at >= timestamptz '4714-11-24 01:00+00 BC' ORDER BY at LIMIT 1;
 SELECT day FROM moments WHERE day < timestamptz '4714-11-24 01:00+00 BC' ORDER BY day DESC LIMIT 1;
 RESET TimeZone;
+
+-- An index on a cast says nothing about a cast to another length or scale.
+CREATE TABLE sevenths AS SELECT g AS id, g / 7.0 AS n, 'a' || g % 3 AS s FROM generate_series(1, 1000) g;
+CREATE INDEX ON sevenths ((n::numeric(10, 1)));
+CREATE INDEX ON sevenths ((s::varchar(1)));
+CREATE INDEX ON sevenths (id) WHERE n::numeric(10, 0) > 1;
+SELECT id FROM sevenths WHERE n::numeric(10, 2) = 1.14;
+SELECT id FROM sevenths WHERE n::numeric(10, 2) = 1.10;
+SELECT id FROM sevenths WHERE n::numeric(10, 1) = 1.10;
+SELECT count(*) FROM sevenths WHERE s::varchar(2) = 'a1';
+SELECT id FROM sevenths WHERE id = 8 AND n::numeric(10, 2) > 1;
