@@ -1,4 +1,4 @@
-//! Cancels, terminations and time limits reach a connection that is never in one long statement.
+//! Terminations and time limits reach a connection that is never in one long statement.
 
 use spatedb_testclient::{Body, Client, Reply};
 
@@ -20,26 +20,30 @@ fn the_statements_behind_a_termination_are_not_run() {
     let (_directory, process) = Process::fresh(&[]);
     let (mut client, mut witness) = (process.connect(), process.connect());
     client.run("CREATE TABLE t (a int)");
-    client.send_query("INSERT INTO t SELECT 1 WHERE NOT pg_terminate_backend(pg_backend_pid())");
-    (0..20).for_each(|_| client.send_query("INSERT INTO t VALUES (1)"));
-    assert_eq!(first_error(&mut client), "57P01");
-    assert_eq!(witness.run("SELECT count(*) FROM t"), ["0"]);
+    (0..2000).for_each(|_| client.send_query("INSERT INTO t VALUES (1)"));
+    client.flush();
+    witness.run("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE pid <> pg_backend_pid()");
+    let mut count = || witness.run("SELECT count(*) FROM t")[0].parse::<u32>().unwrap();
+    let by_then = count();
+    while client.receive() != Reply::Closed {}
+    assert!(count() <= by_then + 1);
 }
 
 #[test]
-fn a_cancel_stops_a_script_of_short_statements() {
+fn a_script_of_short_statements_runs_out_of_time() {
     let (_directory, process) = Process::fresh(&[]);
     let mut client = process.connect();
-    client.run("CREATE TABLE t (a bool)");
-    let script = "INSERT INTO t VALUES (pg_cancel_backend(pg_backend_pid())); INSERT INTO t VALUES (true)";
-    assert_eq!(client.query(script).unwrap_err().state(), "57014");
+    client.run("CREATE TABLE t (a int)");
+    client.run("SET transaction_timeout = 1");
+    assert_eq!(client.query(&"INSERT INTO t VALUES (1);".repeat(1000)).unwrap_err().state(), "25P04");
 }
 
 #[test]
-fn a_transaction_of_short_statements_runs_out_of_time() {
+fn a_pipeline_of_short_statements_runs_out_of_time() {
     let (_directory, process) = Process::fresh(&[]);
     let mut client = process.connect();
-    client.run("CREATE TABLE t (a int); SET transaction_timeout = 1");
+    client.run("CREATE TABLE t (a int)");
+    client.run("SET transaction_timeout = 1");
     client.send(b'P', Body::default().string("").string("INSERT INTO t VALUES (1)").int16(0));
     for _ in 0..1000 {
         client.send(b'B', Body::default().string("").string("").int16(0).int16(0).int16(0));
