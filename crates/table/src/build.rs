@@ -87,7 +87,7 @@ pub(crate) fn scan_keys(
     mut scan: HeapScan,
     snapshot: &Snapshot,
     mut cx: Option<&mut (dyn Context + '_)>,
-    visit: &mut dyn FnMut(Record<'_>) -> Result<()>,
+    visit: &mut impl FnMut(Record<'_>) -> Result<()>,
 ) -> Result<()> {
     let (index, mut values, mut key) = (&table.indexes[number], vec![Value::Null; table.layout.width()], Vec::new());
     let columns: Vec<_> = index.reads.iter().map(|column| (column, column)).collect();

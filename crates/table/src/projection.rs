@@ -80,15 +80,24 @@ impl Projection {
 fn read(table: &Table, column: usize, codec: Codec, field: &[u8], into: &mut Value) -> Result<()> {
     let int4 = || field.first_chunk().map_or(0, |bytes| i32::from_le_bytes(*bytes));
     let int8 = || field.first_chunk().map_or(0, |bytes| i64::from_le_bytes(*bytes));
+    // The place nearly always holds the last row's value, and so the right variant.
+    macro_rules! put {
+        ($variant:ident, $content:expr) => {
+            match into {
+                Value::$variant(place) => *place = $content,
+                _ => into.set(Value::$variant($content)),
+            }
+        };
+    }
     match codec {
-        Codec::Int4 => into.set(Value::Int(int4().into())),
-        Codec::Int8 => into.set(Value::Int(int8())),
-        Codec::Date => into.set(Value::Date(int4())),
-        Codec::Timestamp => into.set(Value::Timestamp(int8())),
-        Codec::TimestampTz => into.set(Value::TimestampTz(int8())),
-        Codec::Float8 => into.set(Value::Float(f64::from_bits(int8().cast_unsigned()))),
+        Codec::Int4 => put!(Int, int4().into()),
+        Codec::Int8 => put!(Int, int8()),
+        Codec::Date => put!(Date, int4()),
+        Codec::Timestamp => put!(Timestamp, int8()),
+        Codec::TimestampTz => put!(TimestampTz, int8()),
+        Codec::Float8 => put!(Float, f64::from_bits(int8().cast_unsigned())),
         Codec::Scaled { scale } if let Some(scaled) = codec::scaled(field) => {
-            into.set(Value::Numeric(Numeric::from_scaled(scaled.into(), scale)));
+            put!(Numeric, Numeric::from_scaled(scaled.into(), scale))
         }
         Codec::Text
             if let Content::Inline(bytes) = Content::of(field)

@@ -1,7 +1,5 @@
 //! Packing sorted entries into leaves. It needs no transaction and no tree, so any thread can do it.
 
-use std::cmp::Ordering;
-
 use spatedb_error::{Error, Result};
 use spatedb_storage::{PAGE_SIZE, PageRun};
 
@@ -48,10 +46,10 @@ impl Packed {
         self.run.count() == RUN_PAGES
     }
 
-    #[inline]
-    fn last_entry(&mut self) -> &[u8] {
+    #[inline(always)]
+    fn last_item(&self) -> &[u8] {
         let last = self.run.pages().next_back().and_then(|page| Some(page.item(page.slots().checked_sub(1)?)));
-        node::entry(last.unwrap_or_default())
+        last.unwrap_or_default()
     }
 }
 
@@ -59,6 +57,8 @@ pub struct Packer {
     /// For entries that may have duplicates, and for those that may not.
     marks: [Mark; 2],
     pub(super) leaves: Packed,
+    /// The key's length and the row of the last item in `leaves`.
+    last: Option<(usize, RowId)>,
     /// An emptied batch, to go on with.
     pub(super) spare: Option<Packed>,
     pub(super) duplicate: Option<Duplicate>,
@@ -67,23 +67,25 @@ pub struct Packer {
 impl Packer {
     pub(super) fn new(stamp: TxnId) -> Self {
         let marks = [false, true].map(|is_unique| Mark::new(stamp, None).unique(is_unique));
-        Self { marks, leaves: Packed::default(), spare: None, duplicate: None }
+        Self { marks, leaves: Packed::default(), last: None, spare: None, duplicate: None }
     }
 
     /// Entries come in order of key and then row. Returns a batch of leaves whenever one is complete.
     #[inline]
     pub fn push(&mut self, key: &[u8], row: RowId, uniqueness: Uniqueness) -> Result<Option<Packed>> {
         check_length(key)?;
-        let (is_unique, previous) = (uniqueness == Uniqueness::Unique, self.leaves.last_entry());
-        let (previous_key, previous_row) = node::key_and_row(previous);
-        let order = if previous.is_empty() { Ordering::Greater } else { key.cmp(previous_key) };
-        if order.then(row.cmp(&previous_row)).is_le() {
-            return Err(Error::internal("index entries are out of order"));
+        let is_unique = uniqueness == Uniqueness::Unique;
+        if let Some((last_length, last_row)) = self.last {
+            let order = key.cmp(&self.leaves.last_item()[..last_length]);
+            if order.then(row.cmp(&last_row)).is_le() {
+                return Err(Error::internal("index entries are out of order"));
+            }
+            if is_unique && order.is_eq() {
+                note_duplicate(&mut self.duplicate, key, row);
+                return Ok(None);
+            }
         }
-        if is_unique && order.is_eq() {
-            note_duplicate(&mut self.duplicate, key, row);
-            return Ok(None);
-        }
+        self.last = Some((key.len(), row));
         let (row, mark) = (row.to_bytes(), self.marks[usize::from(is_unique)].as_bytes());
         let length = key.len() + row.len() + mark.len();
         let fill = |item: &mut [u8]| {
@@ -102,7 +104,7 @@ impl Packer {
             return Ok(None);
         }
         let entry = [key, &row].concat();
-        let separator = node::separator_between(self.leaves.last_entry(), &entry);
+        let separator = node::separator_between(node::entry(self.leaves.last_item()), &entry);
         let is_full = self.leaves.is_full();
         let complete = is_full.then(|| std::mem::replace(&mut self.leaves, self.spare.take().unwrap_or_default()));
         fill(self.leaves.append_on_new_page(0, separator, length));

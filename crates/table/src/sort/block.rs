@@ -77,7 +77,7 @@ pub(super) struct Block {
 }
 
 impl Block {
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, Record { key, tag, payload }: Record<'_>) {
         let (head, rest) = match key.split_first_chunk() {
             Some((head, rest)) => (u128::from_be_bytes(*head), rest),

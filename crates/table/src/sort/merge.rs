@@ -142,7 +142,7 @@ impl Sorted {
         Ok(merge)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn next_record(&mut self) -> Result<Option<Record<'_>>> {
         if let (true, Some(&least)) = (self.started, self.heap.first()) {
             let run = &mut self.runs[least];
@@ -150,7 +150,9 @@ impl Sorted {
             if !run.settle(&mut self.buffer)? {
                 self.heap.swap_remove(0);
             }
-            self.sift_down(0);
+            if self.heap.len() > 1 {
+                self.sift_down(0);
+            }
         }
         self.started = true;
         let Some(&least) = self.heap.first() else { return Ok(None) };

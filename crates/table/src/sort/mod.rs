@@ -44,7 +44,7 @@ impl Sorter {
         Self { engine: engine.clone(), budget_bytes, block, scratch, is_sorted: true, levels }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, record: Record<'_>) -> Result<()> {
         if record.key.len() + record.payload.len() > MAX_RECORD_BYTES {
             return Err(Error::new(SqlState::PROGRAM_LIMIT_EXCEEDED, "row is too big to sort"));
