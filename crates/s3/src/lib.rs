@@ -78,11 +78,8 @@ impl BucketArchive {
                 Ok((status, body)) if status.is_success() => return Ok(body),
                 Ok((status, body)) => {
                     let [code, message] = ["Code", "Message"].map(|name| element(&body, name));
-                    (
-                        status.is_server_error() || BUSY_STATUSES.contains(&status.as_u16()),
-                        code.clone(),
-                        format!("{status} {code} {message}"),
-                    )
+                    let is_passing = status.is_server_error() || BUSY_STATUSES.contains(&status.as_u16());
+                    (is_passing, code.clone(), format!("{status} {code} {message}"))
                 }
                 Err(ureq::Error::BadUri(_)) => (false, String::new(), "invalid address".into()),
                 Err(cause) => (!matches!(cause, ureq::Error::Timeout(_)), String::new(), cause.to_string()),

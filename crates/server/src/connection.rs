@@ -220,6 +220,8 @@ impl Exchange {
                 }
                 continue;
             };
+            // Hanging up does not stop what the client has sent, or goes on sending.
+            self.wire.check_terminated()?;
             match kind {
                 b'X' => return Ok(Pause::Over),
                 // The tail of a COPY that has already failed.
@@ -229,8 +231,6 @@ impl Exchange {
                 _ => {}
             }
             self.kind = kind;
-            // Hanging up does not stop what the client has sent, or goes on sending.
-            self.wire.check_terminated()?;
             self.wire.read_body(&mut self.body, || self.sql.idle_limit())?;
             if let Some(pause) = self.attend()? {
                 return Ok(pause);
